@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from graphssl._utils.arrays import Features
+from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl._utils.parameters import check_choice
 from graphssl.graph import formats
 from graphssl.graph.edge_list import require_valid, vertex_name
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph:
+class Graph(DropsCaches):
     """An immutable, undirected, weighted graph without self-loops or repeated edges. Vertex i stands for row i.
 
     Solvers get every graph in this form. Each argument becomes an attribute, and the arrays are read-only. Below, W is
@@ -149,18 +149,18 @@ class Graph:
         """The number of edges."""
         return len(self.source)
 
-    @cached_property
+    @rebuildable
     def adjacency(self) -> sparse.csr_array:
         """The symmetric weight matrix W. Do not change it."""
         upper = sparse.csr_array((self.weight, (self.source, self.target)), shape=(self.n_vertices,) * 2)
         return upper + upper.T
 
-    @cached_property
+    @rebuildable
     def degrees(self) -> np.ndarray:
         """Each vertex's weighted degree, which is its row sum in W."""
         return self.adjacency.sum(axis=1)
 
-    @cached_property
+    @rebuildable
     def components(self) -> np.ndarray:
         """For each vertex, the number of its connected component, counted from 0."""
         # W is symmetric, so the strong components are the same and need no transpose.

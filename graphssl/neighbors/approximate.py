@@ -1,126 +1,221 @@
 """Approximate search: find candidates in nearby k-means cells on the leading principal components, and re-rank them.
 
-The exact neighbours of a sample of the queries decide how many components, cells and candidates are needed to reach
-the target recall. If no setting reaches it, the search is exact.
+The exact neighbours of a sample of the rows decide how many components, cells and candidates are needed to reach the
+target recall. If no setting reaches it, the search is exact. The queries decide nothing, so each gets the same answer
+in any company.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from graphssl import progress
+from graphssl._utils.caches import rebuildable
 from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
 from graphssl.linalg.pca import principal_axes, sample_rows
-from graphssl.neighbors.cells import Cells, Centers
-from graphssl.neighbors.distances import Frame, rerank
+from graphssl.neighbors.cells import Cells, batch_size, descend, fit_centers, homes
+from graphssl.neighbors.distances import Frame, candidate_distances, rerank
 from graphssl.neighbors.exact import exact_search, require_affordable
+from graphssl.neighbors.lists import MISSING, Found
 
 TARGET_RECALL = 0.98
 
-_CHECKED_QUERIES = 200
-_CELL_COVERAGE = 0.988
+# Finding a row's true neighbours costs a pass over all columns, so fewer rows are checked if there are many columns.
+_CHECKED_ROWS, _CHECKED_WIDE_ROWS = 500, 200
+# Shorter lists would be too few neighbours to measure a recall on.
+_LEAST_DEPTH = 10
+_CELL_COVERAGE = 0.986
+_UPPER_COVERAGE = 0.998
 _COMPONENTS = (64, 128, 256)
-_MOST_PROBED_SHARE = 0.3
-_QUERIES_AT_ONCE = 50_000
+# Past this share of an exact search's arithmetic, the cells do not repay the cost of choosing them.
+_MOST_WORK = 0.4
+# New rows are not among those on which the recall was measured, and may be less typical.
+_NEW_ROW_MARGIN = 1.5
 
-Embedding = Callable[[np.ndarray], np.ndarray]
+
+@dataclass(frozen=True)
+class Plan:
+    """How hard to search: on how many components, how many cells of each level to probe, and how many to re-rank."""
+
+    n_components: int
+    n_probes: tuple[int, ...]
+    n_candidates: int
+    n_compared: float = 0
+    recall: float = 1
 
 
-def approximate_search(
-    queries: np.ndarray, data: np.ndarray, k: int, seed: int
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """As `exact_search`, with the recall measured on a sample of the queries."""
-    rng = np.random.default_rng(seed)
-    checked = np.sort(rng.choice(len(queries), min(_CHECKED_QUERIES, len(queries)), replace=False))
-    # Finding the principal axes uses only one core, so the sample's exact search runs at the same time.
-    jobs: list[Callable[[], Any]] = [
-        partial(exact_search, queries[checked], data, k),
-        partial(_embeddings, data, int(rng.integers(2**31))),
-    ]
-    with single_threaded_blas():
-        (true_indices, true_distances), embeddings = map_threads(lambda job: job(), jobs)
-    # A row always finds itself, which must not count towards the recall.
-    first = int(queries is data and k > 1)
+@dataclass
+class Fitted:
+    """The small parts of an approximate index, which are worth pickling. Each depends only on the rows and the seed.
 
-    def recall(distances: np.ndarray) -> float:
-        return float(np.mean(distances[:, first:] <= true_distances[:, -1:]))
+    Attributes:
+        axes: The leading principal axes of wide rows.
+        cells: For a number of components, the levels of centres and each row's cell.
+        plans: For a number of neighbours, the plan, or None if only an exact search will do.
+    """
 
-    for embed in embeddings:
-        points = _embedded(data, embed)
-        asked = points if queries is data else _embedded(queries, embed)
-        centers = Centers(points, rng)
-        n_probes = _probes_needed(centers, asked[checked], points, true_indices[:, first:])
-        if n_probes > _MOST_PROBED_SHARE * len(centers):
-            continue
-        require_affordable(len(queries) * len(data) * n_probes / len(centers), points.shape[1])
-        probes = centers.nearest(asked, n_probes)
-        cells = Cells(points, centers, (probes if queries is data else centers.nearest(points, 1))[:, 0])
+    axes: np.ndarray | None = None
+    cells: dict[int, tuple[list[Cells], np.ndarray]] = field(default_factory=dict)
+    plans: dict[int, Plan | None] = field(default_factory=dict)
+
+
+class ApproximateIndex:
+    """An index of dense, distinct rows. What it fits on first use is added to `fitted`."""
+
+    def __init__(self, data: np.ndarray, seed: int, fitted: Fitted) -> None:
+        self._data, self._seed, self._fitted = data, seed, fitted
+        self._components = [count for count in _COMPONENTS if 1.5 * count < data.shape[1]]
+        self._cells: dict[int, Cells] = {}
+        self._truth = np.empty((0, 0), np.int32), np.empty((0, 0))
+
+    def search(self, queries: np.ndarray, k: int) -> Found:
+        """As `exact_search`, with the recall measured on a sample of the rows. The queries may be the data itself."""
+        data, is_own = self._data, queries is self._data
         with single_threaded_blas():
-            candidates = cells.candidates(asked[checked], probes[checked], 4 * k + 16)
-        for count in np.unique(np.geomspace(k + 1, candidates.shape[1], 10).astype(int)).tolist():
-            if recall(rerank(queries[checked], data, candidates[:, :count], k)[1]) >= TARGET_RECALL:
-                indices, distances = _search(cells, asked, probes, count, queries, data, k)
-                return indices, distances, recall(distances[checked])
-    return *exact_search(queries, data, k), 1.0
+            plan = self._plan(max(k - is_own, _LEAST_DEPTH))
+            if plan is None:
+                return *exact_search(queries, data, k), 1.0
+            require_affordable(len(queries) * plan.n_compared, plan.n_components)
+            indices, distances = self._search(queries, k, plan if is_own else _widened(plan))
+        short = np.flatnonzero(indices[:, -1] == MISSING)
+        if len(short):
+            indices[short], distances[short] = exact_search(queries[short], data, k)
+        return indices, distances, plan.recall
+
+    def _search(self, queries: np.ndarray, k: int, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+        cells = self._cells_on(plan.n_components)
+        # Queries with near homes probe the same cells, so they share a batch.
+        if queries is self._data:
+            points, home, order = cells.points, cells.cell_of, cells.order
+        else:
+            # In float32, a matrix product would round a row differently from one batch to another.
+            points = self._embedded(queries, plan.n_components, np.float64)
+            home = homes(self._fitted.cells[plan.n_components][0], points)
+            order = np.argsort(home)
+        indices, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
+        size = min(batch_size(len(queries)), (1 << 21) // max(plan.n_candidates, *plan.n_probes) + 1)
+        with progress.bar("Searching neighbours", len(queries)) as bar:
+
+            def search(batch: slice) -> None:
+                rows = order[batch]
+                candidates = self._candidates(cells, points[rows], home[rows], plan)
+                for chunk in row_chunks(len(rows), queries.shape[1], 1 << 17):
+                    part = rows[chunk]
+                    indices[part], distances[part] = rerank(queries[part], self._data, candidates[chunk], k)
+                bar.update(len(rows))
+
+            map_threads(search, row_chunks(len(queries), 1, size))
+        return indices, distances
+
+    def _candidates(self, cells: Cells, points: np.ndarray, home: np.ndarray, plan: Plan) -> np.ndarray:
+        probes = descend(self._fitted.cells[plan.n_components][0], points, plan.n_probes)
+        # A query that equals a row has that row's home, which is not always among the nearest cells.
+        is_away = ~(probes == home[:, None]).any(axis=1)
+        probes[is_away, -1] = home[is_away]
+        return cells.nearest(points, probes, plan.n_candidates)
+
+    def _plan(self, depth: int) -> Plan | None:
+        if depth not in self._fitted.plans:
+            self._fitted.plans[depth] = self._tune(depth) if depth < len(self._data) else None
+        return self._fitted.plans[depth]
+
+    def _tune(self, depth: int) -> Plan | None:
+        data, checked = self._data, self._checked
+        if self._truth[0].shape[1] <= depth:
+            # Finding the principal axes uses only one core, so the sample's exact search runs at the same time.
+            jobs: list[Callable[[], Any]] = [partial(exact_search, data[checked], data, depth + 1), self._fit_axes]
+            self._truth = map_threads(lambda job: job(), jobs)[0]
+        # A row always finds itself, which must not count towards the recall.
+        true_indices, radii = self._truth[0][:, 1 : depth + 1], self._truth[1][:, depth, None]
+        for n_components in (*self._components, data.shape[1]):
+            cells = self._cells_on(n_components)
+            levels, points = self._fitted.cells[n_components][0], cells.points[checked]
+            n_probes = _probes_needed(levels, points, cells.cell_of[true_indices])
+            n_compared = np.diff(cells.starts)[descend(levels, points, n_probes)].sum(axis=1).mean()
+            if n_compared * n_components <= _MOST_WORK * data.size:
+                plan = Plan(n_components, n_probes, 4 * depth + 20, float(n_compared))
+                candidates = self._candidates(cells, points, cells.cell_of[checked], plan)
+                is_true = candidate_distances(data[checked], data, np.maximum(candidates, 0)) <= radii
+                n_true = np.cumsum(is_true & (candidates != MISSING) & (candidates != checked[:, None]), axis=1)
+                recalls = np.minimum(n_true, depth).mean(axis=0) / depth
+                if recalls[-1] >= TARGET_RECALL:
+                    count = max(depth, int(np.argmax(recalls >= TARGET_RECALL))) + 1
+                    return replace(plan, n_candidates=count, recall=float(recalls[count - 1]))
+            if not any(plan and plan.n_components == n_components for plan in self._fitted.plans.values()):
+                del self._cells[n_components], self._fitted.cells[n_components]
+        return None
+
+    @rebuildable
+    def _checked(self) -> np.ndarray:
+        count = min(_CHECKED_WIDE_ROWS if self._components else _CHECKED_ROWS, len(self._data))
+        return np.sort(np.random.default_rng(self._seed).choice(len(self._data), count, replace=False))
+
+    @rebuildable
+    def _frame(self) -> Frame:
+        return Frame.around(self._data)
+
+    def _fit_axes(self) -> None:
+        if self._components and self._fitted.axes is None:
+            rows = self._frame.place(sample_rows(self._data, self._seed + 1)[::2])
+            self._fitted.axes = principal_axes(rows, self._components[-1])
+
+    def _cells_on(self, n_components: int) -> Cells:
+        if n_components not in self._cells:
+            points = self._embedded(self._data, n_components, np.float32)
+            if n_components not in self._fitted.cells:
+                levels = fit_centers(points, np.random.default_rng([self._seed, n_components]))
+                self._fitted.cells[n_components] = levels, homes(levels, points)
+            levels, cell_of = self._fitted.cells[n_components]
+            self._cells[n_components] = Cells(points, cell_of, len(levels[-1].points))
+        return self._cells[n_components]
+
+    def _embedded(self, rows: np.ndarray, n_components: int, precision: Any) -> np.ndarray:
+        """The rows as float32 points on so many components, or on all their columns if that is how many they have."""
+        frame, axes = self._frame, self._fitted.axes if n_components in self._components else None
+        if axes is None and self._data.dtype == np.float32 and 1e-6 < frame.scale < 1e6:
+            # Differences lose no digits far from the origin, so float32 rows of a moderate scale need no copy.
+            with np.errstate(over="ignore"):
+                return np.ascontiguousarray(rows, np.float32)
+        axes = None if axes is None else np.ascontiguousarray(axes[:, :n_components], precision)
+        points = np.empty((len(rows), (rows if axes is None else axes).shape[1]), np.float32)
+
+        def embed(chunk: slice) -> None:
+            placed = frame.place(rows[chunk]) if axes is None else frame.place_if_needed(rows[chunk], precision) @ axes
+            np.clip(placed, -1e15, 1e15, out=points[chunk], casting="same_kind")
+
+        map_threads(embed, row_chunks(len(rows), rows.shape[1], 1 << 17))
+        return points
 
 
-def _embeddings(data: np.ndarray, seed: int) -> list[Embedding]:
-    """Return the spaces in which to look for candidates, with more and more components and finally all columns."""
-    frame, counts = Frame.around(data), [count for count in _COMPONENTS if 1.5 * count < data.shape[1]]
-    if not counts:
-        return [frame.place]
-    axes = principal_axes(frame.place(sample_rows(data, seed)[::2]), counts[-1])
-    return [*(partial(_project, frame, np.ascontiguousarray(axes[:, :count])) for count in counts), frame.place]
+def _widened(plan: Plan) -> Plan:
+    *n_probes, n_candidates = (int(np.ceil(_NEW_ROW_MARGIN * n)) for n in (*plan.n_probes, plan.n_candidates))
+    return replace(plan, n_probes=tuple(n_probes), n_candidates=n_candidates)
 
 
-def _project(frame: Frame, axes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    return np.clip(frame.place_if_needed(rows) @ axes, -1e15, 1e15)
+def _probes_needed(levels: list[Cells], points: np.ndarray, cells: np.ndarray) -> tuple[int, ...]:
+    """How many of its nearest cells at each level a point must probe to reach nearly all of its `cells`."""
+    ranks = []
+    for level in levels[::-1]:
+        ranks.append(_ranks(level.points, points, cells))
+        cells = level.cell_of[cells]
+    upper = [int(np.quantile(rank, _UPPER_COVERAGE, method="higher")) for rank in ranks[:0:-1]]
+    is_reached = np.ones(cells.shape, bool)
+    for rank, most in zip(ranks[:0:-1], upper, strict=True):
+        is_reached &= rank <= most
+    share = min(1, _CELL_COVERAGE / is_reached.mean())
+    return tuple(1 + most for most in (*upper, int(np.quantile(ranks[0][is_reached], share, method="higher"))))
 
 
-def _embedded(rows: np.ndarray, embed: Embedding) -> np.ndarray:
-    points = np.empty((len(rows), embed(rows[:1]).shape[1]), dtype=np.float32)
-    with single_threaded_blas():
-        map_threads(
-            lambda chunk: np.copyto(points[chunk], embed(rows[chunk])),
-            row_chunks(len(rows), rows.shape[1], 1 << 17),
-        )
-    return points
+def _ranks(centers: np.ndarray, points: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """How many centres are nearer to each point than the centre of each of its cells is."""
 
+    def rank(rows: slice) -> list[np.ndarray]:
+        everyone = np.broadcast_to(np.arange(len(centers)), (rows.stop - rows.start, len(centers)))
+        distances = candidate_distances(points[rows], centers, everyone).astype(np.float32)
+        own = np.take_along_axis(distances, cells[rows], axis=1)
+        return list(map(np.searchsorted, np.sort(distances, axis=1), own))
 
-def _probes_needed(centers: Centers, checked: np.ndarray, points: np.ndarray, true_indices: np.ndarray) -> int:
-    """How many of their nearest cells hold nearly all the true neighbours of the checked queries."""
-    homes = centers.nearest(points[true_indices.ravel()], 1).reshape(true_indices.shape)
-    ranks = np.argsort(centers.nearest(checked, len(centers)), axis=1)
-    return 1 + int(np.quantile(np.take_along_axis(ranks, homes, axis=1), _CELL_COVERAGE, method="higher"))
-
-
-def _search(
-    cells: Cells,
-    asked: np.ndarray,
-    probes: np.ndarray,
-    count: int,
-    queries: np.ndarray,
-    data: np.ndarray,
-    k: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    indices, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
-    # Queries in one cell probe the same cells, so they share a batch. Batches do not depend on the number of cores.
-    order = np.argsort(probes[:, 0], kind="stable")
-    n_batches = min(len(order), 4 * -(-max(len(order) // _QUERIES_AT_ONCE, probes.size >> 22, 1) // 4))
-
-    with progress.bar("Searching neighbours", len(queries)) as bar, single_threaded_blas():
-
-        def search(rows: np.ndarray) -> None:
-            candidates = cells.candidates(asked[rows], probes[rows], count)
-            for chunk in row_chunks(len(rows), queries.shape[1], 1 << 17):
-                part = rows[chunk]
-                indices[part], distances[part] = rerank(queries[part], data, candidates[chunk], k)
-            bar.update(len(rows))
-
-        map_threads(search, np.array_split(order, n_batches))
-    short = np.flatnonzero(indices[:, -1] < 0)
-    if len(short):
-        indices[short], distances[short] = exact_search(queries[short], data, k)
-    return indices, distances
+    return np.vstack(map_threads(rank, row_chunks(len(points), len(centers), 1 << 17)))

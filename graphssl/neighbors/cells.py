@@ -1,105 +1,96 @@
 """An inverted file index: the rows are sorted into k-means cells, so that a query is compared with a few cells only.
 
-One matrix product compares a cell with all the queries that probe it, which is faster than searching for one query at
-a time. Nothing here may use OpenMP (scikit-learn's k-means does), because OpenMP hangs in a forked child process.
+The cells stay small however many rows there are. Their centres are sorted into cells in turn, level above level, until
+few are left (Nistér and Stewénius, 2006). Nothing here may use OpenMP (scikit-learn's k-means does), because OpenMP
+hangs in a forked child process.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 
-from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
-from graphssl.linalg.compiled import compiled_loop
+from graphssl._utils.chunks import map_threads, row_chunks
+from graphssl.neighbors.shortlists import Groups, Shortlists
 
-_CELLS_PER_ROOT_ROW = 2.5
+# Smaller cells waste fewer comparisons, but cost more to choose among.
+_ROWS_A_CELL = 128
+_CENTERS_A_CELL = 40
+_TOP_CENTERS = 256
 _TRAINING_ROWS_A_CELL = 20
-_KMEANS_ROUNDS = 6
-
-
-class Centers:
-    """The centres of the cells of some float32 points, from k-means (Lloyd, 1982) on a sample."""
-
-    def __init__(self, points: np.ndarray, rng: np.random.Generator) -> None:
-        n_rows = len(points)
-        n_cells = max(1, min(int(_CELLS_PER_ROOT_ROW * np.sqrt(n_rows)), n_rows // 4))
-        training = points[rng.choice(n_rows, min(n_rows, n_cells * _TRAINING_ROWS_A_CELL), replace=False)]
-        self._move_to(training[:n_cells])
-        for _ in range(_KMEANS_ROUNDS):
-            cell_of = self.nearest(training, 1)[:, 0]
-            sizes = np.bincount(cell_of, minlength=n_cells)
-            shares = 1 / sizes[cell_of], cell_of, np.arange(len(training) + 1)
-            averaging = sparse.csc_array(shares, shape=(n_cells, len(training)))
-            self._move_to(np.where(sizes[:, None] > 0, averaging @ training, self.points))
-
-    def _move_to(self, centers: np.ndarray) -> None:
-        self.points = centers.astype(np.float32)
-        self._columns = np.vstack(
-            [-2 * self.points.T, np.vecdot(self.points, self.points), np.ones(len(self), np.float32)]
-        )
-
-    def __len__(self) -> int:
-        return len(self.points)
-
-    def squared_distances(self, points: np.ndarray) -> np.ndarray:
-        return np.column_stack([points, np.ones(len(points), np.float32), np.vecdot(points, points)]) @ self._columns
-
-    def nearest(self, points: np.ndarray, count: int) -> np.ndarray:
-        """Each point's nearest cells, nearest first."""
-        cells = np.empty((len(points), count), dtype=np.uint16)
-        mask, numbers = (1 << len(self).bit_length()) - 1, np.arange(len(self), dtype=np.int32)
-
-        def find(rows: slice) -> None:
-            distances = self.squared_distances(points[rows])
-            if count == 1:
-                cells[rows, 0] = distances.argmin(axis=1)
-                return
-            # Packing the cell's number into the distance's low bits avoids argpartition, which is several times slower.
-            packed = distances.view(np.int32)
-            packed &= ~mask
-            packed |= numbers
-            packed.partition(count - 1, axis=1)
-            cells[rows] = np.sort(packed[:, :count], axis=1) & mask
-
-        with single_threaded_blas():
-            map_threads(find, row_chunks(len(points), len(self), 1 << 18))
-        return cells
+_KMEANS_ROUNDS = 5
+# A point's home need only be a near cell, so few cells of the higher levels are probed for it.
+_HOME_PROBES = 3
 
 
 class Cells:
-    """Points grouped by cell. `cell_of` gives each point's cell."""
+    """Points grouped by cell. `cell_of` gives each point's cell, or -1 for a point that no query can find."""
 
-    def __init__(self, points: np.ndarray, centers: Centers, cell_of: np.ndarray) -> None:
-        self._points, self._centers = points, centers.points
-        self._order = np.argsort(cell_of, kind="stable")
-        self._starts = np.searchsorted(cell_of[self._order], np.arange(len(centers) + 1))
+    def __init__(self, points: np.ndarray, cell_of: np.ndarray, n_cells: int) -> None:
+        self.points, self.cell_of, self.n_cells = points, cell_of, n_cells
+        self.order, self.starts = _by_cell(cell_of[:, None], n_cells)
 
-    def candidates(self, points: np.ndarray, probes: np.ndarray, count: int) -> np.ndarray:
-        """Each point's `count` nearest rows within the cells it probes, nearest first; -1 where there are fewer."""
-        # heaps.ll describes the keys. The low 32 bits of the largest int64 read as row -1, which marks an empty place.
-        heaps = np.full((len(points), count), np.iinfo(np.int64).max)
-        # The nearest cell goes first, so that one comparison rejects most later candidates.
-        for probed in (probes[:, :1], probes[:, 1:]):
-            order = np.argsort(probed.ravel(), kind="stable")
-            counts = np.bincount(probed.ravel(), minlength=len(self._centers))
-            ends = np.cumsum(counts)
-            for cell in np.flatnonzero(counts * np.diff(self._starts)).tolist():
-                self._compare(points, order[ends[cell] - counts[cell] : ends[cell]] // probed.shape[1], cell, heaps)
-        heaps.sort(axis=1)
-        return heaps.astype(np.int32)
+    def nearest(self, queries: np.ndarray, probes: np.ndarray, count: int) -> np.ndarray:
+        """Each query's `count` nearest points within the cells it probes, nearest first; -1 where there are fewer."""
+        lists = Shortlists(queries, count)
+        # The nearest cells go first, so that one comparison rejects most later points.
+        for probed in np.split(probes, [1, 1 + probes.shape[1] // 8], axis=1):
+            if probed.size:
+                lists.offer(self.points, (self.order, self.starts), _by_cell(probed, self.n_cells))
+        return lists.rows
 
-    def _compare(self, points: np.ndarray, askers: np.ndarray, cell: int, heaps: np.ndarray) -> None:
-        keep_nearest = compiled_loop("heaps.ll", "keep_nearest", "float32", 16)
-        members = self._order[self._starts[cell] : self._starts[cell + 1]]
-        # Rows (x, |x|², 1) and (−2y, 1, |y|²) multiply to |x − y|².
-        right = self._extended(self._points[members], cell, square_at=-1)
-        right[:, :-2] *= -2
-        for chunk in row_chunks(len(askers), len(members), 1 << 18):
-            left = self._extended(points[askers[chunk]], cell, square_at=-2)
-            keep_nearest(len(left), len(members), heaps.shape[1], askers[chunk], members, left @ right.T, heaps)
 
-    def _extended(self, points: np.ndarray, cell: int, square_at: int) -> np.ndarray:
-        # Coordinates relative to the cell's centre stay precise in float32, even if clusters lie far apart.
-        points -= self._centers[cell]
-        extended = np.empty((len(points), points.shape[1] + 2), np.float32)
-        extended[:, :-2], extended[:, -2:] = points, 1
-        extended[:, square_at] = np.vecdot(points, points)
-        return extended
+def descend(levels: Sequence[Cells], queries: np.ndarray, counts: Sequence[int]) -> np.ndarray:
+    """Each query's nearest points of the last level. The nearest `counts` of each level are probed in the next."""
+    probes = np.zeros((len(queries), 1), np.int32)
+    for level, count in zip(levels, counts, strict=True):
+        probes = level.nearest(queries, probes, count)
+    return probes
+
+
+def homes(levels: Sequence[Cells], points: np.ndarray) -> np.ndarray:
+    """For each point a near centre of the last level, which is usually the nearest."""
+    counts, found = [*[_HOME_PROBES] * (len(levels) - 1), 1], np.empty(len(points), np.int32)
+
+    def find(rows: slice) -> None:
+        found[rows] = descend(levels, points[rows], counts)[:, 0]
+
+    map_threads(find, row_chunks(len(points), 1, batch_size(len(points))))
+    return found
+
+
+def batch_size(n_queries: int) -> int:
+    """Enough queries to share the cost of reading a cell, and few enough to keep several cores busy."""
+    return int(np.clip(n_queries // 16 + 1, 2048, 16384))
+
+
+def fit_centers(points: np.ndarray, rng: np.random.Generator, cell_size: int | None = None) -> list[Cells]:
+    """The levels of centres for some float32 points, from the top down, by k-means (Lloyd, 1982) on a sample."""
+    n_cells = max(1, len(points) // (cell_size or int(np.clip(0.4 * np.sqrt(len(points)), 4, _ROWS_A_CELL))))
+    training = points[rng.choice(len(points), min(len(points), n_cells * _TRAINING_ROWS_A_CELL), replace=False)]
+    levels = _levels_over(training[:n_cells].copy(), rng)
+    for _ in range(_KMEANS_ROUNDS):
+        order, starts = _by_cell(homes(levels, training)[:, None], len(levels[-1].points))
+        sizes = np.diff(starts)
+        shares = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)
+        means = sparse.csr_array((shares, order[: len(shares)], starts), shape=(len(sizes), len(training))) @ training
+        levels = _levels_over(means[sizes > 0] if sizes.any() else means, rng)
+    return levels
+
+
+def _levels_over(centers: np.ndarray, rng: np.random.Generator) -> list[Cells]:
+    if len(centers) <= _TOP_CENTERS:
+        return [Cells(centers, np.zeros(len(centers), np.int32), 1)]
+    above = fit_centers(centers, rng, _CENTERS_A_CELL)
+    cell_of = homes(above, centers)
+    # Near centres get near numbers, so that queries sorted by their homes read the same memory.
+    order = np.argsort(cell_of, kind="stable")
+    return [*above, Cells(centers[order], cell_of[order], len(above[-1].points))]
+
+
+def _by_cell(cells: np.ndarray, n_cells: int) -> Groups:
+    """The rows that list each cell, by a counting sort. Those that list -1 come after the last cell."""
+    listed = np.minimum(cells.view(np.uint32), np.uint32(n_cells)).view(np.int32).ravel()
+    starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32)
+    inverted = sparse.csr_array((np.ones(cells.size, bool), listed, starts), shape=(len(cells), n_cells + 1)).tocsc()
+    return inverted.indices, inverted.indptr[:-1]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphssl._utils.arrays import Features, is_dask_array
+from graphssl._utils.arrays import Features, in_format_of, is_dask_array
 from graphssl._utils.chunks import map_threads, row_chunks
 
 
@@ -40,10 +40,9 @@ class Copies:
         Args:
             features: A dense, CSR or Dask array of floats.
         """
-        if is_dask_array(features):
-            hashes = features.map_blocks(_row_hashes, drop_axis=1, meta=np.empty(0, np.uint64)).compute()
-        else:
-            hashes = _distinguishing_hashes(features)
+        hashes = _row_hashes(features) if is_dask_array(features) else _distinguishing_hashes(features)
+        if np.diff(np.sort(hashes)).all():
+            return cls(*[np.arange(len(hashes))] * 2)
         hashes = pd.factorize(hashes)[0]
         leader = np.unique(hashes, return_index=True)[1][hashes]
         suspects = np.flatnonzero(leader != np.arange(len(leader)))
@@ -119,13 +118,30 @@ class Copies:
         return members[starts[listed] + copy_number].astype(np.int32), row_distances
 
 
+class RowHashes:
+    """The sorted hashes of some rows, to look other rows up in."""
+
+    def __init__(self, features: Features) -> None:
+        self._features = features
+        self._hashes, self._first = np.unique(_row_hashes(features), return_index=True)
+
+    def matching(self, queries: Features) -> np.ndarray:
+        """For each query the first row that equals it, or -1."""
+        features = self._features
+        queries = in_format_of(features, queries)
+        hashes = _row_hashes(queries.astype(features.dtype))
+        places = np.minimum(np.searchsorted(self._hashes, hashes), len(self._hashes) - 1)
+        matches = np.where(self._hashes[places] == hashes, self._first[places], -1)
+        found = np.flatnonzero(matches >= 0)
+        for chunk in row_chunks(len(found), features.shape[1], 1 << 23):
+            rows = found[chunk]
+            matches[rows[np.asarray((features[matches[rows]] != queries[rows]).sum(axis=1)) > 0]] = -1
+        return matches
+
+
 def matching_rows(queries: Features, features: Features) -> np.ndarray:
     """For each query the first row of the features that equals it, or -1."""
-    known, first = np.unique(_row_hashes(features), return_index=True)
-    matches = first[np.minimum(np.searchsorted(known, _row_hashes(queries.astype(features.dtype))), len(known) - 1)]
-    for rows in row_chunks(len(matches), 1, 1024):
-        matches[rows][(queries[rows] != features[matches[rows]]).sum(axis=1) > 0] = -1
-    return matches
+    return RowHashes(features).matching(queries)
 
 
 def _take_in_order(counts: np.ndarray, total: np.ndarray | int) -> np.ndarray:
@@ -146,6 +162,8 @@ def _distinguishing_hashes(features: Features) -> np.ndarray:
 
 
 def _row_hashes(features: Features) -> np.ndarray:
+    if is_dask_array(features):
+        return features.map_blocks(_row_hashes, drop_axis=1, meta=np.empty(0, np.uint64)).compute()
     multipliers = np.random.default_rng(0).integers(1 << 64, size=features.shape[1], dtype=np.uint64) | 1
 
     def bits(values: np.ndarray) -> np.ndarray:

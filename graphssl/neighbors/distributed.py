@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphssl._utils.arrays import is_dask_array, row_blocks
-
-Found = tuple[np.ndarray, np.ndarray, float]
-"""Indices, distances and recall."""
+from graphssl.neighbors.lists import Found
 
 
 def distributed_search(queries: Any, data: Any, k: int, search: Callable[[Any, Any, int], Found]) -> Found:

@@ -1,26 +1,25 @@
 """Exact Euclidean search, in memory that grows with the rows and not with their square."""
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import safe_sparse_dot
 
 from graphssl import progress
 from graphssl._utils.arrays import Features
-from graphssl._utils.chunks import map_threads, n_threads, row_chunks, single_threaded_blas
+from graphssl._utils.caches import rebuildable
+from graphssl._utils.chunks import map_threads, n_threads, row_chunks
 from graphssl.neighbors.distances import Frame, rerank
+from graphssl.neighbors.lists import MISSING
+from graphssl.neighbors.shortlists import Shortlists
 
 TREE_COLUMNS = 8
 """Up to this many columns a k-d tree is exact and fast at any number of rows."""
 MAX_WORK = 1e14
 
 _SPARE_CANDIDATES = 4
-_QUERIES_AT_ONCE = 512
-_DATA_ROWS_AT_ONCE = 1024
+# For fewer queries, copying float64 rows to float32 costs about as much as it saves.
+_QUERIES_WORTH_A_COPY = 512
 
 
 def require_affordable(n_pairs: float, n_columns: int) -> None:
@@ -33,94 +32,104 @@ def require_affordable(n_pairs: float, n_columns: int) -> None:
         )
 
 
-def exact_search(queries: Features, data: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The positions in `data` of each query's k nearest rows, and their distances."""
-    if sparse.issparse(data):
-        require_affordable(queries.shape[0] * data.shape[0], data.nnz // data.shape[0])
-        return rerank(queries, data, _sparse_candidates(queries, data, k), k)
-    if data.shape[1] <= TREE_COLUMNS:
-        return tree_search(queries, data, k)
+class ExactIndex:
+    """Rows with what an exact search can reuse: a k-d tree of few columns, or the transpose of sparse rows."""
 
+    def __init__(self, data: Features) -> None:
+        self.data = data
+        self.has_tree = not sparse.issparse(data) and data.shape[1] <= TREE_COLUMNS
+
+    def search(self, queries: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The positions of each query's k nearest rows, and their distances."""
+        data = self.data
+        if sparse.issparse(data):
+            require_affordable(queries.shape[0] * data.shape[0], data.nnz // data.shape[0])
+            return rerank(queries, data, self._sparse_candidates(queries, k), k)
+        return self.search_tree(queries, k) if self.has_tree else exact_search(queries, data, k)
+
+    def search_tree(self, queries: np.ndarray, k: int, power: int = 2) -> tuple[np.ndarray, np.ndarray]:
+        # Querying in the tree's own order makes good use of the CPU cache.
+        order = self._tree.indices if queries is self.data else np.arange(len(queries))
+        indices, distances = np.empty((len(queries), k), dtype=np.int32), np.empty((len(queries), k))
+        for rows in row_chunks(len(queries), k):
+            found = self._tree.query(queries[order[rows]], k, p=power, workers=n_threads())
+            distances[order[rows]], indices[order[rows]] = (array.reshape(-1, k) for array in found)
+        # The tree reports a row past the end where distances overflow.
+        indices[indices >= len(self.data)] = MISSING
+        return indices, distances
+
+    @rebuildable
+    def _tree(self) -> KDTree:
+        return KDTree(self.data, balanced_tree=False)
+
+    @rebuildable
+    def _columns_and_squares(self) -> tuple[sparse.csr_array, np.ndarray]:
+        data = self.data.astype(np.float64, copy=False)
+        return (-2 * data.T).tocsr(), data.power(2).sum(axis=1)
+
+    def _sparse_candidates(self, queries: Features, k: int) -> np.ndarray:
+        """Rank by |y|² − 2x·y."""
+        columns, squares = self._columns_and_squares
+        count, chunks = min(k + _SPARE_CANDIDATES, len(squares)), row_chunks(queries.shape[0], len(squares))
+        with progress.bar("Searching neighbours", len(chunks)) as bar:
+
+            def search(rows: slice) -> np.ndarray:
+                keys = safe_sparse_dot(queries[rows].astype(np.float64), columns, dense_output=True)
+                keys += squares
+                bar.update()
+                return np.argpartition(keys, count - 1, axis=1)[:, :count].astype(np.int32)
+
+            return np.vstack(map_threads(search, chunks))
+
+
+def exact_search(queries: np.ndarray, data: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The positions in dense `data` of each query's k nearest rows, and their distances, by comparing all pairs.
+
+    The rows are ranked in float32. A query for which rounding could have hidden a neighbour is repeated in float64.
+    """
     require_affordable(len(queries) * len(data), data.shape[1])
-    # Matrix products are fast but imprecise. Doubtful queries are repeated in float64, and then by direct distances.
-    frame = Frame.around(data)
-    indices, distances, in_doubt = _product_search(queries, data, k, frame, np.float32)
-    rows = np.flatnonzero(in_doubt)
-    if len(rows):
-        indices[rows], distances[rows], in_doubt = _product_search(queries[rows], data, k, frame, np.float64)
-        rows = rows[in_doubt]
-    for chunk in row_chunks(len(rows), len(data)):
-        asked = queries[rows[chunk]]
-        candidates = _smallest(cdist(asked, data), k)
-        indices[rows[chunk]], distances[rows[chunk]] = rerank(asked, data, candidates, k)
+    frame = Frame.around(data) if data.dtype != np.float32 and len(queries) >= _QUERIES_WORTH_A_COPY else None
+    points = data if frame is None else np.empty(data.shape, np.float32)
+    if frame is not None:
+        map_threads(lambda rows: np.copyto(points[rows], frame.place(data[rows])), row_chunks(*data.shape, 1 << 17))
+    count = min(k + _SPARE_CANDIDATES, len(data))
+    indices, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
+
+    def search(rows: slice) -> None:
+        asked, in_doubt = queries[rows], np.arange(rows.stop - rows.start)
+        if points.dtype == np.float32:
+            with np.errstate(over="ignore"):
+                placed = asked.astype(np.float32, copy=False) if frame is None else frame.place(asked)
+            lists = _compare_all(placed, points, count)
+            indices[rows], distances[rows] = rerank(asked, data, lists.rows, k)
+            radii = distances[rows, -1] * (1 if frame is None else frame.scale)
+            is_rounded = frame is not None or asked.dtype != np.float32
+            in_doubt = np.flatnonzero(~_is_clear(lists.squares[:, -1], radii, placed, is_rounded))
+        if len(in_doubt):
+            candidates = _compare_all(asked[in_doubt].astype(np.float64), data, count).rows
+            indices[rows][in_doubt], distances[rows][in_doubt] = rerank(asked[in_doubt], data, candidates, k)
+        bar.update(len(asked))
+
+    # A block of queries should fit the CPU cache. Its size changes no result, so it may depend on the cores.
+    n_blocks = n_threads() * -(-len(queries) // (n_threads() * int(np.clip((1 << 17) // data.shape[1], 256, 1024))))
+    with progress.bar("Searching neighbours", len(queries)) as bar:
+        map_threads(search, row_chunks(len(queries), 1, max(32, -(-len(queries) // max(n_blocks, 1)))))
     return indices, distances
 
 
-def _smallest(values: np.ndarray, count: int) -> np.ndarray:
-    count = min(count, values.shape[1])
-    return np.argpartition(values, count - 1, axis=1)[:, :count].astype(np.int32)
+def _compare_all(queries: np.ndarray, points: np.ndarray, count: int) -> Shortlists:
+    lists = Shortlists(queries, count)
+    for rows in row_chunks(*points.shape):
+        lists.offer_all(points[rows], rows.start)
+    return lists
 
 
-def tree_search(queries: np.ndarray, data: np.ndarray, k: int, power: int = 2) -> tuple[np.ndarray, np.ndarray]:
-    tree = KDTree(data, balanced_tree=False)
-    # Querying in the tree's own order makes good use of the CPU cache.
-    order = tree.indices if queries is data else np.arange(len(queries))
-    indices, distances = np.empty((len(queries), k), dtype=np.int32), np.empty((len(queries), k))
-    for rows in row_chunks(len(queries), k):
-        found = tree.query(queries[order[rows]], k, p=power, workers=n_threads())
-        distances[order[rows]], indices[order[rows]] = (array.reshape(-1, k) for array in found)
-    # The tree reports a row past the end where distances overflow.
-    return np.where(indices < len(data), indices, -1), distances
-
-
-def _product_search(
-    queries: np.ndarray, data: np.ndarray, k: int, frame: Frame, dtype: Any
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rank by |y|² − 2x·y. Also says for which queries rounding could have hidden a neighbour."""
-    n_candidates = min(k + _SPARE_CANDIDATES, len(data))
-    keys = np.empty((len(queries), n_candidates), dtype=dtype)
-    candidates = np.empty(keys.shape, dtype=np.int32)
-    query_squares = np.empty(len(queries))
-    query_chunks = row_chunks(len(queries), 1, _QUERIES_AT_ONCE)
-    data_chunks = row_chunks(len(data), 1, max(_DATA_ROWS_AT_ONCE, 16 * n_candidates))
-
-    def best_of_block(asked: np.ndarray, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        block = frame.place_if_needed(data[rows], dtype)
-        with np.errstate(over="ignore", invalid="ignore"):
-            block_keys = asked @ block.T
-            block_keys += np.vecdot(block, block)
-        best = _smallest(block_keys, n_candidates)
-        return np.take_along_axis(block_keys, best, axis=1), best + rows.start
-
-    with progress.bar("Searching neighbours", len(query_chunks)) as bar, single_threaded_blas():
-        for rows in query_chunks:
-            asked = frame.place_if_needed(queries[rows], dtype)
-            query_squares[rows] = np.vecdot(asked, asked, dtype=np.float64)
-            found = map_threads(partial(best_of_block, -2 * asked), data_chunks)
-            all_keys, all_candidates = (np.hstack(parts) for parts in zip(*found, strict=True))
-            kept = _smallest(all_keys, n_candidates)
-            keys[rows], candidates[rows] = (np.take_along_axis(a, kept, axis=1) for a in (all_keys, all_candidates))
-            bar.update()
-
-    indices, distances = rerank(queries, data, candidates, k)
-    with np.errstate(over="ignore", invalid="ignore"):
-        last = (distances[:, -1] * (1 if frame.is_needless else frame.scale)) ** 2
-        rounding = 4 * np.sqrt(data.shape[1]) * np.finfo(dtype).eps * (query_squares + last)
-        is_clear = (keys.max(axis=1) + query_squares - last > rounding) | (rounding <= 1e-9 * last)
-    return indices, distances, ~(is_clear | (last == 0) | (n_candidates == len(data)))
-
-
-def _sparse_candidates(queries: Features, data: Features, k: int) -> np.ndarray:
-    data = data.astype(np.float64, copy=False)
-    columns = (-2 * data.T).tocsr()
-    squares = data.power(2).sum(axis=1)
-    chunks = row_chunks(queries.shape[0], data.shape[0])
-    with progress.bar("Searching neighbours", len(chunks)) as bar:
-
-        def search(rows: slice) -> np.ndarray:
-            keys = safe_sparse_dot(queries[rows].astype(np.float64), columns, dense_output=True)
-            keys += squares
-            bar.update()
-            return _smallest(keys, k + _SPARE_CANDIDATES)
-
-        return np.vstack(map_threads(search, chunks))
+def _is_clear(last_squares: np.ndarray, radii: np.ndarray, queries: np.ndarray, is_rounded: bool) -> np.ndarray:
+    """Whether every row that a float32 shortlist leaves out must lie beyond the radius, despite rounding."""
+    single, n_columns = np.finfo(np.float32), queries.shape[1]
+    # The sum of squares is rounded at each column, and may overflow or underflow.
+    least = np.minimum(last_squares, single.max).astype(np.float64) * (1 - (n_columns + 4) * float(single.eps))
+    least = np.sqrt(np.maximum(least - n_columns * float(single.tiny), 0))
+    if is_rounded:
+        least -= 2 * float(single.eps) * np.sqrt(np.einsum("ij,ij->i", queries, queries, dtype=np.float64))
+    return least > radii

@@ -8,6 +8,9 @@ MISSING = -1
 SIMILARITIES = ("cosine", "jaccard")
 """The metrics that are one minus a similarity. A row of zeros is related to no other under them."""
 
+Found = tuple[np.ndarray, np.ndarray, float]
+"""Indices, distances and recall."""
+
 
 @dataclass(frozen=True)
 class Neighbors:

@@ -7,44 +7,56 @@ from sklearn.metrics.pairwise import manhattan_distances
 
 from graphssl import progress
 from graphssl._utils.arrays import Features
+from graphssl._utils.caches import rebuildable
 from graphssl._utils.chunks import map_threads, row_chunks
-from graphssl.neighbors.distances import as_sets
-from graphssl.neighbors.exact import TREE_COLUMNS, tree_search
+from graphssl.neighbors.exact import ExactIndex
 from graphssl.neighbors.lists import MISSING
 
 # Lower than the Euclidean search's limit, because no matrix product does the work.
 _MAX_WORK = 2e12
 
 
-def scan(queries: Features, data: Features, k: int, metric: str) -> tuple[np.ndarray, np.ndarray]:
-    """The positions in `data` of each query's k nearest rows under "manhattan" or "jaccard", and their distances."""
-    if metric == "jaccard":
-        queries, data = as_sets(queries), as_sets(data)
-        members, sizes = data.T.tocsr(), np.diff(data.indptr)
-    elif not sparse.issparse(data) and data.shape[1] <= TREE_COLUMNS:
-        return tree_search(queries, data, k, power=1)
-    n_columns = data.nnz // data.shape[0] if sparse.issparse(data) else data.shape[1]
-    if (n_pairs := queries.shape[0] * data.shape[0]) * (n_columns + 10) > _MAX_WORK:
-        raise ValueError(
-            f"A search under {metric!r} would compare {n_pairs:.1e} pairs of rows on {n_columns} columns, past the "
-            f"limit of {_MAX_WORK:.0e} for pairs × (columns + 10). Use 'euclidean' or 'cosine', or find the neighbours "
-            "with an approximate index and pass their distances with metric='precomputed'."
-        )
+class ScanIndex(ExactIndex):
+    """Rows to search under "manhattan", or sets (see `as_sets`) to search under "jaccard"."""
 
-    def search(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        asked = queries[rows]
+    def __init__(self, data: Features, metric: str) -> None:
+        super().__init__(data)
+        self.metric = metric
+
+    @rebuildable
+    def _members_and_sizes(self) -> tuple[sparse.csr_array, np.ndarray]:
+        return self.data.T.tocsr(), np.diff(self.data.indptr)
+
+    def search(self, queries: Features, k: int) -> tuple[np.ndarray, np.ndarray]:
+        data, metric = self.data, self.metric
+        if self.has_tree:
+            return self.search_tree(queries, k, power=1)
         if metric == "jaccard":
-            shared = (asked @ members).toarray()
-            distances = 1 - shared / np.maximum(np.diff(asked.indptr)[:, None] + sizes - shared, 1)
-        else:
-            distances = manhattan_distances(asked, data) if sparse.issparse(data) else cdist(asked, data, "cityblock")
-        bar.update()
-        return _smallest(distances, k)
+            members, sizes = self._members_and_sizes
+        n_columns = data.nnz // data.shape[0] if sparse.issparse(data) else data.shape[1]
+        if (n_pairs := queries.shape[0] * data.shape[0]) * (n_columns + 10) > _MAX_WORK:
+            raise ValueError(
+                f"A search under {metric!r} would compare {n_pairs:.1e} pairs of rows on {n_columns} columns, past "
+                f"the limit of {_MAX_WORK:.0e} for pairs × (columns + 10). Use 'euclidean' or 'cosine', or find the "
+                "neighbours with an approximate index and pass their distances with metric='precomputed'."
+            )
 
-    chunks = row_chunks(queries.shape[0], data.shape[0])
-    with progress.bar("Searching neighbours", len(chunks)) as bar:
-        indices, distances = zip(*map_threads(search, chunks), strict=True)
-    return np.vstack(indices), np.vstack(distances)
+        def search(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            asked = queries[rows]
+            if metric == "jaccard":
+                shared = (asked @ members).toarray()
+                distances = 1 - shared / np.maximum(np.diff(asked.indptr)[:, None] + sizes - shared, 1)
+            elif sparse.issparse(data):
+                distances = manhattan_distances(asked, data)
+            else:
+                distances = cdist(asked, data, "cityblock")
+            bar.update()
+            return _smallest(distances, k)
+
+        chunks = row_chunks(queries.shape[0], data.shape[0])
+        with progress.bar("Searching neighbours", len(chunks)) as bar:
+            indices, distances = zip(*map_threads(search, chunks), strict=True)
+        return np.vstack(indices), np.vstack(distances)
 
 
 def look_up(distances: Features, k: int, skips_diagonal: bool = False) -> tuple[np.ndarray, np.ndarray]:

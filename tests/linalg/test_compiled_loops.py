@@ -80,20 +80,22 @@ def test_squared_distances(dtype, n_columns, n_queries, n_candidates):
     assert_same_effect(forms, dtype, candidates.size, n_candidates, n_columns, queries, data, candidates, out)
 
 
-@pytest.mark.parametrize("count", [1, 2, 11])
-@pytest.mark.parametrize("n_rows", [0, 1, 15, 16, 37])
-@pytest.mark.parametrize("n_queries", [0, 6])
-def test_keep_nearest(count, n_rows, n_queries):
+@pytest.mark.parametrize(("dtype", "width"), [("float32", 16), ("float64", 8)])
+@pytest.mark.parametrize("count", [1, 11, 16, 35])
+@pytest.mark.parametrize("n_columns", [1, 7])
+def test_keep_nearest(dtype, width, count, n_columns):
+    rng = np.random.default_rng(0)
+    # Whole numbers, so that there are ties and no rounding.
+    queries, points = (rng.integers(6, size=(n_rows, n_columns)).astype(dtype) for n_rows in (70, 400))
+    members = rng.permutation(400).astype(np.int32), np.cumsum([0, 1, 0, 15, 16, 37, 31, 300], dtype=np.int32)
+    sizes = [5, 3, 70, 0, 1, 64, 6]
+    askers = np.concatenate([rng.permutation(70)[:n] for n in sizes]).astype(np.int32), np.int32(np.cumsum([0, *sizes]))
     kept = []
-    for form in both_forms("heaps.ll", "keep_nearest", "float32", 16):
-        rng = np.random.default_rng(0)
-        heaps = np.full((9, count), np.iinfo(np.int64).max)
-        for rows in rng.permutation(4 * n_rows).reshape(4, n_rows):
-            # Few values, so that there are ties, and some below zero, as rounding leaves them.
-            distances = rng.integers(-1, 20, size=(n_queries, n_rows)).astype(np.float32)
-            form(n_queries, n_rows, count, rng.permutation(9)[:n_queries], rows, distances, heaps)
-        assert (heaps[:, (np.arange(1, count) - 1) // 2] >= heaps[:, 1:]).all()
-        kept.append(np.sort(heaps, axis=1))
+    for form in both_forms("nearest.ll", "keep_nearest", dtype, width):
+        shape = 70, -(-count // width) * width
+        lists = np.full(shape, np.inf, dtype), np.full(shape, -1, np.int32)
+        form(7, n_columns, count, 1000, queries, *askers, points, *members, np.zeros((n_columns, width), dtype), *lists)
+        kept.append([padded[:, :count] for padded in lists])
     np.testing.assert_array_equal(*kept)
 
 
@@ -117,9 +119,9 @@ if ctypes.CDLL(None).prctl(PR_SET_MDWE, *map(ctypes.c_ulong, (PR_MDWE_REFUSE_EXE
 
 import numpy as np
 from graphssl import GraphClassifier
-from graphssl.neighbors import search
+from graphssl.neighbors import index
 
-search.EXACT_ROWS = 1000
+index.EXACT_ROWS = 1000
 rng = np.random.default_rng(0)
 classes = np.arange(3000) % 3
 X = (rng.normal(size=(3000, 4)) + 5 * np.eye(4)[classes]) @ rng.normal(size=(4, 40))

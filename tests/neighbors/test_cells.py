@@ -8,44 +8,53 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from graphssl.neighbors.cells import Cells, Centers
+from graphssl.neighbors.cells import Cells, descend, fit_centers, homes
 
 
 @pytest.mark.parametrize("count", [1, 7, 200])
 def test_candidates_are_the_nearest_rows_of_the_probed_cells(count):
     rng = np.random.default_rng(0)
     points, queries = (rng.normal(size=(n_rows, 5)).astype(np.float32) for n_rows in (900, 40))
-    centers = Centers(points, rng)
-    cell_of, probes = centers.nearest(points, 1)[:, 0], centers.nearest(queries, 3)
-    np.testing.assert_array_equal(cell_of, cdist(points, centers.points).argmin(axis=1))
+    levels = fit_centers(points, rng)
+    cell_of, probes = homes(levels, points), descend(levels, queries, [3])
+    np.testing.assert_array_equal(cell_of, cdist(points, levels[-1].points).argmin(axis=1))
 
-    found = Cells(points, centers, cell_of).candidates(queries, probes, count)
+    found = Cells(points, cell_of, len(levels[-1].points)).nearest(queries, probes, count)
     for distances, probed, candidates in zip(cdist(queries, points), probes, found, strict=True):
         expected = [row for row in np.argsort(distances) if cell_of[row] in probed]
         assert candidates.tolist() == (expected + [-1] * count)[:count]
 
 
+def test_many_centers_are_reached_through_higher_levels():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(24_000, 3)).astype(np.float32)
+    levels = fit_centers(points, rng, cell_size=2)
+    assert len(levels) == 3
+    nearest = cdist(points[:200], levels[-1].points).argmin(axis=1)
+    assert np.mean(homes(levels, points[:200]) == nearest) > 0.95
+
+
 def test_centers_fit_the_points_better_than_a_sample_of_them():
     rng = np.random.default_rng(0)
     points = rng.normal(size=(2000, 8)).astype(np.float32)
-    centers = Centers(points, rng).points
+    centers = fit_centers(points, rng)[-1].points
     fitted, sampled = (cdist(points, rows, "sqeuclidean").min(axis=1) for rows in (centers, points[: len(centers)]))
     assert fitted.mean() < 0.8 * sampled.mean()
 
 
-def test_empty_cells_keep_their_centers():
+def test_empty_cells_are_dropped():
     points = np.repeat(np.eye(3, dtype=np.float32), 100, axis=0)
-    centers = Centers(points, np.random.default_rng(0)).points
-    np.testing.assert_allclose(cdist(centers, points).min(axis=1), 0, atol=1e-6)
+    centers = fit_centers(points, np.random.default_rng(0))[-1].points
+    np.testing.assert_allclose(centers[centers.argmax(axis=1).argsort()], np.eye(3), atol=1e-5)
 
 
 FIT_BEFORE_AND_AFTER_A_FORK = """
 import os, signal
 import numpy as np
 from graphssl import GraphClassifier
-from graphssl.neighbors import search
+from graphssl.neighbors import index
 
-search.EXACT_ROWS = 1000
+index.EXACT_ROWS = 1000
 rng = np.random.default_rng(0)
 X = rng.normal(size=(4000, 4)) @ rng.normal(size=(4, 40))
 y = np.where(np.arange(len(X)) < 40, X[:, 0] > 0, -1)

@@ -11,7 +11,7 @@ from toy_data import blobs
 
 import graphssl
 from graphssl import GraphClassifier
-from graphssl.neighbors import search
+from graphssl.neighbors import index
 
 X, Y, TRUTH = blobs(n_rows=400, n_columns=12)
 X[-25:], X[7] = X[20], 0
@@ -33,7 +33,7 @@ def test_approximate_chunks_reach_the_recall(monkeypatch):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(3000, 6)) @ rng.normal(size=(6, 30))
     exact = graphssl.Samples.from_data(rows).neighbors(10)
-    monkeypatch.setattr(search, "EXACT_ROWS", 100)
+    monkeypatch.setattr(index, "EXACT_ROWS", 100)
     found = graphssl.Samples.from_data(da.from_array(rows, (1000, -1))).neighbors(10)
     assert 0.97 <= np.mean(found.distances <= exact.distances[:, -1:]) < 1
 
@@ -62,9 +62,9 @@ def test_a_worker_killed_in_mid_search_changes_nothing(tmp_path):
     marker = tmp_path / "killed"
 
     def plant_fault():
-        from graphssl.neighbors import search
+        from graphssl.neighbors import exact
 
-        real, calls = search.exact_search, []
+        real, calls = exact.exact_search, []
 
         def die_in_second_search(*arguments):
             calls.append(1)
@@ -75,7 +75,7 @@ def test_a_worker_killed_in_mid_search_changes_nothing(tmp_path):
             time.sleep(0.05)
             return real(*arguments)
 
-        search.exact_search = die_in_second_search
+        exact.exact_search = die_in_second_search
 
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster) as client:

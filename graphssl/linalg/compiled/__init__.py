@@ -60,7 +60,14 @@ def _compile(file: str, dtype: str, width: int) -> tuple[Any, Any]:
 
     number, widen = {"float32": ("float", "fpext"), "float64": ("double", "bitcast")}[dtype]
     source = Template(files(__name__).joinpath(file).read_text(encoding="utf-8")).substitute(
-        number=number, width=width, row=f"<{width} x {number}>", sums=f"<{width} x double>", widen=widen
+        number=number,
+        width=width,
+        row=f"<{width} x {number}>",
+        sums=f"<{width} x double>",
+        widen=widen,
+        last_lane=width - 1,
+        # Of two vectors side by side, the lanes that lie one before those of the second.
+        lanes_before=f"<{', '.join(f'i32 {lane}' for lane in range(width - 1, 2 * width - 1))}>",
     )
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()

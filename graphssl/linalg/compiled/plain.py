@@ -3,6 +3,7 @@
 import numpy as np
 from numpy import ndarray
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from graphssl._utils.chunks import row_chunks
 
@@ -48,16 +49,34 @@ def squared_distances(
 
 
 def keep_nearest(
-    n_queries: int, n_rows: int, count: int, queries: ndarray, rows: ndarray, distances: ndarray, heaps: ndarray
+    n_cells: int,
+    n_columns: int,
+    count: int,
+    first_row: int,
+    queries: ndarray,
+    askers: ndarray,
+    asker_starts: ndarray,
+    points: ndarray,
+    members: ndarray,
+    member_starts: ndarray,
+    panel: ndarray,
+    distances: ndarray,
+    rows: ndarray,
 ) -> None:
-    if not n_rows:
-        return
-    bits = distances.view(np.int32)
-    changed = np.flatnonzero(bits.min(axis=1) <= heaps[queries, 0] >> 32)
-    keys = np.hstack([heaps[queries[changed]], bits[changed].astype(np.int64) << 32 | rows])
-    keys.sort(axis=1)
-    # A list in descending order is a valid max-heap.
-    heaps[queries[changed]] = keys[:, count - 1 :: -1]
+    for cell in np.flatnonzero(np.diff(asker_starts[: n_cells + 1])).tolist():
+        asking = askers[asker_starts[cell] : asker_starts[cell + 1]]
+        inside = members[member_starts[cell] : member_starts[cell + 1]]
+        # In short runs, most lists do not change and need no sorting.
+        for run in row_chunks(len(inside), 1, max(256, count)):
+            with np.errstate(over="ignore"):
+                found = cdist(queries[asking], points[inside[run]], "sqeuclidean").astype(distances.dtype)
+            is_changed = found.min(axis=1) < distances[asking, count - 1]
+            changed, found = asking[is_changed], found[is_changed]
+            offered = np.broadcast_to(inside[run] + first_row, found.shape)
+            found, offered = np.hstack([distances[changed, :count], found]), np.hstack([rows[changed, :count], offered])
+            kept = np.argsort(found, axis=1, kind="stable")[:, :count]
+            distances[changed, :count] = np.take_along_axis(found, kept, axis=1)
+            rows[changed, :count] = np.take_along_axis(offered, kept, axis=1)
 
 
 def group_free_neighborhoods(n_vertices: int, indptr: ndarray, indices: ndarray, groups: ndarray) -> None:
