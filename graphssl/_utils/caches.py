@@ -1,6 +1,8 @@
-"""Attributes that are computed on first use, and that a pickle leaves out."""
+"""Values that are computed on first use, and that a pickle leaves out."""
 
+from collections.abc import Callable
 from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -22,3 +24,16 @@ class DropsCaches:
     def __getstate__(self) -> dict[str, Any]:
         kind = type(self)
         return {key: value for key, value in vars(self).items() if not isinstance(getattr(kind, key, 0), rebuildable)}
+
+
+class Once:
+    """A value that the first caller computes, while any other threads wait for it."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+
+    def __call__(self, compute: Callable[[], Any]) -> Any:
+        with self._lock:
+            if not hasattr(self, "_value"):
+                self._value = compute()
+        return self._value

@@ -4,8 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
 from functools import cache
+from numbers import Integral
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -14,6 +16,8 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_chosen_threads: ContextVar[int | None] = ContextVar("graphssl_threads", default=None)
 
 
 def row_chunks(n_rows: int, row_size: int, chunk_size: int = 1 << 20) -> list[slice]:
@@ -33,17 +37,38 @@ def row_chunks(n_rows: int, row_size: int, chunk_size: int = 1 << 20) -> list[sl
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
-@cache
 def n_threads() -> int:
-    """The number of threads to use. OMP_NUM_THREADS sets it, which is how joblib and Dask share a machine."""
+    """The number of threads to use. Without `n_jobs`, OMP_NUM_THREADS sets it, as joblib and Dask expect."""
+    return _chosen_threads.get() or _default_threads()
+
+
+@cache
+def _default_threads() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, int(limit)) if limit.isdigit() else cpu_count()
 
 
+@contextmanager
+def using_threads(n_jobs: int | None) -> Iterator[None]:
+    """Within a `with` block, use so many threads. As in joblib, -1 is one for each core and -2 one fewer."""
+    if n_jobs is None:
+        yield
+        return
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a number of threads, -1 for all cores, or None, not {n_jobs!r}.")
+    token = _chosen_threads.set(int(n_jobs) if n_jobs > 0 else max(1, cpu_count() + 1 + int(n_jobs)))
+    try:
+        # BLAS has one setting for the whole process, which only `single_threaded_blas` may change.
+        with single_threaded_blas() if n_threads() < _default_threads() else nullcontext():
+            yield
+    finally:
+        _chosen_threads.reset(token)
+
+
 @cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
+def _pool(process_id: int, size: int) -> ThreadPoolExecutor:
     # One for each process, because a forked child inherits a pool without its threads.
-    return ThreadPoolExecutor(n_threads(), thread_name_prefix="graphssl")
+    return ThreadPoolExecutor(size, thread_name_prefix="graphssl")
 
 
 @contextmanager
@@ -78,8 +103,8 @@ _limit_lock = Lock()
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply a function to each item on several threads, and return the results in order.
 
-    There is one thread for each core, unless OMP_NUM_THREADS gives another number. The calling thread works too, so
-    calls can be nested without a deadlock.
+    There is one thread for each core, unless an estimator's `n_jobs` or OMP_NUM_THREADS gives another number. The
+    calling thread works too, so calls can be nested without a deadlock.
 
     Args:
         function: A function of one item. Threads help only if it releases the GIL, as most numpy routines do.
@@ -107,7 +132,8 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
             # After an error or an interrupt the other threads stop too.
             pending.clear()
 
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(len(pending), n_threads()) - 1)]
+    n_helpers = min(len(pending), n_threads()) - 1
+    helpers = [_pool(os.getpid(), n_threads() - 1).submit(copy_context().run, work) for _ in range(n_helpers)]
     try:
         work()
     finally:

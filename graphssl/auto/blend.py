@@ -1,127 +1,71 @@
-"""Weights for the candidates, from their held-out scores."""
+"""Trying the candidates on held-out labels, and adding up the scores of those that earn a weight."""
+
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-from scipy import linalg
-from scipy.optimize import minimize, nnls
-from scipy.special import log_softmax
+import pandas as pd
 
-ENOUGH_TO_WEIGH = 1000
-# A candidate with less than this fraction of the largest weight is dropped, which saves scoring every row with it.
-_LEAST_WEIGHT = 0.02
-_WEIGHT_FOLDS = 20
-# Correlations are capped, since getting a few labels all right does not make a candidate perfect.
-_HIGHEST_CORRELATION = 0.95
-_LEAST_LOG_WEIGHT = -12
-_LOG_LOSS_STRENGTH = 20
-_NUMBER_STRENGTH = 10
+from graphssl import progress
+from graphssl.auto.candidate import Candidate
+from graphssl.auto.conditions import Job
+from graphssl.auto.pool import Method
+from graphssl.auto.stacking import Stack
+from graphssl.estimators.ensemble import Ensemble
+from graphssl.estimators.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
+
+Stacking = Callable[[np.ndarray, np.ndarray, np.ndarray], Stack]
+"""From the candidates' held-out scores, the positions of those rows and the prior weights to a stack."""
 
 
-class Stack:
-    """Stacking by non-negative least squares (Breiman, "Stacked regressions", 1996), regularised toward a prior.
-
-    The weights w of the M candidates minimise ‖Σ w_m S_m − Y‖²/c + λ Σ (w_m − q_m)² / (M q_m). S_m holds a candidate's
-    held-out scores for c classes and Y the one-hot labels, both centred. The prior weight q_m is proportional to
-    prior_m · exp(z_m), where z_m = √n · atanh(r_m) is Fisher's z for the correlation r_m of S_m with Y over n labels.
-    So an uninformative candidate loses its weight as labels are added.
+class Blend:
+    """The candidates' weights for any task. Those with a weight are the "members".
 
     Args:
-        held_out: The held-out scores, of shape (candidates, rows, classes).
-        truth: The class of each row.
-        prior: Each candidate's relative weight before any label is seen.
-        regularization: A factor of λ. The larger it is, the more labels it takes to move w away from q.
+        job: The rows and their labels.
+        methods: The methods to try.
+        stacking: What fits the weights.
+        error: A candidate's error, from its held-out scores and the positions of those rows.
+        given_shares: The class shares that the user gave, if any.
+
+    Attributes:
+        folds: The labels that were held out.
+        held_out: The blend's scores of those rows, whose labels neither the candidates nor the weights saw.
+        members: The candidates that have a weight, with it.
+        table: Every candidate's view, method, weight and held-out error, with the largest weight first.
     """
 
-    def __init__(self, held_out: np.ndarray, truth: np.ndarray, prior: np.ndarray, regularization: float) -> None:
-        self._held_out, self._prior = held_out, prior / prior.sum()
-        n_classes = held_out.shape[2]
-        self._targets = np.eye(n_classes)[truth] * n_classes / np.sqrt(n_classes - 1)
-        # A label carries less information with two classes than with ten, so the prior is stronger with few classes.
-        self._strength = regularization * (4 + 20 / (n_classes - 1))
+    def __init__(
+        self,
+        job: Job,
+        methods: Iterable[Method],
+        stacking: Stacking,
+        error: Callable[[np.ndarray, np.ndarray], float],
+        given_shares: np.ndarray | None = None,
+    ) -> None:
+        self.folds = folds_to_hide(job.samples, ENOUGH_TO_WEIGH)
+        candidates, rows = [Candidate(method, job.samples, given_shares) for method in methods], rows_of(self.folds)
+        held_out = []
+        with progress.bar("Trying candidates", len(candidates)) as bar:
+            for candidate in candidates:
+                held_out.append(candidate.held_out(self.folds))
+                bar.update()
+        stack = stacking(np.array(held_out), rows, np.array([candidate.prior for candidate in candidates]))
+        weights, self.held_out = stack.member_weights(), stack.cross_validated_scores()
+        self.members = [(candidate, weight) for candidate, weight in zip(candidates, weights, strict=True) if weight]
+        self.table = pd.DataFrame(
+            {
+                "view": [candidate.view.name for candidate in candidates],
+                "method": [candidate.name for candidate in candidates],
+                "weight": weights,
+                "error": [error(scores, rows) if len(rows) else np.nan for scores in held_out],
+            }
+        ).sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
-    def weights(self) -> np.ndarray:
-        return self._solve(np.ones(len(self._targets), dtype=bool))
-
-    def member_weights(self) -> np.ndarray:
-        """The weights, with the negligible ones set to zero."""
-        weights = self.weights()
-        weights[weights < _LEAST_WEIGHT * weights.max()] = 0
-        return weights / weights.sum()
-
-    def cross_validated_scores(self) -> np.ndarray:
-        """Each row's blended score under weights that were fitted without it."""
-        scores, folds = np.empty(self._targets.shape), np.arange(len(self._targets)) % _WEIGHT_FOLDS
-        for fold in np.unique(folds):
-            scores[folds == fold] = np.tensordot(self._solve(folds != fold), self._held_out[:, folds == fold], 1)
-        return scores
-
-    def _solve(self, is_used: np.ndarray) -> np.ndarray:
-        if not is_used.any():
-            return self._prior
-        # Centre each class's scores, since the calibration fits the class offsets later.
-        scores, targets = self._held_out[:, is_used], self._targets[is_used]
-        scores = (scores - scores.mean(axis=1, keepdims=True)).reshape(len(scores), -1)
-        n_classes, targets = targets.shape[1], (targets - targets.mean(axis=0)).ravel()
-        gram, match = scores @ scores.T / n_classes, scores @ targets / n_classes
-
-        correlations = match / np.sqrt(np.diag(gram) * (targets @ targets) / n_classes + 1e-12)
-        z = np.sqrt(is_used.sum()) * np.arctanh(np.clip(correlations, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION))
-        center = self._prior * np.exp(np.maximum(z - z.max(), _LEAST_LOG_WEIGHT))
-        center /= center.sum()
-        pull = self._strength / len(center) / center
-        root = linalg.cholesky(gram + np.diag(pull))
-        weights = nnls(root, linalg.solve_triangular(root, match + pull * center, trans="T"))[0]
-        return weights / weights.sum() if weights.any() else center
-
-
-class LogLossStack(Stack):
-    """Stacking by multinomial logistic regression with non-negative weights, for text and images of many classes.
-
-    Against one-hot labels of many classes, least squares favours the candidate with the most peaked scores, even over
-    one that is right more often. These weights minimise the log loss of softmax(Σ w_m S_m), plus the penalty of `Stack`
-    with q = Σw · prior.
-    """
-
-    def _solve(self, is_used: np.ndarray) -> np.ndarray:
-        if not is_used.any():
-            return self._prior
-        scores, truth = self._held_out[:, is_used], self._targets[is_used].argmax(axis=1)
-        given, pull = (np.arange(len(truth)), truth), _LOG_LOSS_STRENGTH / len(self._prior) / self._prior
-
-        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            logs = log_softmax(np.tensordot(weights, scores, 1), axis=1)
-            residuals, apart = np.exp(logs), weights - weights.sum() * self._prior
-            residuals[given] -= 1
-            return pull @ apart**2 - logs[given].sum(), np.tensordot(scores, residuals, 2) + 2 * pull * apart
-
-        bounds = [(0, None)] * len(self._prior)
-        weights = minimize(loss, self._prior, jac=True, bounds=bounds, options={"ftol": 1e-5}).x
-        return weights / weights.sum() if weights.any() else self._prior
-
-
-class NumberStack(Stack):
-    """Stacking for numbers. The weights minimise ‖Σ w_m S_m − y‖²/σ² plus the penalty of `Stack`, and sum to one.
-
-    σ² is the best candidate's mean squared error, and q_m is proportional to prior_m · (σ²/σ_m²)^(√n / 2).
-
-    Args:
-        held_out: The held-out predictions, of shape (candidates, rows, 1).
-        values: The standardised labels, of shape (rows, 1).
-        prior: Each candidate's relative weight before any label is seen.
-    """
-
-    def __init__(self, held_out: np.ndarray, values: np.ndarray, prior: np.ndarray) -> None:
-        self._held_out, self._targets, self._prior = held_out, values, prior / prior.sum()
-
-    def _solve(self, is_used: np.ndarray) -> np.ndarray:
-        if not is_used.any():
-            return self._prior
-        # With weights that sum to one, the blend's residual is the blend of the residuals.
-        residuals = (self._held_out[:, is_used] - self._targets[is_used])[:, :, 0]
-        errors = np.mean(residuals**2, axis=1) + 1e-12
-        evidence = np.sqrt(is_used.sum()) / 2 * np.log(errors.min() / errors)
-        center = self._prior * np.exp(np.maximum(evidence, _LEAST_LOG_WEIGHT))
-        center /= center.sum()
-        pull = np.sqrt(_NUMBER_STRENGTH / len(center) / center)
-        design = np.vstack([residuals.T / np.sqrt(errors.min()), np.diag(pull), np.full(len(center), 1e3)])
-        weights = nnls(design, np.r_[np.zeros(is_used.sum()), pull * center, 1e3])[0]
-        return weights / weights.sum()
+    def scores(self, ensemble: Ensemble | None) -> Iterator[tuple[np.ndarray, float]]:
+        """Yield each member's scores of all rows with its weight. Each joins the ensemble, and frees what it held."""
+        for member, weight in self.members:
+            scores = member.scores()
+            if ensemble is not None:
+                member.join(ensemble, scores, weight)
+            member.release()
+            yield scores, weight

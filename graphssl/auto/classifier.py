@@ -1,32 +1,28 @@
 """A classifier that chooses its own graphs."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from graphssl._utils.arrays import is_dask_array
 from graphssl._utils.wording import listed
-from graphssl.auto.conditions import Job
+from graphssl.auto.automatic import Automatic
 from graphssl.auto.model import BlendModel
 from graphssl.auto.network_blend import NetworkBlend
 from graphssl.auto.pool import Method, choose_methods
-from graphssl.auto.views import View
-from graphssl.auto.workspace import Workspace
 from graphssl.data.samples import Samples
+from graphssl.data.view import RAW
 from graphssl.encoding import TableEncoder
-from graphssl.encoding.encoded import Encoded
 from graphssl.estimators.base import SemiSupervisedClassifier
 from graphssl.estimators.model import Knowledge
-from graphssl.estimators.reading import ReadsTables
+from graphssl.estimators.value_model import ValueModel
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.registry import make_builder, make_solver
 
 MAX_CLASSES = 500
 
 
-class AutoGraphClassifier(SemiSupervisedClassifier, ReadsTables):
+class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
     """A semi-supervised classifier that chooses its own graphs and methods.
 
     It tries several graph methods and supervised models (the candidates) on several transformations of the features
@@ -46,16 +42,23 @@ class AutoGraphClassifier(SemiSupervisedClassifier, ReadsTables):
             A class that is named here needs no label, and `y` may then be None. Without it, the names are those in `y`.
         encoder: The `TableEncoder` for a table or a list of sentences, such as `TableEncoder(text_model=None)`. Its
             `scale` is ignored, because the views scale the features.
+        task: "classes", "tags", or "auto" to tell them apart by `y`. Text counts as tags if it plainly holds lists,
+            such as "a", "a;b" and "b;c".
         class_shares: "auto", or a mapping such as `{"yes": 0.1}` from a class to the share of all rows that belong to
             it. The classes that are not named divide the rest. With "auto", the shares are estimated from the labels
             and the unlabelled rows.
         unlabeled: The value in `y` that marks an unlabelled row, besides None, NaN and empty text, which always do.
             With "auto" it is -1 or -100, unless the classes are -1 and +1. With None there is no such value.
         random_state: The seed of all random choices: an integer, a numpy generator, or None for a new seed each time.
+        n_jobs: The number of threads for fitting and predicting. By default there is one for each core, unless the
+            environment variable OMP_NUM_THREADS gives another number. The result does not depend on it.
 
     Attributes:
-        classes_: The classes, sorted. Probabilities and shares come in this order.
-        transduction_: A label for every row that was passed to `fit`. Given labels are kept.
+        task_: "classes" or "tags".
+        threshold_: For tags, the probability from which a row gets a tag. It gives the highest expected micro-F1.
+        classes_: The classes or tags, sorted. Probabilities and shares come in this order.
+        transduction_: A label for every row that was passed to `fit`. Given labels are kept. Tags have the form
+            that they had in `y`.
         label_distributions_: The probability of each class for each of those rows, of shape (rows, classes). They are
             calibrated on held-out labels.
         reached_: Whether a label reaches each row through the graph. The other rows were labelled from their features.
@@ -89,16 +92,20 @@ class AutoGraphClassifier(SemiSupervisedClassifier, ReadsTables):
         *,
         classes: Sequence[Any] | Mapping[Any, str] | None = None,
         encoder: TableEncoder | None = None,
+        task: str = "auto",
         class_shares: str | Mapping[Any, float] = "auto",
         unlabeled: Any = "auto",
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.extra_candidates = extra_candidates
         self.classes = classes
         self.encoder = encoder
+        self.task = task
         self.class_shares = class_shares
         self.unlabeled = unlabeled
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def summary(self, verbose: bool = False, *, row_names: Sequence[Any] | None = None) -> str:
         """Describe in a few lines the error, the class shares, any weak or missing class and what to do next.
@@ -108,13 +115,7 @@ class AutoGraphClassifier(SemiSupervisedClassifier, ReadsTables):
                 weight. Columns that were left out are always named.
             row_names: What to call each row. By default, its node's id, its index in `X` or its position.
         """
-        lines = [super().summary(row_names=row_names)]
-        lines += self._encoding_notes(verbose)
-        if verbose:
-            chosen = self.candidates_[self.candidates_["weight"] > 0]
-            lines.append(f"Blended {len(chosen)} of {len(self.candidates_)} candidates. The heaviest:")
-            lines += [f"  {row.weight:4.0%}  {row.method} ({row.view} features)" for row in chosen.head(5).itertuples()]
-        return "\n".join(lines)
+        return "\n".join([super().summary(row_names=row_names), *self._details(verbose)])
 
     def _feature_sources(self) -> np.ndarray:
         return super()._feature_sources() if self.encoder_ is None else self.encoder_.feature_sources_
@@ -124,32 +125,41 @@ class AutoGraphClassifier(SemiSupervisedClassifier, ReadsTables):
             raise ValueError(f"classes must be a list, such as {self.classes.split(',')!r}.")
         return [] if self.classes is None else list(self.classes)
 
-    def _fit_model(self, samples: Samples, knowledge: Knowledge, encoded: Encoded, classes: np.ndarray) -> BlendModel:
-        if is_dask_array(samples.features):
-            raise ValueError("AutoGraphClassifier takes no Dask array. Use GraphClassifier, or pass X.compute().")
+    def _fit_classes(self, samples: Samples, knowledge: Knowledge, classes: np.ndarray) -> BlendModel:
+        extras, names = self._extra_methods(samples), self._encoded_names(classes.tolist())
+        self._require_names(samples, classes.tolist(), names)
+        job = self._job(samples, names)
+        model = (BlendModel if knowledge.network is None else NetworkBlend)(
+            job, [*choose_methods(job), *extras], knowledge
+        )
+        self.candidates_ = model.blend.table
+        return model
+
+    def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
+        extras = self._extra_methods(samples)
+        return self._blend_values(self._job(samples, self._encoded_names(tags.tolist())), extras, _ranking_error)
+
+    def _extra_methods(self, samples: Samples) -> list[Method]:
         if samples.n_classes > MAX_CLASSES:
             raise ValueError(
-                f"The automatic classifier takes up to {MAX_CLASSES} classes, not {samples.n_classes:,}. "
+                f"The automatic classifier takes up to {MAX_CLASSES} {samples.task}, not {samples.n_classes:,}. "
                 "Use GraphClassifier, or --builder knn on the command line."
             )
         if isinstance(self.extra_candidates, str | Builder):
             raise ValueError(f"extra_candidates must be a list, such as [{self.extra_candidates!r}].")
-        extras = [_extra_method(given, samples) for given in self.extra_candidates]
-        names = self._encoded_names(samples, encoded, classes.tolist())
-        job = Job(Workspace(samples, encoded.blocks, knowledge.network), samples, names)
-        blend = BlendModel if knowledge.network is None else NetworkBlend
-        model = blend(job, chain(choose_methods(job), extras), knowledge)
-        self.candidates_ = model.table
-        return model
+        return [_extra_method(given, samples) for given in self.extra_candidates]
 
-    def _encoded_names(self, samples: Samples, encoded: Encoded, classes: list[Any]) -> np.ndarray | None:
+    def _encoded_names(self, classes: list[Any]) -> np.ndarray | None:
         """The features of the classes' names, or None if there is no text or the names are not words."""
-        described = self.classes if isinstance(self.classes, Mapping) else {}
+        described, encode = self.classes if isinstance(self.classes, Mapping) else {}, self._encoded.encode_names
         names = [described.get(label, label) for label in classes]
         are_words = all(isinstance(name, str) and any(map(str.isalpha, name)) for name in names)
-        vectors = encoded.encode_names(names) if encoded.encode_names and are_words else None
+        return encode(names) if encode and are_words else None
+
+    def _require_names(self, samples: Samples, classes: list[Any], vectors: np.ndarray | None) -> None:
+        """Refuse a class that has no label, unless its name can stand in."""
         unlabeled = np.flatnonzero(samples.class_counts == 0)
-        if len(unlabeled) and encoded.encode_names is None:
+        if len(unlabeled) and self._encoded.encode_names is None:
             raise ValueError(
                 f"The class {classes[unlabeled[0]]!r} has no label. Its name can stand in only if the data has a "
                 "column of text. Label a row of each class."
@@ -159,7 +169,13 @@ class AutoGraphClassifier(SemiSupervisedClassifier, ReadsTables):
                 f"These classes have no label, and their names say nothing about the texts: {listed(mute)}. "
                 "Label a row of each, or describe each class in words that the texts use."
             )
-        return vectors
+
+
+def _ranking_error(scores: np.ndarray, values: np.ndarray) -> float:
+    """1 − micro-F1, if as many tags as the rows have are given out, to the highest scores."""
+    truth = values > 0
+    highest = np.argsort(-scores, axis=None, kind="stable")[: truth.sum()]
+    return float(1 - truth.flat[highest].sum() / max(len(highest), 1))
 
 
 def _extra_method(candidate: Any, samples: Samples) -> Method:
@@ -168,4 +184,4 @@ def _extra_method(candidate: Any, samples: Samples) -> Method:
     solver.require(samples)
     if samples.features is None:
         raise ValueError("extra_candidates are tried on the features, but X is None.")
-    return Method(View("raw"), make_builder(builder) if solver.uses_graph else None, solver, prior=1)
+    return Method(RAW, make_builder(builder) if solver.uses_graph else None, solver, prior=1)

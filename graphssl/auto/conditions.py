@@ -9,6 +9,9 @@ from graphssl.auto.node_views import is_weighted
 from graphssl.auto.profile import FEW_DIMENSIONS, Kind, Profile
 from graphssl.auto.workspace import Workspace
 from graphssl.data.samples import Samples
+from graphssl.data.view import RAW
+from graphssl.estimators.given_graph import GivenGraph
+from graphssl.estimators.space import GraphSpace
 from graphssl.solvers.gaussian_process import MAX_LABELS, MAX_LABELS_TIMES_ROWS
 from graphssl.solvers.matern import Matern
 
@@ -20,7 +23,7 @@ _CLOSED_FORM_LABELS = 1500
 class Job:
     """What the pool's conditions look at: the labelled samples, and the label-free work on their rows.
 
-    `names` holds, for each class, the features of a row whose text is the class's name.
+    `names` holds, for each class or tag, the features of a row whose text is its name.
     """
 
     workspace: Workspace
@@ -30,6 +33,12 @@ class Job:
     @property
     def profile(self) -> Profile:
         return self.workspace.profile
+
+    def reference(self) -> GraphSpace:
+        """The user's network, or else the default graph in the main view."""
+        if self.workspace.network is not None:
+            return GraphSpace(GivenGraph(self.workspace.network.graph), RAW, self.samples)
+        return GraphSpace(self.workspace.default_builder, self.workspace.main, self.samples)
 
 
 Condition = Callable[[Job], bool]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphssl.auto.views import View
+from graphssl.data.view import View
 from graphssl.encoding.codings import Kind
 from graphssl.encoding.encoded import Block
 from graphssl.linalg.maps import ColumnWeights

@@ -1,13 +1,13 @@
 """The blend of the candidates on the user's network."""
 
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl.auto.conditions import Job
 from graphssl.auto.model import BlendModel
-from graphssl.estimators.given_graph import GivenGraph
 from graphssl.estimators.network_model import OnNetwork
 from graphssl.estimators.shares import ClassShares
 
@@ -42,21 +42,20 @@ class NetworkBlend(OnNetwork, BlendModel):
         return self.is_uncovered | ~self.reached
 
     def spaces(self) -> list[tuple[Features, str]]:
-        heaviest = [name for name in self.table["view"].unique() if name in self._points][:_REVIEWED_VIEWS]
-        return [*super().spaces(), *((self._points[name], "euclidean") for name in heaviest)]
+        members = sorted(self.blend.members, key=lambda pair: -pair[1])
+        points = (member.samples.features for member in {member.view: member for member, _ in members}.values())
+        heaviest = islice((rows for rows in points if isinstance(rows, np.ndarray)), _REVIEWED_VIEWS)
+        return [*super().spaces(), *((rows, "euclidean") for rows in heaviest)]
 
     def _regularization(self, job: Job) -> float:
         return _REGULARIZATION
 
-    def _combine(self, job: Job) -> None:
-        assert self.knowledge.network is not None
-        self.samples = self.samples.with_features(None)
-        self.graph = self._default_graph = self.knowledge.network.graph
-        self.builder = GivenGraph(self.graph)
+    def _combine(self) -> None:
+        self.samples, self._heaviest, self.builder = (
+            self.samples.with_features(None),
+            self.reference,
+            self.reference.builder,
+        )
         # A class without a label is known by its name, which reaches every node.
         self.reached = self.graph.reached_from(self.samples.labeled) | (not self.samples.class_counts.all())
-        points = {member.view.name: member.samples.features for member, _ in self._members}
-        self._points = {name: rows for name, rows in points.items() if isinstance(rows, np.ndarray)}
-        self.scores = np.zeros((self.samples.n_rows, self.samples.n_classes))
-        for member, weight in self._members:
-            self.scores += weight * member.scores()
+        self.scores = self._total(None)

@@ -1,15 +1,16 @@
 """Views of a network's nodes. Unlike other views they read a node's neighbours, so they do not apply to new rows."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from graphssl._utils.arrays import Features
-from graphssl.auto.views import View
+from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.data.samples import Samples
+from graphssl.data.view import View
 from graphssl.graph import Graph
 from graphssl.graph.network import Network
 from graphssl.graph.smoothing import Smoother
@@ -27,7 +28,15 @@ _POSITION_ROUNDS = 5
 _FEW_REPEATS = 0.1
 
 
-class NodeViews:
+@dataclass(frozen=True, eq=False)
+class _NodeView(View):
+    views: "NodeViews" = field(kw_only=True)
+
+    def of(self, samples: Samples) -> Samples:
+        return samples.cached(self, lambda: self.views.rows(self.name)).with_targets_of(samples)
+
+
+class NodeViews(DropsCaches):
     """The rows of each view, computed on first use.
 
     Args:
@@ -39,8 +48,15 @@ class NodeViews:
     def __init__(self, network: Network, rows: Samples, main: View | None) -> None:
         self._network, self._graph, self._rows, self._main = network, network.graph, rows, main
 
-    def __iter__(self) -> Iterator[tuple[str, View, Callable[[], Samples]]]:
-        """Yield each view with its key in the table of candidates, and a function that returns its rows."""
+    def __iter__(self) -> Iterator[View]:
+        """Yield the views, whose names are their keys in the table of candidates."""
+        names = [*(["node"] if self._main else []), *self._makers()]
+        return (_NodeView(name, views=self) for name in names)
+
+    def rows(self, name: str) -> Samples:
+        return self._node if name == "node" else self._rows.with_features(self._makers()[name]())
+
+    def _makers(self) -> dict[str, Callable[[], Features]]:
         makers: dict[str, Callable[[], Features]] = {
             "no": lambda: None,
             "degree": lambda: self._degrees,
@@ -48,7 +64,6 @@ class NodeViews:
             "position": self._position,
         }
         if self._main is not None:
-            yield "node", View("node"), lambda: self._node
             makers |= {
                 "principal": lambda: self._prepared.own,
                 "neighbours'": lambda: _scaled(self._around),
@@ -60,13 +75,9 @@ class NodeViews:
             }
             if self._network.directed is not None:
                 makers["directed"] = self._by_direction
-        for key, make in makers.items():
-            yield key, View(key), partial(self._samples, make)
+        return makers
 
-    def _samples(self, make: Callable[[], Features]) -> Samples:
-        return self._rows.with_features(make())
-
-    @cached_property
+    @rebuildable
     def _node(self) -> Samples:
         """The nodes' own features, with words weighted by TF-IDF."""
         assert self._main is not None
@@ -75,11 +86,11 @@ class NodeViews:
             return self._rows.with_features(sparse.csr_array(TfidfTransformer().fit_transform(features)))
         return self._rows.with_features(self._main(features))
 
-    @cached_property
+    @rebuildable
     def _prepared(self) -> Smoothed:
         return PredictPropagate().prepare(self._graph, self._node)
 
-    @cached_property
+    @rebuildable
     def _own(self) -> Features:
         """The words if there are any and their means stay small enough, and else the principal components."""
         features = self._node.features
@@ -88,7 +99,7 @@ class NodeViews:
         n_entries = np.diff(self._graph.adjacency.indptr) @ np.diff(features.indptr).astype(float)
         return features if n_entries <= _MOST_ENTRIES else self._prepared.own
 
-    @cached_property
+    @rebuildable
     def _around(self) -> Features:
         return _mean(self._graph.adjacency, self._own)
 
@@ -116,7 +127,7 @@ class NodeViews:
         own = own if is_plain else self._prepared.own
         return np.hstack([own, _mean(self._graph.adjacency, own), self._degrees], dtype=np.float32)
 
-    @cached_property
+    @rebuildable
     def _degrees(self) -> np.ndarray:
         """The logarithms of each kind of degree and their means over the neighbours, standardised."""
         graph, directed = self._graph, self._network.directed

@@ -31,9 +31,9 @@ from graphssl.auto.conditions import (
     weighted,
 )
 from graphssl.auto.profile import Kind
-from graphssl.auto.views import View
+from graphssl.auto.tag_names import TagNames
+from graphssl.data.view import View
 from graphssl.estimators.given_graph import GivenGraph
-from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.registry import Registry, builders, solvers
 from graphssl.plugin.solver import Solver
@@ -63,13 +63,12 @@ class Row(NamedTuple):
 
 
 class Method(NamedTuple):
-    """One row of the table in one view, ready to fit. `graph` is the builder's graph, if the workspace has built it."""
+    """One row of the table in one view, ready to fit."""
 
     view: View
     builder: Builder | None
     solver: Solver
     prior: float
-    graph: Graph | None = None
 
 
 def use(name: str, **parameters: Any) -> Use:
@@ -210,13 +209,35 @@ NETWORK_FOR_NUMBERS = (
     Row(("side by side",), None,           use("forest", n_trees=60),       1),
 )
 """Methods for numbers. Their predictions are not rescaled, so they need other settings than those for classes."""
+
+FOR_TAGS = (
+    Row(MAIN,         KNN_10,              NEAR,                            1),
+    Row(("whitened", "root"), KNN_10,      NEAR,                            1,    (no_table,)),
+    Row(WHOLES,       KNN_15,              NOISY,                           0.5,  (few_labels_a_class,)),
+    Row(WHOLES,       KNN_15,              MATERN,                          0.5,  (many_labels_a_class,)),
+    Row(RANKED,       None,                use("forest", n_trees=80),       1),
+    Row(RANKED,       None,                RANDOM_TREES,                    1),
+    Row(STANDARDISED, None,                FEW_RANDOM_TREES,                0.3,  (dense_signals,)),
+    Row((*SCALED, *ROOT), None,            linear(0.3),                     0.7),
+    Row((*SCALED, *ROOT), None,            gaussian(0.5, 0.1),              0.5),
+    Row(RANKED,       None,                gaussian(0.5, 0.2, relevance=0.5), 1),
+    Row(WHOLES,       None,                linear(0.1),                     2),
+    Row(PARTS,        None,                linear(0.3),                     1),
+    Row(PARTS,        None,                gaussian(0.5, 0.1),              0.5),
+)
+"""Methods for tags. On a network they follow those for numbers."""
 # fmt: on
+
+_NAMES_PRIOR = 1.5
 
 
 def choose_methods(job: Job) -> Iterator[Method]:
     """The methods that the table asks for, in its order."""
-    if job.samples.task == "numbers":
-        yield from _methods(NETWORK_FOR_NUMBERS + FOR_NUMBERS if has_network(job) else FOR_NUMBERS, 1, job)
+    if job.samples.task != "classes":
+        own = FOR_NUMBERS if job.samples.task == "numbers" else FOR_TAGS
+        yield from _methods(NETWORK_FOR_NUMBERS + own if has_network(job) else own, 1, job)
+        for view in (view for key in (*TEXT, "part") if has_names(job) for view in job.workspace.views.get(key, ())):
+            yield Method(view, None, TagNames(view(job.names)), _NAMES_PRIOR)
         return
     if not job.samples.class_counts.all():
         # Only its name stands for a class without a label.
@@ -247,9 +268,6 @@ def _method(row: Row, view: View, factor: float, job: Job) -> Method:
     if has_names in row.when:
         solver.set_params(prototypes=view(job.names))
     if job.workspace.network is not None and row.builder in (NETWORK, UNWEIGHTED):
-        given = job.workspace.network.graph
-        given = given if row.builder == NETWORK else given.replace(weight=given.weight > 0)
-        return Method(view, GivenGraph(given, row.builder.name), solver, factor * row.prior, given)
-    builder = row.builder and row.builder.make(builders)
-    graph = job.workspace.graph(view, builder) if builder and not builder.uses_labels else None
-    return Method(view, builder, solver, factor * row.prior, graph)
+        given = job.workspace.network.graph if row.builder == NETWORK else job.workspace.unweighted
+        return Method(view, GivenGraph(given, row.builder.name), solver, factor * row.prior)
+    return Method(view, row.builder and row.builder.make(builders), solver, factor * row.prior)

@@ -15,6 +15,7 @@ from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order
 from graphssl.data.labels import UNLABELED, as_label_array, encode_labels
 from graphssl.data.samples import Samples, as_seed
+from graphssl.data.tags import read_tags
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.nodes import match_nodes
 from graphssl.estimators.positions import read_mask
@@ -74,15 +75,15 @@ def suggest(
     check_integer("n", n, minimum=0)
     require_same_order(X, y=y)
     has_rows = X is not None or ids is not None or not (y is None or isinstance(y, Mapping | pd.Series))
-    network = None
+    network, (y, tags) = None, read_tags(y, unlabeled)
     if graph is not None:
         network, X, y = _match_nodes(graph, X, y, ids, unlabeled)
     elif X is None or ids is not None:
         raise ValueError("X is None, or ids are given, but there is no graph. Pass your network as graph=.")
-    codes, unlabeled = (None, unlabeled) if y is None else _encode(y, unlabeled)
+    codes, unlabeled = (None, unlabeled) if y is None or tags else _encode(y, unlabeled)
     settings = {"encoder": encoder, "classes": classes, "unlabeled": unlabeled, "random_state": random_state}
     classifier = AutoGraphClassifier(**settings)
-    if classifier._named_classes() or (codes is not None and codes.max(initial=0) > 0):
+    if tags or classifier._named_classes() or (codes is not None and codes.max(initial=0) > 0):
         rows = classifier.fit(X, y, graph=network).suggest(n, among)
         reasons = np.full(len(rows), "informative", dtype=object)
     else:

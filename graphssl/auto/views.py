@@ -1,15 +1,15 @@
 """Views: transformations of the features. None depends on the labels, or on the features' scale or offset."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
 from graphssl._utils.arrays import Features
-from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
 from graphssl.auto.profile import FEW_DIMENSIONS, Kind, Profile
+from graphssl.data.view import Step, View
 from graphssl.encoding.scaling import ColumnScaler
 from graphssl.linalg.maps import ColumnWeights, LinearMap
 from graphssl.linalg.norms import winsorize_rows
@@ -21,41 +21,6 @@ _DENOISED_COMPONENTS = 50
 _WHITENED_COMPONENTS = 40
 _FLOAT64_ROWS = 10_000
 _QUANTILES = 256
-
-Step = Callable[[Features], Features]
-
-
-@dataclass(frozen=True)
-class View:
-    """A named sequence of steps. Each step transforms every row independently, so it also applies to new rows."""
-
-    name: str
-    steps: tuple[Step, ...] = ()
-    dtype: type = np.float64
-
-    def __call__(self, features: Features) -> Features:
-        if not self.steps:
-            return features
-
-        def transform(chunk: slice) -> Features:
-            return self.apply(features[chunk])
-
-        row_size = 256 if sparse.issparse(features) else features.shape[1]
-        with single_threaded_blas():
-            parts = map_threads(transform, row_chunks(features.shape[0], row_size, 1 << 19))
-        return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.vstack(parts)
-
-    def apply(self, rows: Features) -> Features:
-        """Transform a few rows at once."""
-        for step in self.steps:
-            rows = step(rows)
-        return rows.astype(self.dtype, copy=False)
-
-    def after(self, step: Step) -> "View":
-        return replace(self, steps=(step, *self.steps))
-
-    def then(self, name: str, *steps: Step) -> "View":
-        return replace(self, name=name, steps=self.steps + steps)
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,24 @@
 """The automatic classifier's work that needs no labels."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
 from graphssl._utils.arrays import Features
+from graphssl._utils.caches import rebuildable
 from graphssl.auto.content import Columns, content_views
 from graphssl.auto.node_views import NodeViews
 from graphssl.auto.profile import Profile
-from graphssl.auto.views import View, make_views
+from graphssl.auto.views import make_views
 from graphssl.data.samples import Samples
+from graphssl.data.view import View
 from graphssl.encoding.encoded import Block
+from graphssl.estimators.space import shared_graph
 from graphssl.graph import Graph
 from graphssl.graph.network import Network
 from graphssl.linalg.pca import sample_rows
 from graphssl.plugin.builder import Builder
-from graphssl.plugin.registry import builders, name_with_parameters
+from graphssl.plugin.registry import builders
 
 
 class Workspace:
@@ -43,22 +45,21 @@ class Workspace:
             self.profile = Profile.of_content(features, seed)
         else:
             self.profile = Profile.of(features[:, :n_plain] if blocks else features, seed)
-            for key, view in make_views(self.profile, seed):
-                self.views[key] = [view.after(Columns(slice(n_plain))) if blocks else view]
+            plain = dict(make_views(self.profile, seed))
+            # Two keys may share a view, which must stay one object.
+            placed = {view: view.after(Columns(slice(n_plain))) if blocks else view for view in plain.values()}
+            self.views = {key: [placed[view]] for key, view in plain.items()}
         if blocks:
             table = self.views["main"][0] if n_plain else None
             for key, view in content_views(blocks, sample_rows(features, seed), table, seed):
                 self.views.setdefault(key, []).append(view)
         main = next((self.views[key][0] for key in ("joined", "main", "text", "image") if key in self.views), None)
-        self.network, self._of_nodes = network, {}
-        for key, view, make_rows in NodeViews(network, self._rows, main) if network else ():
-            self.views[key], self._of_nodes[view] = [view], cache(make_rows)
+        self.network = network
+        self.views |= {view.name: [view] for view in (NodeViews(network, self._rows, main) if network else ())}
         if network and main:
             self.views["own"] = [main]
         self.main = main or self.views["degree"][0]
         self.default_builder: Builder = builders.load_built_in("knn")()
-        self._in_view: dict[str, Samples] = {}
-        self._graphs: dict[tuple[str, str], Graph] = {}
 
     @property
     def features(self) -> Features:
@@ -68,19 +69,14 @@ class Workspace:
     @property
     def default_graph(self) -> Graph:
         """The default kNN graph in the main view."""
-        return self.graph(self.main, self.default_builder)
+        return shared_graph(self.default_builder, self.rows(self.main))
+
+    @rebuildable
+    def unweighted(self) -> Graph:
+        """The user's network, with all weights equal."""
+        assert self.network is not None
+        return self.network.graph.replace(weight=self.network.graph.weight > 0)
 
     def rows(self, view: View) -> Samples:
         """The unlabelled samples, transformed by the view on first use."""
-        if not view.steps and view in self._of_nodes:
-            return self._of_nodes[view]()
-        if view.name not in self._in_view:
-            self._in_view[view.name] = self._rows.mapped_to(view(self._rows.features)) if view.steps else self._rows
-        return self._in_view[view.name]
-
-    def graph(self, view: View, builder: Builder) -> Graph:
-        """The graph of a builder that uses no labels, in one view. It is built on first use."""
-        key = view.name, name_with_parameters(builder)
-        if key not in self._graphs:
-            self._graphs[key] = builder.run(self.rows(view))
-        return self._graphs[key]
+        return view.of(self._rows)

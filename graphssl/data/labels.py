@@ -27,12 +27,12 @@ class LabelEncoding:
     marker: Any
 
     def is_labeled(self, y: Any) -> np.ndarray:
-        positions, values = _distinct(as_label_array(y))
-        return np.array([not _is_unlabeled(value, self.marker) for value in values] + [False])[positions]
+        positions, values = distinct_labels(as_label_array(y))
+        return np.array([not is_unlabeled(value, self.marker) for value in values] + [False])[positions]
 
     def encode(self, y: Any) -> np.ndarray:
         """The code of each label. A row that is unlabelled, or of no known class, gets -1."""
-        positions, values = _distinct(as_label_array(y))
+        positions, values = distinct_labels(as_label_array(y))
         code_of = {value: code for code, value in enumerate(self.classes.tolist())}
         return np.array([code_of.get(value, UNLABELED) for value in values] + [UNLABELED])[positions]
 
@@ -52,27 +52,29 @@ class LabelEncoding:
         return labels
 
 
-def encode_labels(y: Any, unlabeled: Any = "auto", named: Sequence[Any] = ()) -> tuple[np.ndarray, LabelEncoding]:
+def encode_labels(
+    y: Any, unlabeled: Any = "auto", named: Sequence[Any] = (), *, are_classes: bool = False
+) -> tuple[np.ndarray, LabelEncoding]:
     """Decide which rows are labelled, and give each class a code.
 
     None, NaN, `pd.NA` and empty text always mean unlabelled. With `unlabeled="auto"` so does -1 or -100, unless
     the classes are -1 and +1. With None nothing else does. Any other value is the marker. The `named` classes are
     classes too, whether or not a row has them.
 
-    Measurements and lists of tags are refused, unless `y` is a pandas categorical, which declares its values to be
+    Measurements and lists of tags are refused, unless `are_classes` or a pandas categorical declares the values to be
     classes. That check reads how often each label occurs, so pass every row's label, not the distinct ones.
     """
     labels = as_label_array(y)
-    positions, values = _distinct(labels)
-    filled = [value for value in values if not _is_unlabeled(value, None)]
+    positions, values = distinct_labels(labels)
+    filled = [value for value in values if not is_unlabeled(value, None)]
     has_blanks = len(filled) < len(values) or bool((positions < 0).any())
     is_auto = isinstance(unlabeled, str) and unlabeled == "auto"
     marker = _infer_marker(filled, has_blanks) if is_auto else unlabeled
-    kept = [at for at, value in enumerate(values) if not _is_unlabeled(value, marker)]
+    kept = [at for at, value in enumerate(values) if not is_unlabeled(value, marker)]
     given = [values[at] for at in kept]
     _require_same_spelling(given, named)
     classes = _class_array(list(dict.fromkeys([*given, *named])), np.dtype(object) if named else labels.dtype)
-    if given and not isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+    if given and not (are_classes or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)):
         require_classes(given, np.bincount(positions[positions >= 0])[kept])
     if is_auto and has_blanks:
         marker = None
@@ -82,9 +84,9 @@ def encode_labels(y: Any, unlabeled: Any = "auto", named: Sequence[Any] = ()) ->
 
 def has_unlabeled(y: Any, unlabeled: Any = "auto") -> bool:
     """Whether any entry is blank or may be the marker of an unlabelled row."""
-    positions, values = _distinct(as_label_array(y))
+    positions, values = distinct_labels(as_label_array(y))
     markers = _USUAL_MARKERS if isinstance(unlabeled, str) and unlabeled == "auto" else (unlabeled,)
-    return bool((positions < 0).any()) or any(_is_unlabeled(value, mark) for value in values for mark in markers)
+    return bool((positions < 0).any()) or any(is_unlabeled(value, mark) for value in values for mark in markers)
 
 
 def as_label_array(y: Any) -> np.ndarray:
@@ -110,12 +112,12 @@ def as_label_array(y: Any) -> np.ndarray:
     return labels
 
 
-def _distinct(labels: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+def distinct_labels(labels: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     """The distinct values, and each row's position among them: -1 where it is missing."""
     try:
         positions, values = pd.factorize(labels)
     except TypeError:
-        raise ValueError("The labels hold lists, such as lists of tags, but a row can have only one class.") from None
+        raise ValueError("The labels hold lists, such as lists of tags, but here a row can have only one.") from None
     return positions, [value.item() if isinstance(value, np.generic) else value for value in values]
 
 
@@ -129,7 +131,7 @@ def _equals(value: Any, marker: Any) -> bool:
     return bool(value == marker)
 
 
-def _is_unlabeled(value: Any, marker: Any) -> bool:
+def is_unlabeled(value: Any, marker: Any) -> bool:
     return (isinstance(value, str) and not value.strip()) or (marker is not None and _equals(value, marker))
 
 
@@ -184,6 +186,11 @@ def _class_array(values: list[Any], given_dtype: np.dtype) -> np.ndarray:
         raise ValueError(f"The labels hold only one class, {values[0]!r}. Label rows of at least two classes.")
     if given_dtype.kind in "biufUS":
         return np.array(sorted(values), dtype=given_dtype)
+    return sorted_classes(values)
+
+
+def sorted_classes(values: list[Any]) -> np.ndarray:
+    """Distinct classes or tags of any types, in order."""
     if len({str(value) for value in values}) < len(values):
         raise ValueError(f"The labels mix numbers with the same numbers as text: {values[:10]}. Use one type.")
     ordered = sorted(values, key=lambda value: ("" if isinstance(value, Real) else str(type(value)), value))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from graphssl._utils.arrays import Features
+from graphssl._utils.caches import DropsCaches, Once, rebuildable
 from graphssl.data.distances import check_distances
 from graphssl.data.features import check_features, require_same_order
 from graphssl.data.labels import UNLABELED, encode_labels
@@ -22,7 +22,7 @@ MAX_SCORES = 300_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class Samples(DropsCaches):
     """The features and labels that a builder or solver gets, with a cached neighbour search.
 
     The object is immutable, and each argument becomes an attribute. Use `Samples.from_data` to make one from a user's
@@ -37,8 +37,9 @@ class Samples:
         shares: For a solver with `needs_shares`, the `mean` and the `deviation` of each class's share of all rows. It
             is None unless a classifier or `propagate` has set it.
         row_counts: The number of the user's rows that each row stands for. It is 1, unless copies have been merged.
-        values: For numbers, the standardised targets, of shape (rows, 1). `codes` is then 0 where a number is known,
-            and `n_classes` is 1. Read them through `targets`.
+        task: What is predicted: "classes", "numbers" or "tags".
+        values: For numbers and tags, the targets, with a column for each output. `codes` is then 0 for a labelled row,
+            and `n_classes` is the number of outputs. Read them through `targets`.
 
     Examples:
         >>> import graphssl
@@ -58,6 +59,7 @@ class Samples:
     _search: NeighborSearch = field(default=None, repr=False)  # type: ignore[assignment]
     shares: Shares | None = field(default=None, repr=False, kw_only=True)
     row_counts: np.ndarray = field(default=None, repr=False, kw_only=True)  # type: ignore[arg-type]
+    task: Task = field(default="classes", kw_only=True)
     values: np.ndarray | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -71,9 +73,10 @@ class Samples:
                 f"{self.n_classes:,} classes for {self.n_rows:,} rows is past the limit of {MAX_SCORES:,} scores. "
                 "Check that y holds classes and not ids, merge classes, or fit on a sample and predict the rest."
             )
-        object.__setattr__(self, "codes", np.array(self.codes))
-        self.codes.flags.writeable = False
-        if self.values is not None:
+        if not isinstance(self.codes, np.ndarray) or self.codes.flags.writeable:
+            object.__setattr__(self, "codes", np.array(self.codes))
+            self.codes.flags.writeable = False
+        if self.values is not None and self.values[self.codes == UNLABELED].any():
             # A label that is hidden must not be readable.
             object.__setattr__(self, "values", np.where((self.codes != UNLABELED)[:, None], self.values, 0.0))
         if self.row_counts is None:
@@ -112,20 +115,15 @@ class Samples:
         """The number of rows, labelled or not."""
         return len(self.codes)
 
-    @cached_property
+    @rebuildable
     def labeled(self) -> np.ndarray:
         """The positions of the labelled rows."""
         return np.flatnonzero(self.codes != UNLABELED)
 
-    @cached_property
+    @rebuildable
     def unlabeled(self) -> np.ndarray:
         """The positions of the unlabelled rows."""
         return np.flatnonzero(self.codes == UNLABELED)
-
-    @property
-    def task(self) -> Task:
-        """What is predicted: "classes" or "numbers"."""
-        return "classes" if self.values is None else "numbers"
 
     @property
     def targets(self) -> Targets:
@@ -145,7 +143,7 @@ class Samples:
         return targets
 
     def centered_labels(self, rows: np.ndarray | None = None) -> np.ndarray:
-        """Return one-hot labels minus 1/classes, so that each row sums to zero.
+        """Return one-hot labels minus 1/classes, so that each row sums to zero. Numbers and tags are as in `targets`.
 
         Args:
             rows: The positions of some labelled rows. By default, all labelled rows.
@@ -178,6 +176,24 @@ class Samples:
             raise ValueError("A neighbour search needs features. Pass X.")
         return self._search.neighbors(k, metric, search)
 
+    def nearest(self, queries: Features, k: int, metric: str = "euclidean") -> Neighbors:
+        """Find the k nearest of these rows for each new row. The index is built once, and kept.
+
+        Args:
+            queries: The new rows, with the same columns.
+            k: The number of neighbours.
+            metric: A metric, as in `neighbors`. With "precomputed", a query holds its distances from these rows.
+        """
+        return self._search.query(queries, k, metric)
+
+    def matching(self, queries: Features) -> np.ndarray:
+        """Return the position of the first row that equals each new row, or -1 where there is none.
+
+        Args:
+            queries: The new rows, in the format of the features.
+        """
+        return self._search.matching(queries)
+
     def cached(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         """Return `compute()`, which is called only once for these rows, whatever their labels.
 
@@ -187,9 +203,7 @@ class Samples:
             key: What tells this work from any other, such as the plugin's name and the parameters that matter.
             compute: A function that must not read the labels.
         """
-        if key not in self._search.derived:
-            self._search.derived[key] = compute()
-        return self._search.derived[key]
+        return self._search.derived.setdefault(key, Once())(compute)
 
     def reserve_neighbors(self, k: int) -> None:
         """Make the next search find at least k neighbours, so that it also serves a later, larger request.
@@ -220,7 +234,7 @@ class Samples:
             codes: Each row's class, counted from 0, or -1 for an unlabelled row.
             n_classes: The number of classes.
         """
-        return replace(self, codes=codes, n_classes=n_classes, shares=None, values=None)
+        return replace(self, codes=codes, n_classes=n_classes, shares=None, task="classes", values=None)
 
     def with_targets_of(self, other: "Samples") -> "Samples":
         """Return the same rows with the labels of other samples, of any task. The neighbour search is shared.
@@ -228,7 +242,8 @@ class Samples:
         Args:
             other: Samples with as many rows.
         """
-        return replace(self, codes=other.codes, n_classes=other.n_classes, shares=None, values=other.values)
+        targets: dict[str, Any] = {name: getattr(other, name) for name in ("codes", "n_classes", "task", "values")}
+        return replace(self, shares=None, **targets)
 
     def with_features(self, features: Features) -> "Samples":
         """Return the same labels with other features, and a new neighbour search.

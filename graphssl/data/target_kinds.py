@@ -14,7 +14,7 @@ _FEW_CLASSES = 20
 _CODES_PER_SEEN_CODE = 4
 # A number, perhaps with a currency or percent sign. Digits with a leading zero, as in 007, are an identifier instead.
 _AMOUNT = re.compile(r"[-+]?[$€£¥]? ?[-+]?(?!0\d)[.,]?\d[\d., ]*([eE][-+]?\d+)? ?[$€£¥%]?")
-_TAG_SEPARATOR = re.compile(r"[;,|]")
+TAG_SEPARATORS = ";|,"
 
 
 def require_classes(values: Sequence[Any], counts: np.ndarray) -> None:
@@ -23,23 +23,22 @@ def require_classes(values: Sequence[Any], counts: np.ndarray) -> None:
     if fractions:
         raise ValueError(
             f"Unknown label type: continuous. The label {fractions[0]!r} looks like a measurement, not a class. "
-            "If it is a class, pass the labels as text."
+            "To predict numbers, use AutoGraphRegressor. If it is a class, pass the labels as text."
         )
-    if _are_measurements(values, counts):
+    if are_measurements(values, counts):
         raise ValueError(
             f"The labels look like measurements, not classes: {counts.sum():,} labels hold {len(values):,} different "
-            f"numbers, such as {values[0]} and {values[1]}. Group them into ranges. If they are classes, put a letter "
-            "before each, or in Python pass them as a pandas Categorical."
+            f"numbers, such as {values[0]} and {values[1]}. To predict numbers, use AutoGraphRegressor. If they are "
+            "classes, pass them as a pandas Categorical."
         )
-    if example := _tag_list(values):
+    if example := tag_list(values):
         raise ValueError(
-            f"The labels look like lists of tags, such as {example!r}, but a row can have only one class. Label one "
-            "tag at a time, as yes or no. If each combination is a class, join its parts with '+', or in Python pass "
-            "the labels as a pandas Categorical."
+            f"The labels look like lists of tags, such as {example!r}, but here a row can have only one class. The "
+            "classifiers and `compare` take tags. If each combination is a class, pass a pandas Categorical."
         )
 
 
-def _are_measurements(values: Sequence[Any], counts: np.ndarray) -> bool:
+def are_measurements(values: Sequence[Any], counts: np.ndarray) -> bool:
     """Whether the values are many numbers, most of which occur once, and are not class codes."""
     if len(values) <= _FEW_CLASSES or np.median(counts) > 1:
         return False
@@ -54,14 +53,14 @@ def _are_measurements(values: Sequence[Any], counts: np.ndarray) -> bool:
     return not (largest_gap == 1 or counts_from_zero)
 
 
-def _tag_list(values: Sequence[Any]) -> str | None:
+def tag_list(values: Sequence[Any]) -> str | None:
     """Return an example if the values are lists of tags, or else None.
 
     A tag occurs in different positions: alone, first in a list, or later in one. A part of a name, such as "OR" in
     "Salem, OR", always has the same position.
     """
     parts_of = {
-        value: [part.strip(" []{}()'\"") for part in _TAG_SEPARATOR.split(value.strip(" ;,|"))]
+        value: [part.strip(" []{}()'\"") for part in re.split(f"[{TAG_SEPARATORS}]", value.strip(" " + TAG_SEPARATORS))]
         for value in values
         if isinstance(value, str)
     }

@@ -4,16 +4,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-Task = Literal["classes", "numbers"]
+Task = Literal["classes", "numbers", "tags"]
 
 
 class Targets(NamedTuple):
     """The known targets, as a solver sees them.
 
     Attributes:
-        task: "classes" or "numbers".
+        task: "classes", "numbers" or "tags".
         values: An array of shape (rows, outputs), which is zero where the target is unknown. Classes are one-hot.
-            Numbers are one column, with a mean of zero and a standard deviation of one over all the labels.
+            Numbers are one column, with a mean of zero and a standard deviation of one over all the labels. Tags
+            are a column each: 1 or 0, minus the tag's share of the labelled rows.
         is_known: Whether each row's target is known.
     """
 

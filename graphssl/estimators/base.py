@@ -1,8 +1,8 @@
 """The scikit-learn interface that both classifiers share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -10,52 +10,49 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from graphssl.data.distances import refuse_pairwise
-from graphssl.data.features import require_same_order, row_names
+from graphssl._utils.chunks import using_threads
+from graphssl._utils.parameters import check_choice
+from graphssl.data.features import require_same_order
 from graphssl.data.labels import UNLABELED, encode_labels
-from graphssl.data.samples import Samples, as_seed
-from graphssl.encoding.encoded import Encoded
+from graphssl.data.samples import Samples
+from graphssl.data.tags import TagEncoding, read_tags
 from graphssl.estimators import acceptance, explanation, quality, review
 from graphssl.estimators.acceptance import Acceptance
 from graphssl.estimators.audit import Audit
+from graphssl.estimators.estimator import SemiSupervisedEstimator
 from graphssl.estimators.given_labels import GivenLabels
 from graphssl.estimators.model import Knowledge, Model
-from graphssl.estimators.nodes import match_nodes
 from graphssl.estimators.novelty import Novelty
 from graphssl.estimators.positions import read_mask, read_positions
 from graphssl.estimators.propagation import warn_unreached
-from graphssl.estimators.reading import ReadsFeatures, unchanged_on_failure
 from graphssl.estimators.results import Results
 from graphssl.estimators.shares import read_shares
 from graphssl.estimators.summary import summarize
-
-if TYPE_CHECKING:
-    import igraph
-
-_LAZY = ("graph_", "label_distributions_", "class_shares_", "error_estimate_", "error_interval_")
+from graphssl.estimators.tag_results import TagResults
 
 
-class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
+class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     """The base class of `GraphClassifier` and `AutoGraphClassifier`, which list the fitted attributes.
 
-    `fit` labels the unlabelled rows of the training data, and `predict` labels new rows without refitting.
+    `fit` labels the unlabelled rows of the training data, and `predict` labels new rows without refitting. The labels
+    are classes, of which each row has one, or tags, of which it has any number.
     """
 
+    task: str
     class_shares: Any
     unlabeled: Any
-    random_state: Any
+    _results: Results | TagResults
 
     @abstractmethod
-    def _fit_model(self, samples: Samples, knowledge: Knowledge, encoded: Encoded, classes: np.ndarray) -> Model: ...
+    def _fit_classes(self, samples: Samples, knowledge: Knowledge, classes: np.ndarray) -> Model: ...
 
     def _named_classes(self) -> Sequence[Any]:
-        """Classes that need no label."""
+        """Classes or tags that need no label."""
         return ()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self._takes_distances()
+        tags.classifier_tags.multi_label = self.task != "classes"
         return tags
 
     def fit(
@@ -67,6 +64,8 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
             X: The features of all rows, labelled or not, of shape (rows, columns). With `graph` it may be None.
             y: An entry for each row. None, NaN, empty text and the `unlabeled` marker mean that the row is unlabelled.
                 With `graph` it may also be a mapping or a Series from the ids of the labelled nodes to their labels.
+                Tags are lists, sets, cells such as "a;b", or a matrix of 0 and 1 whose unlabelled rows are NaN or -1.
+                An empty list and the cell "no tags" mean that the row is labelled, and has no tag.
             graph: A network whose nodes are the rows: an igraph or networkx graph, an adjacency matrix, a table of
                 edges or an array of shape (edges, 2). Edges may be directed, weighted and repeated.
             ids: With `graph`, the id of each row's node, or the name of the column of `X` that holds them. By default
@@ -87,39 +86,34 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         Warns:
             UnreachedWarning: If no label reaches some rows through the graph.
         """
-        with unchanged_on_failure(self):
-            require_same_order(X, y=y)
-            network = None
-            if graph is not None:
-                network, X, y = match_nodes(graph, X, y, ids, self.unlabeled)
-            elif X is None or ids is not None:
-                raise ValueError("X is None, or ids are given, but there is no graph. Pass your network as graph=.")
-            (encoded, network), named = self._read_to_fit(X, network), self._named_classes()
-            if y is None and named:
-                y = np.full(encoded.features.shape[0] if network is None else len(network.nodes), None)
-            codes, encoding = encode_labels(y, self.unlabeled, named)
-            samples = Samples(encoded.features, codes, len(encoding.classes), as_seed(self.random_state))
-            drawn, unreadable = Audit.of(audit, audit_among, codes), [cell.row for cell in encoded.unreadable]
-            given = GivenLabels.of(codes, encoding, np.r_[drawn.rows, unreadable].astype(int), named)
-            samples = samples.with_labels(given.visible, len(given.known))
-            if network is None and not self._takes_distances():
-                refuse_pairwise(samples.features)
-            if len(samples.copies.first) == 1:
-                if network is None:
-                    raise ValueError("All rows have the same features, so nothing tells the classes apart.")
-                encoded, samples = Encoded(None), samples.with_features(None)
-            shares = given.narrow_shares(read_shares(self.class_shares, encoding.classes))
-            knowledge = Knowledge(shares, encoded.is_empty, network)
-            model = self._fit_model(samples, knowledge, encoded, encoding.classes[given.known])
-            self._model, self._encoding, self._names = model, encoding, row_names(X) if network is None else None
-            self._results = Results(model, given, drawn, Novelty(model))
-            self.nodes_ = None if network is None else network.nodes
-            self._exported: list[igraph.Graph] = []
-            self.classes_ = encoding.classes
-            self.transduction_ = encoding.decode(self._results.codes)
-            self.reached_ = model.reached
-            source = "their features" if network is None else "what else is known of them"
-            warn_unreached(model.reached, f"They are labelled from {source}, and `reached_` marks them.", network)
+        with self._fitting():
+            y, tags = self._read_tags(y)
+            self._audit = audit, audit_among
+            self._learn(self._keep_rows(X, y, graph, ids, self.unlabeled), tags)
+        return self
+
+    def update(self, y: Any, *, audit: Any = None, audit_among: Any = None) -> Self:
+        """Fit the same rows to other labels. It is much quicker than `fit`, since it reuses all work without labels.
+
+        Args:
+            y: All the labels, old and new, in any form that `fit` takes. Labels may be added, changed and removed.
+            audit: The audit rows, as in `fit`. By default they stay the same. Pass `[]` to learn from them instead.
+            audit_among: The rows that the audit covers, as in `fit`. By default they stay the same.
+
+        Returns:
+            The classifier itself.
+
+        Raises:
+            ValueError: If the labels are unusable. The classifier is then left as it was.
+        """
+        check_is_fitted(self)
+        with self._fitting():
+            y, tags = self._read_tags(y)
+            self._audit = (
+                self._audit[0] if audit is None else audit,
+                self._audit[1] if audit_among is None else audit_among,
+            )
+            self._learn(self._in_row_order(y), tags)
         return self
 
     def fit_predict(
@@ -146,9 +140,9 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         Raises:
             ValueError: If the classifier was fitted with `graph`, since new rows have no edges.
         """
-        self._require_inductive()
-        codes = self._model.predict(*self._read(X, reset=False)[:2])
-        return self._results.given.decode(codes)
+        with using_threads(self.n_jobs):
+            rows = self._read_new(X)
+            return self._results.predict(*rows)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated class probabilities of new rows.
@@ -157,31 +151,39 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
             X: The new rows, with the same columns as in `fit`.
 
         Returns:
-            An array of shape (rows, classes), with the classes in the order of `classes_`.
+            An array of shape (rows, classes), with the classes in the order of `classes_`. Each tag has a probability
+                of its own, so for tags a row need not sum to one.
         """
-        self._require_inductive()
-        return self._results.given.widen(self._model.predict_proba(*self._read(X, reset=False)[:2]))
+        with using_threads(self.n_jobs):
+            rows = self._read_new(X)
+            return self._results.predict_proba(*rows)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy of `predict` on the labelled rows of `X`.
+        """Return the accuracy of `predict` on the labelled rows of `X`. For tags, all of a row's must be right.
 
         Args:
             X: The test rows, with the same columns as in `fit`.
             y: A label or a blank for each row. Unlabelled rows are not scored.
             sample_weight: A weight for each row. By default all rows count equally.
         """
-        self._require_inductive()
+        (features, is_empty), results = self._read_new(X), self._results
         require_same_order(X, y=y, sample_weight=sample_weight)
-        is_labeled = self._encoding.is_labeled(y)
+        if isinstance(results, TagResults):
+            y = np.asarray(read_tags(y, self.unlabeled, is_declared=True)[0])
+        is_labeled = pd.notna(y) if isinstance(results, TagResults) else results.given.encoding.is_labeled(y)
         check_consistent_length(X, is_labeled, sample_weight)
-        if not is_labeled.any():
+        if not len(rows := np.flatnonzero(is_labeled)):
             raise ValueError("y has no labelled rows to score. In cross-validation, use graphssl.LabeledKFold.")
-        codes = self._encoding.encode(y)[is_labeled]
-        if (codes == UNLABELED).all():
-            raise ValueError(f"No label in y is one of the fitted classes, {self.classes_.tolist()}. Check their type.")
-        (features, is_empty, *_), rows = self._read(X, reset=False), np.flatnonzero(is_labeled)
-        predicted = self._model.predict(features[rows], None if is_empty is None else is_empty[rows])
-        is_right = self._results.given.known[predicted] == codes
+        asked = features[rows], None if is_empty is None else is_empty[rows]
+        if isinstance(results, TagResults):
+            is_tagged = results.predict_proba(*asked) >= results.threshold
+            is_right = np.array([set(self.classes_[row]) for row in is_tagged]) == y[rows]
+        else:
+            codes = results.given.encoding.encode(y)[rows]
+            if (codes == UNLABELED).all():
+                classes = self.classes_.tolist()
+                raise ValueError(f"No label in y is one of the fitted classes, {classes}. Check their type.")
+            is_right = results.given.known[results.model.predict(*asked)] == codes
         weights = None if sample_weight is None else np.asarray(sample_weight)[is_labeled]
         return float(np.average(is_right, weights=weights))
 
@@ -192,27 +194,8 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
             row_names: What to call each row. By default, its node's id, its index in `X` or its position.
         """
         check_is_fitted(self)
-        n_rows = len(self.transduction_)
-        names: Any = next(each for each in (row_names, self.nodes_, self._names, range(n_rows)) if each is not None)
-        if len(names) != n_rows:
-            raise ValueError(f"There are {len(names):,} row_names for {n_rows:,} rows.")
-        return "\n".join(summarize(self._results, names.array if isinstance(names, pd.Series) else names))
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return the results as a table, indexed by the ids of the nodes or by the index of `X`.
-
-        Returns:
-            A table with the columns `given`, `predicted`, `confidence` and `reached`, in the order of `transduction_`.
-        """
-        check_is_fitted(self)
-        ids, classes = self._names if self.nodes_ is None else self.nodes_, [*self.classes_.tolist(), None]
-        columns = {
-            "given": np.fromiter(classes, dtype=object)[self._results.given.codes],
-            "predicted": self.transduction_,
-            "confidence": self.label_distributions_.max(axis=1),
-            "reached": self.reached_,
-        }
-        return pd.DataFrame(columns, index=None if ids is None else pd.Index(ids, tupleize_cols=False).infer_objects())
+        results, names = self._results, self._row_names(row_names)
+        return "\n".join(results.summarize() if isinstance(results, TagResults) else summarize(results, names))
 
     def suggest(self, n: int = 10, among: Any = None) -> np.ndarray:
         """Choose the unlabelled rows that are most worth labelling next.
@@ -229,25 +212,26 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
                 into ids.
         """
         check_is_fitted(self)
-        results = self._results
-        is_allowed = read_mask("among", among, len(self.transduction_)) & (results.given.codes == UNLABELED)
-        return review.suggest(self._model, n, is_allowed & results.audit.is_free)
+        results, is_allowed = self._results, read_mask("among", among, self._rows.n_rows)
+        if isinstance(results, TagResults):
+            return review.suggest(
+                results.model, n, is_allowed & (results.model.samples.codes == UNLABELED), results.doubt
+            )
+        is_allowed &= (results.given.codes == UNLABELED) & results.audit.is_free
+        return review.suggest(results.model, n, is_allowed, results.model.doubt)
 
     def suspects(self) -> pd.DataFrame:
         """List the given labels that look wrong, because the other rows confidently predict another class.
 
         The columns are `row` (the position in the training data), `given` (the label), `predicted` (the class that the
         row gets when its label is hidden) and `score` (the probability that the given label is wrong). On a network,
-        the column `node` has the id.
+        the column `node` has the id. For tags, `predicted` is the given tags with the doubtful ones added or removed.
 
         Returns:
             A table with a row for each suspect label, the most suspect first.
         """
         check_is_fitted(self)
-        rows, predicted, scores = review.suspects(self._model)
-        given, decode = self._model.samples.codes[rows], self._results.given.decode
-        table = pd.DataFrame({"row": rows, "given": decode(given), "predicted": decode(predicted), "score": scores})
-        return self._with_nodes(table)
+        return self._with_nodes(self._results.suspects())
 
     def draw_audit(self, n: int = 200) -> np.ndarray:
         """Draw a random sample of the unlabelled rows to check by hand.
@@ -261,8 +245,7 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         Returns:
             The positions of the rows in the training data, in ascending order. None is in an earlier round.
         """
-        check_is_fitted(self)
-        return self._results.audit.draw(n, self._model.samples.seed)
+        return self._of_classes("An audit").audit.draw(n, self._rows.seed)
 
     def accept(self, precision: float = 0.95, *, level: float = 0.9) -> Acceptance:
         """Find the most unlabelled rows whose predicted labels can go through unchecked.
@@ -278,8 +261,7 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         Returns:
             The result, whose `accepted` is True or False for each row. Print it for a description.
         """
-        check_is_fitted(self)
-        return acceptance.accept(self._results, precision, level)
+        return acceptance.accept(self._of_classes("`accept`"), precision, level)
 
     def precision_curve(self) -> pd.DataFrame:
         """Tabulate the precision against the share of rows accepted, for up to 40 falling thresholds of confidence.
@@ -292,8 +274,7 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         Returns:
             A table with a row for each threshold, the highest first.
         """
-        check_is_fitted(self)
-        return acceptance.precision_curve(self._results)
+        return acceptance.precision_curve(self._of_classes("`precision_curve`"))
 
     def quality(self) -> pd.DataFrame:
         """Estimate each class's share, precision and recall on the unlabelled rows, with 90% intervals.
@@ -305,10 +286,10 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         `recall` each have two more columns, such as `recall_low` and `recall_high`. A figure without evidence is NaN.
 
         Returns:
-            A table with a row for each class.
+            A table with a row for each class, or for each tag.
         """
         check_is_fitted(self)
-        return quality.quality(self._results)
+        return self._results.quality() if isinstance(self._results, TagResults) else quality.quality(self._results)
 
     def confusions(self) -> pd.DataFrame:
         """Count how the rows that `quality` tests were predicted.
@@ -316,8 +297,7 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         Returns:
             A table with a row for each given class and a column for each predicted class.
         """
-        check_is_fitted(self)
-        return quality.confusions(self._results)
+        return quality.confusions(self._of_classes("`confusions`"))
 
     def explain(
         self, rows: Any, n: int | None = None, *, n_columns: int = 3, feature_sources: Any = None
@@ -343,14 +323,14 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         Returns:
             A table with a row for each label that is listed, in the order of `rows` and then of influence.
         """
-        check_is_fitted(self)
+        results = self._of_classes("`explain`")
         rows, sources = read_positions("rows", rows, len(self.transduction_)), None
         features = self._model.samples.features
         if self.nodes_ is None and isinstance(features, np.ndarray) and not self._takes_distances():
             sources = self._feature_sources() if feature_sources is None else feature_sources
             if len(sources) != features.shape[1]:
                 raise ValueError(f"There are {len(sources):,} feature_sources for {features.shape[1]:,} features.")
-        return self._with_nodes(explanation.explain(self._results, rows, n, n_columns, sources))
+        return self._with_nodes(explanation.explain(results, rows, n, n_columns, sources))
 
     def missing_classes(self) -> pd.DataFrame:
         """List the groups of rows that resemble no label, each of which may be a class that has none yet.
@@ -359,8 +339,7 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
             A table of each such row's `group` and its position, `row`. The groups count from 1, the largest first, and
                 each starts with its most typical rows. On a network, the column `node` has the id.
         """
-        check_is_fitted(self)
-        groups = self._results.groups
+        groups = self._of_classes("`missing_classes`").groups
         numbers = np.repeat(np.arange(len(groups)) + 1, np.array([len(rows) for rows in groups], dtype=int))
         return self._with_nodes(pd.DataFrame({"group": numbers, "row": np.concatenate([numbers[:0], *groups])}))
 
@@ -374,11 +353,11 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
     def class_shares_(self) -> np.ndarray:
         """The share of all rows that belong to each class, as given or as estimated."""
         check_is_fitted(self)
-        return self._results.given.widen(self._model.shares.stated)
+        return self._results.shares
 
     @property
     def error_estimate_(self) -> float:
-        """The expected share of wrong labels among the rows that were unlabelled."""
+        """The expected share of wrong labels among the rows that were unlabelled. For tags, 1 − micro-F1."""
         check_is_fitted(self)
         return self._results.error.rate
 
@@ -388,46 +367,62 @@ class SemiSupervisedClassifier(ClassifierMixin, ReadsFeatures, ABC):
         check_is_fitted(self)
         return self._results.error.interval
 
-    @property
-    def graph_(self) -> "igraph.Graph":
-        """The graph of the training rows, as an igraph graph. Converted on first use.
+    def _read_tags(self, y: Any) -> tuple[Any, TagEncoding | None]:
+        check_choice("task", self.task, ("auto", "classes", "tags"))
+        return (y, None) if self.task == "classes" else read_tags(y, self.unlabeled, is_declared=self.task == "tags")
 
-        Its vertices have the attributes `given`, `predicted` and `confidence`, and a DataFrame's index as `name`.
-        """
+    def _learn(self, y: Any, tags: TagEncoding | None) -> None:
+        """Fit the kept rows to labels in their order."""
+        self.__dict__.pop("threshold_", None)
+        self._results = self._learn_classes(y) if tags is None else self._learn_tags(np.asarray(y), tags)
+        self._model, self.task_ = self._results.model, self._results.model.samples.task
+        self.reached_ = self._model.reached
+        source = "their features" if self._network is None else "what else is known of them"
+        warn_unreached(self.reached_, f"They are labelled from {source}, and `reached_` marks them.", self._network, 4)
+
+    def _learn_classes(self, y: Any) -> Results:
+        named = self._named_classes()
+        y = np.full(self._rows.n_rows, None) if y is None and named else y
+        codes, encoding = encode_labels(y, self.unlabeled, named, are_classes=self.task == "classes")
+        samples = self._labelled(codes, len(encoding.classes))
+        audit, unreadable = Audit.of(*self._audit, codes), [cell.row for cell in self._encoded.unreadable]
+        given = GivenLabels.of(codes, encoding, np.r_[audit.rows, unreadable].astype(int), named)
+        knowledge = self._knowledge(given.narrow_shares(read_shares(self.class_shares, encoding.classes)))
+        samples = samples.with_labels(given.visible, len(given.known))
+        model = self._fit_classes(samples, knowledge, encoding.classes[given.known])
+        results = Results(model, given, audit, Novelty(model))
+        self.classes_, self.transduction_ = encoding.classes, encoding.decode(results.codes)
+        return results
+
+    def _learn_tags(self, sets: np.ndarray, encoding: TagEncoding) -> TagResults:
+        if self._audit[0] is not None and len(self._audit[0]):
+            raise ValueError("An audit is for classes, and these labels are tags.")
+        if not isinstance(self.class_shares, str):
+            raise ValueError("class_shares is for classes, and these labels are tags.")
+        encoding = encoding.with_tags_of(sets, self._named_classes())
+        indicators, is_known = encoding.encode(sets)
+        values = np.subtract(
+            indicators, indicators[is_known].mean(axis=0), np.zeros(indicators.shape), where=is_known[:, None]
+        )
+        samples = self._labelled(np.where(is_known, 0, UNLABELED), len(encoding.tags), "tags", values)
+        results = TagResults(self._fit_values(samples, encoding.tags), encoding, indicators[is_known])
+        self.classes_, self.threshold_ = encoding.tags, results.threshold
+        self.transduction_ = encoding.decode(results.indicators)
+        return results
+
+    def _of_classes(self, what: str) -> Results:
         check_is_fitted(self)
-        if not self._exported:
-            model, classes = self._model, [*self.classes_.tolist(), None]
-            graph = model.builder.export(model.graph, self._names)
-            graph.vs["given"] = [classes[code] for code in self._results.given.codes]
-            graph.vs["predicted"] = self.transduction_.tolist()
-            graph.vs["confidence"] = self._results.probabilities.max(axis=1).tolist()
-            self._exported.append(graph)
-        return self._exported[0]
+        if isinstance(self._results, TagResults):
+            raise ValueError(f"{what} is for classes, and these labels are tags. For one tag, label it as yes or no.")
+        return self._results
 
-    def __dir__(self) -> list[str]:
-        # Notebooks and scikit-learn's HTML display read every listed attribute, which would compute the lazy ones.
-        return [name for name in object.__dir__(self) if name not in _LAZY]
+    def _columns(self, *, for_graph: bool) -> dict[str, Any]:
+        return (
+            self._results.columns(as_text=for_graph)
+            if isinstance(self._results, TagResults)
+            else self._results.columns()
+        )
 
     def _feature_sources(self) -> np.ndarray:
         """The column of X that each feature came from."""
         return getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
-
-    def _with_nodes(self, table: pd.DataFrame) -> pd.DataFrame:
-        """On a network, put the nodes' ids beside each column of positions."""
-        if self.nodes_ is None:
-            return table
-        for name in table.columns.intersection(["row", "labeled_row"]):
-            ids = pd.Series(self.nodes_[table[name].fillna(0).to_numpy(int)])
-            if table[name].hasnans:
-                ids = ids.astype(object).where(table[name].notna(), None)
-            table.insert(table.columns.get_loc(name) + 1, name.replace("row", "node"), ids)
-        return table
-
-    def _require_inductive(self) -> None:
-        check_is_fitted(self)
-        if self.nodes_ is not None:
-            raise ValueError(
-                "A classifier that was fitted with graph= cannot label new rows, since they have no edges. The labels "
-                "of its own nodes are in transduction_ and to_frame(). For new nodes, add them and their edges and fit "
-                "again. To label rows by their features alone, fit without graph=."
-            )

@@ -1,21 +1,20 @@
 """One builder and one solver as a scikit-learn classifier."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from graphssl.data.samples import Samples
 from graphssl.estimators.base import SemiSupervisedClassifier
 from graphssl.estimators.collapse import warn_collapse
-from graphssl.estimators.given_graph import builder_to_run
+from graphssl.estimators.estimator import OneMethod
 from graphssl.estimators.graph_model import GraphModel
 from graphssl.estimators.model import Knowledge
 from graphssl.estimators.network_model import NetworkModel
-from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
 
 
-class GraphClassifier(SemiSupervisedClassifier):
+class GraphClassifier(SemiSupervisedClassifier, OneMethod):
     """A semi-supervised classifier that uses one graph builder and one solver.
 
     The builder joins the rows into a graph, and the solver spreads the known labels over it. `X` must hold numbers,
@@ -28,6 +27,8 @@ class GraphClassifier(SemiSupervisedClassifier):
         builder: A registered name or a `Builder` instance. With either, `set_params` takes nested parameters such as
             `builder__n_neighbors`.
         solver: A registered name or a `Solver` instance. Nested parameters work here too.
+        task: "classes", "tags", or "auto" to tell them apart by `y`. Text counts as tags if it plainly holds lists,
+            such as "a", "a;b" and "b;c".
         class_shares: "auto", or a mapping such as `{"yes": 0.1}` from a class to the share of all rows that belong to
             it. The classes that are not named divide the rest. With "auto", the solvers `matern`, `gaussian_process`
             and `predict_propagate` adjust their scores to the estimated shares, and the other built-in solvers give
@@ -35,10 +36,15 @@ class GraphClassifier(SemiSupervisedClassifier):
         unlabeled: The value in `y` that marks an unlabelled row, besides None, NaN and empty text, which always do.
             With "auto" it is -1 or -100, unless the classes are -1 and +1. With None there is no such value.
         random_state: The seed of all random choices: an integer, a numpy generator, or None for a new seed each time.
+        n_jobs: The number of threads for fitting and predicting. By default there is one for each core, unless the
+            environment variable OMP_NUM_THREADS gives another number. The result does not depend on it.
 
     Attributes:
-        classes_: The classes, sorted. Probabilities and shares come in this order.
-        transduction_: A label for every row that was passed to `fit`. Given labels are kept.
+        task_: "classes" or "tags".
+        threshold_: For tags, the probability from which a row gets a tag. It gives the highest expected micro-F1.
+        classes_: The classes or tags, sorted. Probabilities and shares come in this order.
+        transduction_: A label for every row that was passed to `fit`. Given labels are kept. Tags have the form
+            that they had in `y`.
         label_distributions_: The probability of each class for each of those rows, of shape (rows, classes). They are
             calibrated on held-out labels.
         reached_: Whether a label reaches each row through the graph. The other rows were labelled from their features.
@@ -65,22 +71,24 @@ class GraphClassifier(SemiSupervisedClassifier):
         ['low', 'high']
     """
 
-    plugin_parameters: ClassVar = {"builder": registry.builders, "solver": registry.solvers}
-
     def __init__(
         self,
         builder: str | Builder = "knn",
         solver: str | Solver = "matern",
         *,
+        task: str = "auto",
         class_shares: str | Mapping[Any, float] = "auto",
         unlabeled: Any = "auto",
         random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.builder = builder
         self.solver = solver
+        self.task = task
         self.class_shares = class_shares
         self.unlabeled = unlabeled
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def summary(self, *, row_names: Sequence[Any] | None = None) -> str:
         """Describe in a few lines the error, the class shares, any weak or missing class and what to do next.
@@ -96,14 +104,8 @@ class GraphClassifier(SemiSupervisedClassifier):
             )
         return "\n".join(lines)
 
-    def _takes_distances(self) -> bool:
-        # A name has the default metric, and a wrong name is reported in `fit`.
-        return isinstance(self.builder, Builder) and self.builder.search_metric == "precomputed"
-
-    def _fit_model(self, samples: Samples, knowledge: Knowledge, *_: Any) -> GraphModel:
-        builder, solver = registry.make_builder(self.builder), registry.make_solver(self.solver)
-        builder = builder_to_run(builder, solver, knowledge.network, self._takes_distances())
-        model = (GraphModel if knowledge.network is None else NetworkModel)(builder, solver, samples, knowledge)
+    def _fit_classes(self, samples: Samples, knowledge: Knowledge, classes: Any) -> GraphModel:
+        model = (GraphModel if knowledge.network is None else NetworkModel)(*self._method(), samples, knowledge)
         warn_collapse(model.codes, samples, model.graph, model.solver.name)
         self.details_ = model.details
         return model

@@ -1,12 +1,14 @@
 """Whether the labelled rows are like the unlabelled ones, or come from only a part of the data."""
 
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import ExtraTreeClassifier
 
 from graphssl._utils.arrays import Features
+from graphssl._utils.caches import rebuildable
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.plugin.label_budget import at_most_labeled
@@ -36,10 +38,10 @@ class Coverage:
     labelled, since each label is weighted by its class's share. They can if the labels are the first rows of a sorted
     file.
 
-    If the rows have no features, an embedding of the graph is used instead.
+    If the rows have no features, an embedding of the graph that `graph` returns is used instead.
     """
 
-    def __init__(self, samples: Samples, graph: Graph) -> None:
+    def __init__(self, samples: Samples, graph: Callable[[], Graph]) -> None:
         rng = np.random.default_rng(samples.seed)
         self._samples, self._graph = samples, graph
         self._labeled = at_most_labeled(samples, max(_LABELED_ROWS, samples.n_classes))
@@ -66,12 +68,12 @@ class Coverage:
         edge = np.quantile(chances, _UNCOVERED_QUANTILE, weights=self._weights(class_shares), method="inverted_cdf")
         return self._trees.votes(self._points if features is None else features)[:, 1] < edge
 
-    @cached_property
+    @rebuildable
     def _points(self) -> Features:
         features = self._samples.features
-        return coordinates(self._graph, self._samples.seed) if features is None else features
+        return coordinates(self._graph(), self._samples.seed) if features is None else features
 
-    @cached_property
+    @rebuildable
     def _trees(self) -> BaggedTrees:
         points = self._points[np.r_[self._labeled, self._unlabeled]]
         balance = np.where(self._is_labeled, len(self._unlabeled) / len(self._labeled), 1)

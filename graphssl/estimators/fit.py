@@ -22,9 +22,10 @@ from graphssl.estimators.held_out import (
 from graphssl.estimators.induction import fill_unreached
 from graphssl.estimators.influence import Question, label_influence
 from graphssl.estimators.shares import ClassShares, find_shares, shares_for_solver
+from graphssl.estimators.space import shared_graph
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
-from graphssl.plugin.scale import ScoreScale
+from graphssl.plugin.scale import ScoreScale, TagScale
 from graphssl.plugin.solver import Solution, Solver
 from graphssl.solvers.matern import Matern
 
@@ -66,7 +67,7 @@ class Fit:
     def graph(self) -> Graph:
         if self._graph is None:
             assert self.builder is not None
-            self._graph = self.builder.run(self.samples)
+            self._graph = shared_graph(self.builder, self.samples)
         return self._graph
 
     @property
@@ -113,7 +114,7 @@ class Fit:
     def pilot_shares(self) -> ClassShares:
         """The class shares by the default solver. The scores of a solver with `needs_shares` only echo its shares."""
         rows = Fit(self.builder, Matern(), self.samples, self.graph).scored_rows()
-        return find_shares(self._given_shares, rows, Coverage(self.samples, self.graph))
+        return find_shares(self._given_shares, rows, Coverage(self.samples, lambda: self.graph))
 
     def _run(self, graph: Graph, samples: Samples) -> Solution:
         if self.solver.needs_shares:
@@ -125,10 +126,13 @@ class Fit:
         return self._standardize(self._run(graph, fold.visible))[0]
 
     def _standardize(self, found: Solution) -> tuple[Solution, Callable[[np.ndarray], np.ndarray]]:
-        if self.samples.task != "classes":
-            # Numbers are on the targets' scale already.
-            return replace(found, left_out=None), np.asarray
-        samples, scale = self.samples, ScoreScale.of(found, self.samples, centered=self._centered)
+        # Numbers are on the targets' scale already.
+        scale: Callable[[np.ndarray], np.ndarray] = np.asarray
+        samples = self.samples
+        if samples.task == "tags":
+            scale = TagScale.of(found, samples)
+        elif samples.task == "classes":
+            scale = ScoreScale.of(found, samples, centered=self._centered)
         scores = scale(found.scores)
         if not (self._fills_unreached and self.solver.needs_features):
             scores[~found.reached] = 0
@@ -141,7 +145,7 @@ class Fit:
 @dataclass(frozen=True)
 class _Scaled:
     score_new: Callable[[Features], np.ndarray]
-    scale: ScoreScale
+    scale: Callable[[np.ndarray], np.ndarray]
 
     def __call__(self, features: Features) -> np.ndarray:
         return self.scale(self.score_new(features))

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl.data.samples import Samples
+from graphssl.data.view import RAW
 from graphssl.estimators.calibration import Calibration
 from graphssl.estimators.coverage import coordinates
 from graphssl.estimators.fit import Fit
@@ -15,6 +16,7 @@ from graphssl.estimators.induction import nearest_known, neighbor_mean
 from graphssl.estimators.influence import Question
 from graphssl.estimators.model import Knowledge, Model
 from graphssl.estimators.shares import ClassShares
+from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution, Solver, rule_out_absent_classes
@@ -28,7 +30,7 @@ class GraphModel(Model):
     ) -> None:
         self.builder, self.solver, self.samples = builder, solver, samples
         self._fit = Fit(builder, solver, samples, graph, fills_unreached=True, given_shares=knowledge.class_shares)
-        solution, self.graph = self._fit.solution, self._fit.graph
+        solution, self.reference = self._fit.solution, GraphSpace(builder, RAW, samples, self._fit.graph)
         self.scores, self.reached, self.details = solution.scores, solution.reached, solution.details
         self.knowledge = replace(knowledge, class_shares=given_shares(knowledge.class_shares, solution))
         self.follows_shares = shifts_scores(solver, self.knowledge.class_shares)
@@ -37,14 +39,16 @@ class GraphModel(Model):
             self.scores = keep_ruled_out(self.scores, self.calibration, self.graph, samples)
         self.favor_given()
 
+    @property
+    def graph(self) -> Graph:
+        return self._fit.graph
+
     @cached_property
     def shares(self) -> ClassShares:
         return self._fit.pilot_shares if self.solver.needs_shares else super().shares
 
     def score_new(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
-        _, known, metric = self.reference()
-        asked = features if self.graph.projection is None else self.graph.projection(features)
-        neighbors = nearest_known(asked, known, metric, self.samples.seed)
+        neighbors = self.reference.nearest(features)
         score_new = self._fit.solution.score_new
         return score_new(features) if score_new else neighbor_mean(neighbors, self.scores), neighbors.distances[:, 0]
 
@@ -52,11 +56,7 @@ class GraphModel(Model):
         # A sample of the rows of a sparse matrix of distances would hold few of their neighbours.
         if self.builder.search_metric == "precomputed":
             return [(coordinates(self.graph, self.samples.seed), "euclidean")]
-        return [self.reference()[1:]]
-
-    def reference(self) -> tuple[Graph, Features, str]:
-        features, projection = self.samples.features, self.graph.projection
-        return self.graph, features if projection is None else projection(features), self.builder.search_metric
+        return [(self.reference.rows.features, self.reference.metric)]
 
     def influence(self, rows: np.ndarray) -> np.ndarray:
         features, codes, is_lost = self.samples.features, self.codes[rows], ~self.reached[rows]

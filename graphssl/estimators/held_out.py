@@ -15,6 +15,7 @@ from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution
 
 ENOUGH_TO_CALIBRATE = 400
+ENOUGH_TO_WEIGH = 1000
 
 
 def stratified_folds(codes: np.ndarray, n_folds: int = 5, n_repeats: int = 1, seed: int = 0) -> list[np.ndarray]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.chunks import row_chunks
+from graphssl.data.targets import Task
 from graphssl.graph.weights import neighbor_weights
 from graphssl.neighbors import Neighbors, nearest_rows
 
@@ -17,7 +18,7 @@ def nearest_known(queries: Features, features: Features, metric: str, seed: int)
     return nearest_rows(queries, features, N_NEIGHBORS, metric, seed=seed)
 
 
-def neighbor_mean(neighbors: Neighbors, scores: np.ndarray) -> np.ndarray:
+def neighbor_mean(neighbors: Neighbors, scores: np.ndarray, task: Task = "classes") -> np.ndarray:
     """Each query's weighted mean of the scores of its nearest rows, or the scores of a row that it equals.
 
     f(x) = Σ w_j f_j / Σ w_j (Delalleau, Bengio and Le Roux, 2005), with the local weights of the kNN graph.
@@ -30,9 +31,10 @@ def neighbor_mean(neighbors: Neighbors, scores: np.ndarray) -> np.ndarray:
     means = np.empty((len(weights), scores.shape[1]), dtype=scores.dtype)
     for rows in row_chunks(len(weights), N_NEIGHBORS * scores.shape[1]):
         means[rows] = np.einsum("ij,ijk->ik", weights[rows], scores[neighbors.indices[rows]])
-    # A query that is related to none of its neighbours is scored by the class shares alone.
-    shares = np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) / len(scores)
-    means[totals[:, 0] == 0] = shares - shares.mean()
+    if task == "classes" and not totals.all():
+        # A query that is related to none of its neighbours is scored by the class shares alone.
+        shares = np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) / len(scores)
+        means[totals[:, 0] == 0] = shares - shares.mean()
     return means
 
 

@@ -8,14 +8,16 @@ from functools import cached_property
 import numpy as np
 
 from graphssl._utils.arrays import Features
+from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl._utils.chunks import row_chunks
 from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.estimators.calibration import Calibration, ScoredRows, shrink_toward
 from graphssl.estimators.coverage import Coverage
-from graphssl.estimators.familiarity import Familiarity, nearest_distances
+from graphssl.estimators.familiarity import nearest_distances
 from graphssl.estimators.held_out import ENOUGH_TO_CALIBRATE, HeldOut
 from graphssl.estimators.shares import ClassShares, find_shares
+from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
 from graphssl.graph.network import Network
 from graphssl.plugin.builder import Builder
@@ -39,11 +41,12 @@ class Knowledge:
     network: Network | None = None
 
 
-class Model(ABC):
+class Model(DropsCaches, ABC):
     """The scores, labels and probabilities of the samples. Whatever is not always needed is computed on first use.
 
     Attributes:
         scores: The standardised scores (see `ScoreScale`) of every row, reached or not.
+        reference: The space by which a row is judged to be far from the data.
         follows_shares: Whether the scores get offsets that match the class shares. If not, a row gets the class with
             its highest score.
     """
@@ -51,10 +54,14 @@ class Model(ABC):
     samples: Samples
     knowledge: Knowledge
     builder: Builder
-    graph: Graph
+    reference: GraphSpace
     scores: np.ndarray
     reached: np.ndarray
     follows_shares: bool
+
+    @property
+    def graph(self) -> Graph:
+        return self.reference.graph
 
     @abstractmethod
     def score_new(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
@@ -69,10 +76,6 @@ class Model(ABC):
         """The rows in the spaces where the model compares them, each with its metric."""
 
     @abstractmethod
-    def reference(self) -> tuple[Graph, Features, str]:
-        """The graph, rows and metric by which a row is judged to be far from the data."""
-
-    @abstractmethod
     def influence(self, rows: np.ndarray) -> np.ndarray:
         """How much each label raises the score of these unlabelled rows' own classes, of shape (rows, labels)."""
 
@@ -80,7 +83,7 @@ class Model(ABC):
         """The graph, rows and metric by which a row is judged to be unlike the labels."""
         return self.graph, *self.spaces()[0]
 
-    @cached_property
+    @rebuildable
     def scored_rows(self) -> ScoredRows:
         return ScoredRows.of(self.held_out(ENOUGH_TO_CALIBRATE), self.scores, self.samples, self.reached)
 
@@ -92,22 +95,22 @@ class Model(ABC):
     def calibration(self) -> Calibration:
         return Calibration.fit(self.scored_rows, self.shares.fitted, self.follows_shares)
 
-    @cached_property
+    @rebuildable
     def coverage(self) -> Coverage:
-        return Coverage(self.samples, self.graph)
+        return Coverage(self.samples, lambda: self.graph)
 
-    @cached_property
+    @rebuildable
     def is_uncovered(self) -> np.ndarray:
         """Whether each row is unlabelled and unlike the labelled rows."""
         return self.coverage.is_uncovered(self.shares.fitted) & (self.samples.codes == UNLABELED)
 
-    @cached_property
+    @rebuildable
     def codes(self) -> np.ndarray:
         """Each row's class: the given one, else the most probable."""
         found = self._most_probable(self.scores, lambda: self.trust)
         return np.where(self.samples.codes == UNLABELED, found, self.samples.codes)
 
-    @cached_property
+    @rebuildable
     def probabilities(self) -> np.ndarray:
         if not len(self.samples.unlabeled):
             return self.samples.one_hot()
@@ -151,14 +154,10 @@ class Model(ABC):
     @cached_property
     def trust(self) -> np.ndarray:
         """How far each row's scores count, from 0 to 1. The rest of its probability follows the class shares."""
-        return self._trust(nearest_distances(self.reference()[0]), self.knowledge.is_empty)
-
-    @cached_property
-    def _familiarity(self) -> Familiarity:
-        return Familiarity.of(*self.reference())
+        return self._trust(nearest_distances(self.reference.graph), self.knowledge.is_empty)
 
     def _trust(self, distances: np.ndarray, is_empty: np.ndarray | None) -> np.ndarray:
-        trust = self._familiarity(distances)
+        trust = self.reference.familiarity(distances)
         return trust if is_empty is None else trust * ~is_empty
 
     def _most_probable(self, scores: np.ndarray, find_trust: Callable[[], np.ndarray]) -> np.ndarray:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from graphssl._utils.arrays import Features
+from graphssl._utils.caches import rebuildable
 from graphssl.estimators.coverage import Coverage, coordinates
 from graphssl.estimators.graph_model import GraphModel
 from graphssl.estimators.model import Model
@@ -14,9 +15,9 @@ from graphssl.graph import Graph
 class OnNetwork(Model):
     """A model whose rows are nodes. A node is known by its edges too, so unusual or missing features are no warning."""
 
-    @cached_property
+    @rebuildable
     def coverage(self) -> Coverage:
-        return Coverage(self.samples.with_features(None), self.graph)
+        return Coverage(self.samples.with_features(None), lambda: self.graph)
 
     @cached_property
     def trust(self) -> np.ndarray:

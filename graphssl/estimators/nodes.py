@@ -71,6 +71,16 @@ def match_nodes(
     return network, X, y.array if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype) else y
 
 
+def in_order_of_nodes(y: Any, nodes: np.ndarray, table_index: pd.Index | None) -> Any:
+    """Other labels for nodes that `match_nodes` has put in order. `table_index` is the index that X had, if any."""
+    ids = as_index(nodes)
+    if isinstance(y, pd.Series):
+        is_paired = table_index is not None and _is_same(table_index, y.index)
+        if is_paired or _goes_by_position(as_index(y.index), ids, table_index):
+            return y
+    return _labels_by_id(y, ids) if isinstance(y, Mapping | pd.Series) else y
+
+
 def _names(edges: EdgeList) -> pd.Index:
     return as_index(np.arange(edges.n_vertices) if edges.names is None else edges.names)
 

@@ -163,7 +163,7 @@ def _uncalibrated(fit: Fit, solution: Solution) -> np.ndarray:
 def _calibrated(fit: Fit, shares: np.ndarray | None, is_answered: np.ndarray) -> np.ndarray:
     solver, graph, samples, scores = fit.solver, fit.graph, fit.samples, fit.solution.scores
     rows = fit.scored_rows()
-    fitted = find_shares(shares, rows, Coverage(samples, graph)).fitted
+    fitted = find_shares(shares, rows, Coverage(samples, lambda: graph)).fitted
     calibration = Calibration.fit(rows, fitted, follows_shares=True)
     probabilities = calibration(
         scores if solver.needs_features else keep_ruled_out(scores, calibration, graph, samples)
@@ -172,7 +172,7 @@ def _calibrated(fit: Fit, shares: np.ndarray | None, is_answered: np.ndarray) ->
     return probabilities
 
 
-def warn_unreached(reached: np.ndarray, consequence: str, network: Network | None) -> None:
+def warn_unreached(reached: np.ndarray, consequence: str, network: Network | None, stacklevel: int = 3) -> None:
     if reached.all():
         return
     which, advice = "", "Label one of them, or use more neighbours."
@@ -182,5 +182,5 @@ def warn_unreached(reached: np.ndarray, consequence: str, network: Network | Non
         f"{np.count_nonzero(~reached):,} of {len(reached):,} rows are not reached by any label through the "
         f"graph{which}. {consequence} {advice}",
         UnreachedWarning,
-        stacklevel=3,
+        stacklevel=stacklevel,
     )

@@ -1,11 +1,15 @@
 """A fitted model together with the labels that were withheld from it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from graphssl._utils.arrays import Features
+from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.data.labels import UNLABELED
+from graphssl.estimators import review
 from graphssl.estimators.audit import Audit, Findings
 from graphssl.estimators.error import LEVEL, ErrorEstimate
 from graphssl.estimators.given_labels import GivenLabels
@@ -14,7 +18,7 @@ from graphssl.estimators.novelty import Novelty
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class Results(DropsCaches):
     """What a classifier reports. Its codes are those of all classes, and every given label is kept."""
 
     model: Model
@@ -22,11 +26,11 @@ class Results:
     audit: Audit
     novelty: Novelty
 
-    @cached_property
+    @rebuildable
     def codes(self) -> np.ndarray:
         return np.where(self.given.codes == UNLABELED, self.given.known[self.model.codes], self.given.codes)
 
-    @cached_property
+    @rebuildable
     def probabilities(self) -> np.ndarray:
         if not len(withheld := np.flatnonzero(self.given.is_withheld)):
             return self.model.probabilities
@@ -35,12 +39,36 @@ class Results:
         probabilities[withheld, self.given.codes[withheld]] = 1
         return probabilities
 
-    @cached_property
+    @rebuildable
     def confidence(self) -> np.ndarray:
         """The model's own confidence, also in the rows whose labels were withheld."""
         return self.model.probabilities.max(axis=1)
 
-    @cached_property
+    @property
+    def shares(self) -> np.ndarray:
+        return self.given.widen(self.model.shares.stated)
+
+    def predict_proba(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
+        return self.given.widen(self.model.predict_proba(features, is_empty))
+
+    def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
+        return self.given.decode(self.model.predict(features, is_empty))
+
+    def columns(self) -> dict[str, Any]:
+        """The columns `given`, `predicted` and `confidence` of all rows."""
+        encoding = self.given.encoding
+        return {
+            "given": np.fromiter([*encoding.classes.tolist(), None], dtype=object)[self.given.codes],
+            "predicted": encoding.decode(self.codes),
+            "confidence": self.probabilities.max(axis=1),
+        }
+
+    def suspects(self) -> pd.DataFrame:
+        rows, predicted, scores = review.suspects(self.model)
+        given, decode = self.model.samples.codes[rows], self.given.decode
+        return pd.DataFrame({"row": rows, "given": decode(given), "predicted": decode(predicted), "score": scores})
+
+    @rebuildable
     def findings(self) -> Findings:
         rows = self.audit.rows
         return Findings(
@@ -51,7 +79,7 @@ class Results:
     def is_audited(self) -> bool:
         return len(self.audit.rows) > 0
 
-    @cached_property
+    @rebuildable
     def error(self) -> ErrorEstimate:
         """The error by the audit if there is one, and else by the held-out labels."""
         estimate, shares = ErrorEstimate.of(self.model), self.model.shares
@@ -61,7 +89,7 @@ class Results:
         beats_guess = bool(interval[1] < estimate.guess_rate - shares.deviation[shares.stated.argmax()])
         return replace(estimate, rate=self.findings.error_rate, interval=interval, beats_guess=beats_guess)
 
-    @cached_property
+    @rebuildable
     def groups(self) -> list[np.ndarray]:
         """The groups that may be a missing class, except those whose audit rows are mostly of known classes."""
         is_known = np.isin(self.given.codes, self.given.known)

@@ -1,5 +1,6 @@
 """Which rows to label next, and which labels look wrong."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -22,19 +23,19 @@ _CONFIDENT = 0.75
 
 
 class Reviewed(Protocol):
-    """What `suggest` reads of a fitted model of classes or of numbers."""
+    """What `suggest` reads of a fitted model of any task."""
 
     samples: Samples
     knowledge: Knowledge
-    graph: Graph
     reached: np.ndarray
+
+    @property
+    def graph(self) -> Graph: ...
 
     def spaces(self) -> list[tuple[Features, str]]: ...
 
-    def doubt(self) -> np.ndarray: ...
 
-
-def suggest(model: Reviewed, n: int, is_allowed: np.ndarray) -> np.ndarray:
+def suggest(model: Reviewed, n: int, is_allowed: np.ndarray, find_doubt: Callable[[], np.ndarray]) -> np.ndarray:
     """Choose up to n allowed rows: one from each unreached component, largest first, then the most informative.
 
     A row is informative if its label would lower the total posterior variance of a Gaussian process on the graph (Ji
@@ -53,7 +54,7 @@ def suggest(model: Reviewed, n: int, is_allowed: np.ndarray) -> np.ndarray:
     if len(picks) == n or not teaches[free].any():
         return np.concatenate([picks, free])[:n]
 
-    doubt = model.doubt()
+    doubt = find_doubt()
     importance = doubt + doubt[free].mean() + 1e-9
     # A bounded pool, drawn in proportion to importance, keeps the cost the same at any number of rows.
     pool = free[np.argsort(rng.exponential(size=len(free)) / importance[free])]

@@ -25,7 +25,8 @@ class Builder(HoldsPlugins, ABC):
     Attributes:
         uses_labels: Whether the graph may depend on the labels. If true, the graph is rebuilt whenever labels are
             held out. If false, it is built once, and `connect` is shown no labels.
-        tasks: The kinds of label that `connect` can use: "classes", "numbers" or both. It is shown no others.
+        tasks: The kinds of label that `connect` can use: any of "classes", "numbers" and "tags". It is shown no
+            others.
         needs_labels: Whether it is an error to build without labels.
         accepts_dask: Whether the features may be a Dask array. Set it if `connect` reads the features only through
             `samples.neighbors`.

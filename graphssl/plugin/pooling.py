@@ -26,7 +26,8 @@ class Pooling:
         graph: The smaller graph.
         samples: One row for each of its vertices, labelled with the majority of the copies' labels, or their mean.
         vertex: Each original row's vertex in the smaller graph.
-        votes: The number of labels of each class that each vertex holds, of shape (vertices, classes).
+        votes: The number of labels of each class that each vertex holds, of shape (vertices, classes). For numbers and
+            tags it is one column, which counts the labels.
     """
 
     graph: Graph
@@ -49,12 +50,14 @@ class Pooling:
         leader = np.where(is_pooled, np.unique(group, return_index=True)[1][group], np.arange(n_rows))
         first, vertex = np.unique(leader, return_inverse=True)
 
-        votes = np.zeros((len(first), samples.n_classes), dtype=np.int32)
+        votes = np.zeros((len(first), samples.n_classes if samples.values is None else 1), dtype=np.int32)
         np.add.at(votes, (vertex[samples.labeled], samples.codes[samples.labeled]), 1)
         codes = np.where(votes.any(axis=1), votes.argmax(axis=1), UNLABELED)
         pooled = replace(samples.take(first), codes=codes, row_counts=np.bincount(vertex))
         if samples.values is not None:
-            pooled = replace(pooled, values=np.bincount(vertex, samples.values[:, 0])[:, None] / np.maximum(votes, 1))
+            sums = np.zeros((len(first), samples.n_classes))
+            np.add.at(sums, vertex[samples.labeled], samples.centered_labels())
+            pooled = replace(pooled, values=sums / np.maximum(votes, 1))
         return cls(graph.contract(vertex), pooled, vertex, votes)
 
     def scores_of_rows(self, scores: np.ndarray) -> np.ndarray:
@@ -67,7 +70,7 @@ class Pooling:
         """Return leave-one-out scores: from the labels of a row's copies if any, or else from the other vertices."""
         vertices = self.vertex[samples.labeled]
         left_out = closed_form()[np.searchsorted(self.samples.labeled, vertices)]
-        votes = self.votes[vertices] - np.eye(samples.n_classes, dtype=np.int32)[samples.codes[samples.labeled]]
+        votes = self.votes[vertices] - np.eye(self.votes.shape[1], dtype=np.int32)[samples.codes[samples.labeled]]
         has_votes = votes.any(axis=1)
         if samples.values is None:
             left_out[has_votes] = _by_votes(votes[has_votes], scores[vertices[has_votes]], left_out[has_votes])

@@ -10,6 +10,7 @@ from graphssl.plugin.solver import Solution
 _MEASURED_ROWS = 2000
 # Differences below this fraction of the labelled rows' scores are numerical error, and must not be scaled up.
 _PRECISION = 1e-4
+_WILDEST_TAG_SCORE, _HIGHEST_TAG_SCORE = 5, 30
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,31 @@ class ScoreScale:
         sizes[sizes == 0] = self.spread
         standard *= (np.arcsinh(sizes / self.spread) / np.arcsinh(1) / sizes)[:, None]
         return standard
+
+
+@dataclass(frozen=True)
+class TagScale:
+    """Standardises a solver's scores of tags, by the geometric mean of a tag's own spread and all tags' mean spread.
+
+    Regularisation shrinks the scores of a rare tag the most. Its own spread alone would also blow up mere noise.
+    """
+
+    spreads: np.ndarray
+
+    @classmethod
+    def of(cls, solution: Solution, samples: Samples) -> "TagScale":
+        """Measure the scale on the same rows as `ScoreScale` does."""
+        rows = ScoreScale.rows(samples)
+        rows = rows[solution.reached[rows]] if solution.reached[rows].any() else samples.labeled
+        scores = solution.scores[rows]
+        # A wild cell must not decide the spread of a linear model's scores.
+        limit = _WILDEST_TAG_SCORE * (np.quantile(np.abs(scores).max(axis=1), 0.9) or 1)
+        own = np.clip(scores, -limit, limit).std(axis=0, dtype=float)
+        typical = max(float(own.mean()), _PRECISION)
+        return cls(np.sqrt(typical * np.maximum(own, 0.1 * typical)))
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return np.clip(scores / self.spreads, -_HIGHEST_TAG_SCORE, _HIGHEST_TAG_SCORE)
 
 
 def standardize(scores: np.ndarray) -> np.ndarray:

@@ -74,8 +74,8 @@ class Solver(HoldsPlugins, ABC):
     A subclass implements `solve`. Its `__init__` stores each parameter unchanged, as in scikit-learn.
 
     Attributes:
-        tasks: What the solver can predict: "classes", "numbers" or both. For numbers it reads `samples.targets`, and
-            its scores are one column of predictions on the same scale.
+        tasks: What the solver can predict: any of "classes", "numbers" and "tags". For numbers and tags it reads
+            `samples.targets`, and its scores predict those values.
         needs_features: Whether `solve` reads `samples.features`. If true, it gets the whole graph. If false, it gets
             only the connected components that hold a label, with five or more copies of a row merged into one vertex,
             and no row is given a class that has no label in its component.

@@ -1,5 +1,7 @@
 """Bagged decision trees. On tiny trees, scikit-learn's forests spend several times longer on set-up than on fitting."""
 
+import pickle
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -44,24 +46,31 @@ class BaggedTrees:
     ) -> "BaggedTrees":
         """Grow trees with `make_tree`, which returns a scikit-learn tree classifier.
 
-        The votes have one column for each class that occurs in `codes`. For a regression tree, `codes` is a column of
-        numbers, and so are the votes.
+        The votes have one column for each class that occurs in `codes`. For a regression tree, `codes` has a column
+        of numbers for each output, and so have the votes.
         """
         points = _in_memory(points)
         scaler = _scaler(points)
         points, rng, n_rows = _as_float32(scaler(points)), np.random.RandomState(seed % 2**32), len(codes)
         columns = points.tocsc() if sparse.issparse(points) else points
-        n_outputs = 1 if codes.ndim > 1 else len(np.unique(codes))
+        n_outputs = codes.shape[1] if codes.ndim > 1 else len(np.unique(codes))
         trees, votes, n_votes = [], np.zeros((n_rows, n_outputs)), np.zeros((n_rows, 1))
         with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
             for _ in range(n_trees):
                 draws = np.bincount(rng.randint(n_rows, size=n_rows), minlength=n_rows)
                 tree = make_tree(random_state=rng).fit(columns, codes, draws * weights, check_input=False).tree_
                 is_unseen = draws[:, None] == 0
-                votes += is_unseen * tree.predict(points)
+                votes += is_unseen * tree.predict(points).reshape(votes.shape)
                 n_votes += is_unseen
                 trees.append(tree)
         return cls(trees, scaler, votes / np.maximum(n_votes, 1))
+
+    def __getstate__(self) -> bytes:
+        # Small trees are mostly padding and repeated numbers, and shrink about tenfold.
+        return zlib.compress(pickle.dumps(vars(self)))
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(zlib.decompress(state)))
 
     def points(self, rows: Features) -> Features:
         """The rows as the trees take them."""
@@ -72,7 +81,8 @@ class BaggedTrees:
 
         def of_chunk(rows: slice) -> np.ndarray:
             points = self.points(features[rows])
-            return np.asarray(sum(tree.predict(points) for tree in self.trees)) / len(self.trees)
+            total = np.asarray(sum(tree.predict(points) for tree in self.trees))
+            return total.reshape(len(total), -1) / len(self.trees)
 
         least_size = _CHUNK_CELLS // _CHUNK_ROWS
         row_size = least_size if sparse.issparse(features) else max(least_size, features.shape[1])

@@ -1,6 +1,5 @@
 """The scikit-learn interface that both regressors share."""
 
-from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
@@ -8,42 +7,24 @@ import pandas as pd
 from scipy import stats
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from graphssl._utils.arrays import is_dask_array
+from graphssl._utils.chunks import using_threads
 from graphssl._utils.wording import counted
-from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order
 from graphssl.data.labels import UNLABELED
-from graphssl.data.samples import Samples, as_seed
-from graphssl.encoding.encoded import Encoded
 from graphssl.estimators import review
 from graphssl.estimators.error import LEVEL
-from graphssl.estimators.model import Knowledge
-from graphssl.estimators.nodes import match_nodes
+from graphssl.estimators.estimator import SemiSupervisedEstimator
 from graphssl.estimators.positions import read_mask
 from graphssl.estimators.propagation import warn_unreached
-from graphssl.estimators.reading import ReadsFeatures, unchanged_on_failure
-from graphssl.regression.model import NumberModel
 from graphssl.regression.numbers import NumberScale, read_numbers
+from graphssl.regression.results import NumberResults
 
 
-class SemiSupervisedRegressor(RegressorMixin, ReadsFeatures, ABC):
+class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     """The base class of `GraphRegressor` and `AutoGraphRegressor`, which list the fitted attributes."""
-
-    random_state: Any
-
-    @abstractmethod
-    def _fit_model(
-        self, samples: Samples, knowledge: Knowledge, encoded: Encoded, scale: NumberScale
-    ) -> NumberModel: ...
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self._takes_distances()
-        return tags
 
     def fit(self, X: Any, y: Any, *, graph: Any = None, ids: Any = None) -> Self:
         """Predict the numbers of the unlabelled rows of `X`. Those of all rows are then in `transduction_`.
@@ -58,31 +39,22 @@ class SemiSupervisedRegressor(RegressorMixin, ReadsFeatures, ABC):
         Returns:
             The regressor itself.
         """
-        with unchanged_on_failure(self):
-            require_same_order(X, y=y)
-            network = None
-            if graph is not None:
-                network, X, y = match_nodes(graph, X, y, ids, None)
-            elif X is None or ids is not None:
-                raise ValueError("X is None, or ids are given, but there is no graph. Pass your network as graph=.")
-            (encoded, network), given = self._read_to_fit(X, network), read_numbers(y)
-            if is_dask_array(encoded.features):
-                raise ValueError("The regressors take no Dask array. Pass X.compute().")
-            is_given = ~np.isnan(given)
-            scale, codes = NumberScale.of(given[is_given]), np.where(is_given, 0, UNLABELED)
-            samples = Samples(encoded.features, codes, 1, as_seed(self.random_state), values=scale(given)[:, None])
-            if network is None and not self._takes_distances():
-                refuse_pairwise(samples.features)
-            if len(samples.copies.first) == 1:
-                if network is None:
-                    raise ValueError("All rows have the same features, so nothing tells them apart.")
-                encoded, samples = Encoded(None), samples.with_features(None)
-            model = self._fit_model(samples, Knowledge(None, encoded.is_empty, network), encoded, scale)
-            self._model, self._given = model, given
-            self.nodes_ = None if network is None else network.nodes
-            self.transduction_ = np.where(is_given, given, scale.inverse(model.scores))
-            self.reached_ = model.reached
-            warn_unreached(model.reached, "Their intervals are wide, and `reached_` marks them.", network)
+        with self._fitting():
+            self._learn(self._keep_rows(X, y, graph, ids, None))
+        return self
+
+    def update(self, y: Any) -> Self:
+        """Fit the same rows to other labels. It is much quicker than `fit`, since it reuses all work without labels.
+
+        Args:
+            y: All the labels, old and new, in any form that `fit` takes. Labels may be added, changed and removed.
+
+        Returns:
+            The regressor itself.
+        """
+        check_is_fitted(self)
+        with self._fitting():
+            self._learn(self._in_row_order(y))
         return self
 
     def fit_predict(self, X: Any, y: Any, *, graph: Any = None, ids: Any = None) -> np.ndarray:
@@ -102,8 +74,9 @@ class SemiSupervisedRegressor(RegressorMixin, ReadsFeatures, ABC):
         Args:
             X: The new rows, with the same columns as in `fit`.
         """
-        features = self._read_new(X).features
-        return self._model.scale.inverse(self._model.score_new(features))
+        with using_threads(self.n_jobs):
+            rows = self._read_new(X)
+            return self._results.predict(*rows)
 
     def predict_interval(self, X: Any) -> np.ndarray:
         """Return the 90% intervals of new rows, as an array of shape (rows, 2).
@@ -111,8 +84,9 @@ class SemiSupervisedRegressor(RegressorMixin, ReadsFeatures, ABC):
         Args:
             X: The new rows, with the same columns as in `fit`.
         """
-        encoded = self._read_new(X)
-        return self._model.intervals(encoded.features, encoded.is_empty)
+        with using_threads(self.n_jobs):
+            rows = self._read_new(X)
+            return self._results.intervals(*rows)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² of `predict` on the labelled rows of `X`.
@@ -137,7 +111,8 @@ class SemiSupervisedRegressor(RegressorMixin, ReadsFeatures, ABC):
             among: The rows to choose from, as positions or as True or False for each row.
         """
         check_is_fitted(self)
-        return review.suggest(self._model, n, read_mask("among", among, len(self._given)) & np.isnan(self._given))
+        is_allowed = read_mask("among", among, len(self._given)) & np.isnan(self._given)
+        return review.suggest(self._model, n, is_allowed, lambda: self._model.spread)
 
     def suspects(self) -> pd.DataFrame:
         """List the given numbers that lie far from what the other rows predict, the farthest first.
@@ -146,10 +121,23 @@ class SemiSupervisedRegressor(RegressorMixin, ReadsFeatures, ABC):
         `score` (the distance, in typical errors). On a network, the column `node` has the id.
         """
         check_is_fitted(self)
-        model, (found, sizes) = self._model, self._model.suspects()
-        rows, predicted = model.tested[found], model.scale.inverse(model.held_out[found])
-        nodes = {} if self.nodes_ is None else {"node": self.nodes_[rows]}
-        return pd.DataFrame({"row": rows, **nodes, "given": self._given[rows], "predicted": predicted, "score": sizes})
+        results, (found, sizes) = self._results, self._results.suspects()
+        rows, predicted = self._model.tested[found], results.scale.inverse(results.held_out[found])
+        return self._with_nodes(
+            pd.DataFrame({"row": rows, "given": self._given[rows], "predicted": predicted, "score": sizes})
+        )
+
+    def held_out(self) -> pd.DataFrame:
+        """List the labels that were hidden in turn, with what the other rows predicted for them.
+
+        Returns:
+            A table with the columns `row`, `given` and `predicted`, for at most about 1,000 labels. On a network, the
+                column `node` has the id.
+        """
+        check_is_fitted(self)
+        rows, predicted = self._model.tested, self._results.scale.inverse(self._results.held_out)
+        table = pd.DataFrame({"row": rows, "given": self._given[rows], "predicted": predicted})
+        return self._with_nodes(table.sort_values("row", ignore_index=True))
 
     def summary(self) -> str:
         """Describe in a few lines the estimated error, how it compares with a constant, and what to do next."""
@@ -163,14 +151,9 @@ class SemiSupervisedRegressor(RegressorMixin, ReadsFeatures, ABC):
             f"Always predicting the median, {_shown(np.median(labels))}, would err about {_shown(constant)}."
             + " The predictions are not clearly better than that." * bool(high >= constant),
         ]
-        if model.scale.shift is not None:
+        if self._results.scale.shift is not None:
             lines.append("The numbers are skewed, so their logarithm is modelled and each prediction is a median.")
-        if model.is_uncovered.any():
-            share = model.is_uncovered.sum() / len(model.samples.unlabeled)
-            lines.append(
-                f"The labels cover only part of the data: {share:.0%} of the unlabelled rows are unlike the labelled "
-                "ones. Their intervals are wide, and their error may be far higher."
-            )
+        lines += model.describe_coverage("Their intervals are wide, and their error may be far higher.")
         if len(model.samples.unlabeled):
             lines.append("Next: to lower the error, label the rows that `suggest` lists.")
         return "\n".join(lines)
@@ -179,27 +162,37 @@ class SemiSupervisedRegressor(RegressorMixin, ReadsFeatures, ABC):
     def intervals_(self) -> np.ndarray:
         """The 90% interval of each training row, of shape (rows, 2). A labelled row's is its number, twice."""
         check_is_fitted(self)
-        return np.where(np.isnan(self._given)[:, None], self._model.intervals(), self._given[:, None])
+        return np.where(np.isnan(self._given)[:, None], self._results.intervals(), self._given[:, None])
 
     @property
     def error_estimate_(self) -> float:
         """The mean absolute error of the labels when they were hidden."""
         check_is_fitted(self)
-        return float(self._model.errors().mean())
+        return float(self._results.errors().mean())
 
     @property
     def error_interval_(self) -> tuple[float, float]:
         """A 90% interval (low, high) for `error_estimate_`."""
-        mean, errors = self.error_estimate_, self._model.errors()
+        mean, errors = self.error_estimate_, self._results.errors()
         # Errors are positive and skewed, so Student's interval is taken for the logarithm of their mean.
         reach = stats.t.ppf((1 + LEVEL) / 2, len(errors) - 1) * stats.sem(errors / (mean or 1))
         return float(mean * np.exp(-reach)), float(mean * np.exp(reach))
 
-    def _read_new(self, X: Any) -> Encoded:
-        check_is_fitted(self)
-        if self.nodes_ is not None:
-            raise ValueError("New rows have no edges in the network. Add them to it, and fit again.")
-        return self._read(X, reset=False)
+    def _learn(self, y: Any) -> None:
+        """Fit the kept rows to labels in their order."""
+        given = self._given = read_numbers(y)
+        is_given = ~np.isnan(given)
+        scale = self._scale = NumberScale.of(given[is_given])
+        samples = self._labelled(np.where(is_given, 0, UNLABELED), 1, "numbers", scale(given)[:, None])
+        self._model = self._fit_values(samples)
+        self._results, self.reached_, self.task_ = NumberResults(self._model, scale), self._model.reached, "numbers"
+        self.transduction_ = np.where(is_given, given, scale.inverse(self._model.scores[:, 0]))
+        warn_unreached(self.reached_, "Their intervals are wide, and `reached_` marks them.", self._network, 4)
+
+    def _columns(self, *, for_graph: bool) -> dict[str, Any]:
+        given = np.where(np.isnan(self._given), np.array(None), self._given) if for_graph else self._given
+        low, high = self.intervals_.T
+        return {"given": given, "predicted": self.transduction_, "low": low, "high": high}
 
 
 def _shown(value: float) -> str:

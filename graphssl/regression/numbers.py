@@ -11,8 +11,6 @@ from graphssl.data.labels import as_label_array
 
 # The logarithm is taken if it makes the labels this much likelier to be normal. Chance seldom does.
 _LOG_LIKELIHOOD_GAIN = 2
-# A prediction may leave the labels' range by this many times its width. A wild cell would take a linear model farther.
-_EXTRAPOLATION = 0.5
 
 
 def read_numbers(y: Any) -> np.ndarray:
@@ -44,8 +42,6 @@ class NumberScale:
     shift: float | None
     center: float
     spread: float
-    lowest: float
-    highest: float
 
     @classmethod
     def of(cls, labels: np.ndarray) -> "NumberScale":
@@ -56,14 +52,10 @@ class NumberScale:
             gain = len(labels) * np.log(_deviation(labels) / _deviation(logs)) - logs.sum()
             shift = shift if gain > _LOG_LIKELIHOOD_GAIN else None
         values = labels if shift is None else np.log(labels + shift)
-        reach = _EXTRAPOLATION * np.ptp(values)
-        return cls(shift, values.mean(), _deviation(values), values.min() - reach, values.max() + reach)
+        return cls(shift, values.mean(), _deviation(values))
 
     def __call__(self, numbers: np.ndarray) -> np.ndarray:
         return ((numbers if self.shift is None else np.log(numbers + self.shift)) - self.center) / self.spread
-
-    def clip(self, standard: np.ndarray) -> np.ndarray:
-        return np.clip(standard, (self.lowest - self.center) / self.spread, (self.highest - self.center) / self.spread)
 
     def inverse(self, standard: np.ndarray) -> np.ndarray:
         values = standard.astype(float) * self.spread + self.center

@@ -1,35 +1,20 @@
 """The two regressors."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from graphssl import progress
-from graphssl.auto.blend import ENOUGH_TO_WEIGH, NumberStack
-from graphssl.auto.candidate import Candidate
-from graphssl.auto.conditions import Job
-from graphssl.auto.pool import choose_methods
-from graphssl.auto.views import View
-from graphssl.auto.workspace import Workspace
+from graphssl.auto.automatic import Automatic
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
-from graphssl.encoding.encoded import Encoded
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.given_graph import builder_to_run
-from graphssl.estimators.held_out import folds_to_hide, rows_of
-from graphssl.estimators.model import Knowledge
-from graphssl.estimators.reading import ReadsTables
-from graphssl.plugin import registry
+from graphssl.estimators.estimator import OneMethod
+from graphssl.estimators.value_model import ValueModel
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
 from graphssl.regression.base import SemiSupervisedRegressor
-from graphssl.regression.member import Member
-from graphssl.regression.model import NumberModel
-from graphssl.regression.numbers import NumberScale
 
 
-class GraphRegressor(SemiSupervisedRegressor):
+class GraphRegressor(SemiSupervisedRegressor, OneMethod):
     """Join the rows into a graph and spread the few known numbers over it. Features are taken as given.
 
     Args:
@@ -37,6 +22,7 @@ class GraphRegressor(SemiSupervisedRegressor):
         solver: A solver that predicts numbers: `matern`, `gaussian_process`, `harmonic`, `tikhonov`, `kernel_ridge`,
             `forest`, or a plugin with "numbers" in its `tasks`.
         random_state: The seed of all random choices.
+        n_jobs: The number of threads, as in the classifiers.
 
     Attributes:
         transduction_: A number for every row that was passed to `fit`. Given numbers are kept.
@@ -45,6 +31,7 @@ class GraphRegressor(SemiSupervisedRegressor):
         error_estimate_: The mean absolute error of the labels when they were hidden.
         error_interval_: A 90% interval (low, high) for it.
         nodes_: After a fit with `graph`, the id of each row's node, and otherwise None.
+        graph_: The graph, as an igraph graph whose vertices have the attributes `given`, `predicted`, `low` and `high`.
 
     Examples:
         >>> import graphssl
@@ -53,28 +40,21 @@ class GraphRegressor(SemiSupervisedRegressor):
         20.0
     """
 
-    plugin_parameters: ClassVar = {"builder": registry.builders, "solver": registry.solvers}
-
     def __init__(
-        self, builder: str | Builder = "knn", solver: str | Solver = "matern", *, random_state: Any = 0
+        self,
+        builder: str | Builder = "knn",
+        solver: str | Solver = "matern",
+        *,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.builder = builder
         self.solver = solver
         self.random_state = random_state
-
-    def _takes_distances(self) -> bool:
-        return isinstance(self.builder, Builder) and self.builder.search_metric == "precomputed"
-
-    def _fit_model(self, samples: Samples, knowledge: Knowledge, encoded: Encoded, scale: NumberScale) -> NumberModel:
-        builder, solver = registry.make_builder(self.builder), registry.make_solver(self.solver)
-        builder = builder_to_run(builder, solver, knowledge.network, self._takes_distances())
-        fit = Fit(builder, solver, samples)
-        tested, solution = fit.held_out(folds_to_hide(samples, ENOUGH_TO_WEIGH)), fit.solution
-        member = Member(View("raw"), samples, fit.graph, builder.search_metric, solution.scores, solution.score_new)
-        return NumberModel(samples, knowledge, scale, [(member, 1.0)], member, tested.rows, tested.scores[:, 0])
+        self.n_jobs = n_jobs
 
 
-class AutoGraphRegressor(SemiSupervisedRegressor, ReadsTables):
+class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
     """A semi-supervised regressor that chooses its own graphs and methods.
 
     Like `AutoGraphClassifier`, it tries graph methods and supervised models on several views of the features, and
@@ -83,6 +63,7 @@ class AutoGraphRegressor(SemiSupervisedRegressor, ReadsTables):
     Args:
         encoder: The `TableEncoder` for a table or a list of sentences. Its `scale` is ignored.
         random_state: The seed of all random choices.
+        n_jobs: The number of threads, as in the classifiers.
 
     Attributes:
         transduction_: A number for every row that was passed to `fit`. Given numbers are kept.
@@ -91,6 +72,7 @@ class AutoGraphRegressor(SemiSupervisedRegressor, ReadsTables):
         error_estimate_: The mean absolute error of the labels when they were hidden.
         error_interval_: A 90% interval (low, high) for it.
         nodes_: After a fit with `graph`, the id of each row's node, and otherwise None.
+        graph_: The graph, as an igraph graph whose vertices have the attributes `given`, `predicted`, `low` and `high`.
         candidates_: A DataFrame of each candidate's `view`, `method`, `weight` and mean absolute held-out `error`.
         encoder_: The `TableEncoder` that turned the table into features, or None.
 
@@ -103,53 +85,22 @@ class AutoGraphRegressor(SemiSupervisedRegressor, ReadsTables):
         30
     """
 
-    def __init__(self, *, encoder: TableEncoder | None = None, random_state: Any = 0) -> None:
+    def __init__(
+        self, *, encoder: TableEncoder | None = None, random_state: Any = 0, n_jobs: int | None = None
+    ) -> None:
         self.encoder = encoder
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def summary(self, verbose: bool = False) -> str:
         """Describe in a few lines the estimated error, how it compares with a constant, and what to do next.
 
         Args:
-            verbose: Whether to add how each column was encoded. Columns that were left out are always named.
+            verbose: Whether to add how each column was encoded, and the five candidates with the most weight. Columns
+                that were left out are always named.
         """
-        return "\n".join([super().summary(), *self._encoding_notes(verbose)])
+        return "\n".join([super().summary(), *self._details(verbose)])
 
-    def _fit_model(self, samples: Samples, knowledge: Knowledge, encoded: Encoded, scale: NumberScale) -> NumberModel:
-        job = Job(Workspace(samples, encoded.blocks, knowledge.network), samples)
-        folds, candidates, held_out = folds_to_hide(samples, ENOUGH_TO_WEIGH), [], []
-        with progress.bar("Trying candidates") as bar:
-            for method in choose_methods(job):
-                candidates.append(Candidate(method, job))
-                held_out.append(scale.clip(candidates[-1].held_out(folds)))
-                bar.update()
-        tested = rows_of(folds)
-        values = samples.centered_labels(tested)
-        stack = NumberStack(np.array(held_out), values, np.array([candidate.prior for candidate in candidates]))
-        weights = stack.member_weights()
-        self.candidates_ = pd.DataFrame(
-            {
-                "view": [candidate.view.name for candidate in candidates],
-                "method": [candidate.name for candidate in candidates],
-                "weight": weights,
-                "error": [np.mean(np.abs(scale.inverse(scores) - scale.inverse(values))) for scores in held_out],
-            }
-        ).sort_values("weight", ascending=False, kind="stable", ignore_index=True)
-        members = [(_member(one), weight) for one, weight in zip(candidates, weights, strict=True) if weight]
-        blended = stack.cross_validated_scores()[:, 0]
-        return NumberModel(samples, knowledge, scale, members, _reference(job), tested, blended)
-
-
-def _member(candidate: Candidate) -> Member:
-    metric = candidate.builder.search_metric if candidate.builder else "euclidean"
-    score_new = candidate.score_new if candidate.is_inductive else None
-    return Member(candidate.view, candidate.samples, candidate.graph, metric, candidate.scores(), score_new)
-
-
-def _reference(job: Job) -> Member:
-    """The user's network, or else the default graph in the main view, as a member that predicts nothing."""
-    workspace, nothing = job.workspace, np.zeros((job.samples.n_rows, 1))
-    if workspace.network is not None:
-        return Member(View("raw"), job.samples.with_features(None), workspace.network.graph, "auto", nothing, None)
-    rows, metric = workspace.rows(workspace.main).with_targets_of(job.samples), workspace.default_builder.search_metric
-    return Member(workspace.main, rows, workspace.default_graph, metric, nothing, None)
+    def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
+        number = self._scale.inverse
+        return self._blend_values(self._job(samples), (), lambda one, other: np.abs(number(one) - number(other)).mean())

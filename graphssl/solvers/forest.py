@@ -10,10 +10,8 @@ from graphssl.graph import Graph
 from graphssl.plugin.solver import Solution, Solver
 from graphssl.plugin.trees import BaggedTrees, tree_targets
 
-_TREES = {
-    "best": {"classes": DecisionTreeClassifier, "numbers": DecisionTreeRegressor},
-    "random": {"classes": ExtraTreeClassifier, "numbers": ExtraTreeRegressor},
-}
+_CLASSIFIERS = {"best": DecisionTreeClassifier, "random": ExtraTreeClassifier}
+_REGRESSORS = {"best": DecisionTreeRegressor, "random": ExtraTreeRegressor}
 
 
 class Forest(Solver):
@@ -36,7 +34,7 @@ class Forest(Solver):
         ['a', 'a', 'a', 'a', 'b', 'b', 'b', 'b']
     """
 
-    tasks = ("classes", "numbers")
+    tasks = ("classes", "numbers", "tags")
     needs_features = True
     uses_graph = False
 
@@ -47,11 +45,12 @@ class Forest(Solver):
 
     def check_inputs(self, samples: Samples) -> None:
         check_integer("n_trees", self.n_trees)
-        check_choice("splits", self.splits, _TREES)
+        check_choice("splits", self.splits, _CLASSIFIERS)
         check_choice("columns", self.columns, ("sqrt", "all"))
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
-        tree = partial(_TREES[self.splits][samples.task], max_features={"sqrt": "sqrt"}.get(self.columns))
+        kinds = _CLASSIFIERS if samples.task == "classes" else _REGRESSORS
+        tree = partial(kinds[self.splits], max_features={"sqrt": "sqrt"}.get(self.columns))
         rows = samples.labeled
         trees = BaggedTrees.grow(tree, self.n_trees, samples.features[rows], tree_targets(samples, rows), samples.seed)
         scores = trees.votes(samples.features)

@@ -41,7 +41,7 @@ class GaussianProcess(Solver):
         ['a', 'a', 'a', 'b', 'b', 'b']
     """
 
-    tasks = ("classes", "numbers")
+    tasks = ("classes", "numbers", "tags")
     follows_shares = True
 
     def __init__(self, epsilon: float = 0.03, power: int = 2, noise: float = 0.02, tol: float = 1e-5) -> None:

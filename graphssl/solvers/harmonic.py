@@ -27,7 +27,7 @@ class Harmonic(Solver):
         [1.0, 0.67, 0.33, 0.0]
     """
 
-    tasks = ("classes", "numbers")
+    tasks = ("classes", "numbers", "tags")
 
     def __init__(self, tol: float = 3e-6, max_iter: int = 1000) -> None:
         self.tol = tol

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from graphssl._utils.arrays import Features, in_format_of
+from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl._utils.chunks import row_chunks
 from graphssl._utils.parameters import check_choice, check_integer, check_positive
 from graphssl.data.samples import Samples
@@ -48,7 +49,7 @@ class KernelRidge(Solver):
         ['a', 'a', 'a', 'b', 'b', 'b']
     """
 
-    tasks = ("classes", "numbers")
+    tasks = ("classes", "numbers", "tags")
     needs_features = True
     uses_graph = False
 
@@ -77,13 +78,14 @@ class KernelRidge(Solver):
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         rows, scaler = at_most_labeled(samples, self.max_labels), self._scaler(samples)
-        points = _placed(scaler, samples.features[rows])
-        kernel = Kernel(points, (2 * self.sharpness) ** -0.5 if self.kernel == "gaussian" else None)
-        matrix = kernel(points)
+        basis = _Basis(
+            scaler, samples.features[rows], (2 * self.sharpness) ** -0.5 if self.kernel == "gaussian" else None
+        )
+        matrix = basis.kernel(basis.kernel.landmarks)
         variance = max(1 - matrix.mean(), 1e-3) if self.kernel == "gaussian" else positive_median(np.diag(matrix))
         targets = samples.centered_labels(rows)
         coefficients, left_out = ridge_with_left_out(matrix / variance + _CONSTANT, targets, self.ridge)
-        score = _Expansion(scaler, kernel, coefficients / variance, _CONSTANT * coefficients.sum(axis=0))
+        score = _Expansion(basis, coefficients / variance, _CONSTANT * coefficients.sum(axis=0))
         scores = score(samples.features)
         without_own_label = scores[samples.labeled]
         without_own_label[np.searchsorted(samples.labeled, rows)] = left_out
@@ -103,18 +105,30 @@ class KernelRidge(Solver):
 
 
 @dataclass(frozen=True)
-class _Expansion:
+class _Basis(DropsCaches):
+    """The kernel between any rows and the labelled ones."""
+
     scaler: ColumnWeights
-    kernel: Kernel
+    labeled: Features
+    bandwidth: float | None
+
+    @rebuildable
+    def kernel(self) -> Kernel:
+        return Kernel(_placed(self.scaler, self.labeled), self.bandwidth)
+
+    def __call__(self, rows: Features) -> np.ndarray:
+        return self.kernel(_placed(self.scaler, in_format_of(self.labeled, rows)))
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    basis: _Basis
     coefficients: np.ndarray
     intercepts: np.ndarray
 
     def __call__(self, features: Features) -> np.ndarray:
-        def score(rows: Features) -> np.ndarray:
-            return self.kernel(_placed(self.scaler, in_format_of(self.kernel.landmarks, rows))) @ self.coefficients
-
         chunks = row_chunks(features.shape[0], max(len(self.coefficients), 256))
-        return np.vstack([score(features[rows]) for rows in chunks]) + self.intercepts
+        return np.vstack([self.basis(features[rows]) @ self.coefficients for rows in chunks]) + self.intercepts
 
 
 def _placed(scaler: ColumnWeights, rows: Features) -> Features:

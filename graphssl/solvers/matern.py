@@ -50,7 +50,7 @@ class Matern(Solver):
         (['a', 'a', 'a', 'b', 'b', 'b'], {'long_range': False})
     """
 
-    tasks = ("classes", "numbers")
+    tasks = ("classes", "numbers", "tags")
     follows_shares = True
 
     def __init__(

@@ -29,7 +29,7 @@ class Tikhonov(Solver):
         [0.8, 0.6, 0.4, 0.2]
     """
 
-    tasks = ("classes", "numbers")
+    tasks = ("classes", "numbers", "tags")
 
     def __init__(self, gamma: float = 0.01, tol: float = 1e-6, max_iter: int = 1000) -> None:
         self.gamma = gamma

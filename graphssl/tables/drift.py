@@ -21,4 +21,4 @@ def is_unlike_the_others(features: np.ndarray, predicted: np.ndarray, n_new: int
     samples = Samples(features, np.r_[np.full(n_new, UNLABELED), old], len(classes), seed)
     # The test reads the graph only where there are no features.
     no_edges = Graph.from_any(sparse.csr_array((len(features), len(features))))
-    return Coverage(samples, no_edges).is_partial(counts / counts.sum())
+    return Coverage(samples, lambda: no_edges).is_partial(counts / counts.sum())

@@ -28,7 +28,7 @@ class Relevance(Builder):
         True
     """
 
-    tasks = ("classes", "numbers")
+    tasks = ("classes", "numbers", "tags")
     needs_labels = True
     in_default_comparison = False
 

@@ -10,8 +10,8 @@ from toy_data import blobs
 
 import graphssl
 from graphssl import AutoGraphClassifier
-from graphssl.auto import conditions, model
-from graphssl.auto.blend import Stack
+from graphssl.auto import blend, conditions
+from graphssl.auto.stacking import Stack
 from graphssl.plugin import label_budget
 
 
@@ -99,7 +99,7 @@ def test_the_route_for_many_rows_and_labels(monkeypatch, container):
     monkeypatch.setattr(conditions, "SMALL_ROWS", 10)
     monkeypatch.setattr(conditions, "_CLOSED_FORM_LABELS", 10)
     monkeypatch.setattr(label_budget, "MAX_LABELS", 40)
-    monkeypatch.setattr(model, "ENOUGH_TO_WEIGH", 30)
+    monkeypatch.setattr(blend, "ENOUGH_TO_WEIGH", 30)
     X, y, truth = blobs(n_rows=240, per_class=40, n_columns=12)
     y[[3, 30, 60, 90]] = 1
     clf = AutoGraphClassifier().fit(container(X), y)

@@ -8,7 +8,7 @@ import pytest
 from toy_text import TOPICS, first_labels, messages
 
 from graphssl import AutoGraphClassifier
-from graphssl.auto.blend import LogLossStack
+from graphssl.auto.stacking import LogLossStack
 
 
 def test_a_list_of_sentences_is_labelled_and_a_pickle_predicts_raw_rows():

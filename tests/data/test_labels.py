@@ -72,7 +72,7 @@ def test_blanks_beside_minus_one_are_ambiguous_until_settled():
         (ends(1, "1", None), "mix numbers"),
         (np.array(ends("a", "b", np.nan)), "unlabeled='nan'"),
         (["a", "b"], "6 rows but y has 2"),
-        (np.zeros((6, 2)), "one label a row"),
+        (np.full((6, 2), 2), "one label a row"),
     ],
 )
 def test_unusable_labels_are_refused_with_the_cause(make, y, message):

@@ -1,0 +1,57 @@
+"""What the automatic classifier and the automatic regressor share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from graphssl._utils.arrays import is_dask_array
+from graphssl.auto.blend import Blend
+from graphssl.auto.conditions import Job
+from graphssl.auto.pool import Method, choose_methods
+from graphssl.auto.stacking import NumberStack, TagStack
+from graphssl.auto.workspace import Workspace
+from graphssl.data.samples import Samples
+from graphssl.estimators.ensemble import Ensemble
+from graphssl.estimators.estimator import SemiSupervisedEstimator
+from graphssl.estimators.held_out import rows_of
+from graphssl.estimators.reading import ReadsTables
+from graphssl.estimators.value_model import ValueModel, within_reach
+
+
+class Automatic(SemiSupervisedEstimator, ReadsTables):
+    """An estimator that blends the pool's candidates."""
+
+    def _job(self, samples: Samples, names: np.ndarray | None = None) -> Job:
+        if is_dask_array(samples.features):
+            raise ValueError(f"{type(self).__name__} takes no Dask array. Use GraphClassifier, or pass X.compute().")
+        workspace = samples.cached(Workspace, lambda: Workspace(samples, self._encoded.blocks, self._network))
+        return Job(workspace, samples, names)
+
+    def _blend_values(self, job: Job, extras: Sequence[Method], error: Any) -> ValueModel:
+        """Blend the methods for numbers or tags. `error` compares held-out scores with their `centered_labels`."""
+        samples = job.samples
+        kind = NumberStack if samples.task == "numbers" else TagStack
+        blend = Blend(
+            job,
+            [*choose_methods(job), *extras],
+            lambda scores, rows, prior: kind(within_reach(scores, samples), samples.centered_labels(rows), prior),
+            lambda scores, rows: error(within_reach(scores, samples), samples.centered_labels(rows)),
+        )
+        ensemble = Ensemble(samples, job.reference())
+        total, squares = np.zeros((samples.n_rows, samples.n_classes)), np.zeros(samples.n_rows)
+        for scores, weight in blend.scores(None if self._network else ensemble):
+            total += weight * scores
+            squares += weight * np.vecdot(scores, scores)
+        spread = np.sqrt(np.maximum(squares - np.vecdot(total, total), 0))
+        self.candidates_ = blend.table
+        return ValueModel(samples, self._knowledge(), ensemble, total, rows_of(blend.folds), blend.held_out, spread)
+
+    def _details(self, verbose: bool) -> list[str]:
+        """The last lines of a summary: notes on the columns, and if `verbose` the heaviest candidates."""
+        lines = self._encoding_notes(verbose)
+        if verbose:
+            chosen = self.candidates_[self.candidates_["weight"] > 0]
+            lines.append(f"Blended {len(chosen)} of {len(self.candidates_)} candidates. The heaviest:")
+            lines += [f"  {row.weight:4.0%}  {row.method} ({row.view} features)" for row in chosen.head(5).itertuples()]
+        return lines

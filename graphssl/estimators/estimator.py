@@ -1,0 +1,187 @@
+"""What the classifiers and the regressors share: the fitted rows, and the work on them that needs no labels."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from graphssl._utils.chunks import using_threads
+from graphssl.data.distances import refuse_pairwise
+from graphssl.data.features import require_same_order, row_names
+from graphssl.data.labels import UNLABELED
+from graphssl.data.samples import Samples, as_seed
+from graphssl.data.targets import Task
+from graphssl.encoding.encoded import Encoded
+from graphssl.estimators.fit import Fit
+from graphssl.estimators.given_graph import builder_to_run
+from graphssl.estimators.model import Knowledge
+from graphssl.estimators.nodes import in_order_of_nodes, match_nodes
+from graphssl.estimators.reading import ReadsFeatures, unchanged_on_failure
+from graphssl.estimators.value_model import ValueModel
+from graphssl.plugin import registry
+from graphssl.plugin.builder import Builder
+from graphssl.plugin.solver import Solver
+
+if TYPE_CHECKING:
+    import igraph
+
+_LAZY = ("graph_", "label_distributions_", "class_shares_", "error_estimate_", "error_interval_", "intervals_")
+
+
+class SemiSupervisedEstimator(ReadsFeatures, ABC):
+    """An estimator that keeps its rows, so that `update` can fit them to other labels."""
+
+    random_state: Any
+    n_jobs: int | None
+    reached_: np.ndarray
+    nodes_: Any
+    _names: np.ndarray | None
+    _model: Any
+
+    @abstractmethod
+    def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
+        """Fit to numbers, or to these tags."""
+
+    @abstractmethod
+    def _columns(self, *, for_graph: bool) -> dict[str, Any]:
+        """The results for each row by name, starting with `given` and `predicted`."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self._takes_distances()
+        return tags
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return the results as a table, indexed by the ids of the nodes or by the index of `X`.
+
+        Returns:
+            A table with the columns `given`, `predicted`, `confidence` and `reached`, in the order of `transduction_`.
+                For numbers, `low` and `high` take the place of `confidence`, and hold the 90% interval.
+        """
+        check_is_fitted(self)
+        ids = self._names if self.nodes_ is None else self.nodes_
+        index = None if ids is None else pd.Index(ids, tupleize_cols=False).infer_objects()
+        return pd.DataFrame(self._columns(for_graph=False) | {"reached": self.reached_}, index=index)
+
+    @property
+    def graph_(self) -> "igraph.Graph":
+        """The graph of the training rows, as an igraph graph. Converted on first use.
+
+        Its vertices have the columns of `to_frame` as attributes, apart from `reached`, and a DataFrame's index as
+        `name`. Tags are one text for each vertex, such as "a;b".
+        """
+        check_is_fitted(self)
+        if not self._exported:
+            graph = self._model.builder.export(self._model.graph, self._names)
+            for name, values in self._columns(for_graph=True).items():
+                graph.vs[name] = values.tolist()
+            if view := getattr(self._model, "graph_view", None):
+                graph["view"] = view
+            self._exported.append(graph)
+        return self._exported[0]
+
+    def __dir__(self) -> list[str]:
+        # Notebooks and scikit-learn's HTML display read every listed attribute, which would compute the lazy ones.
+        return [name for name in object.__dir__(self) if name not in _LAZY]
+
+    @contextmanager
+    def _fitting(self) -> Iterator[None]:
+        with unchanged_on_failure(self), using_threads(self.n_jobs):
+            self._exported: list[igraph.Graph] = []
+            yield
+
+    def _keep_rows(self, X: Any, y: Any, graph: Any, ids: Any, unlabeled: Any) -> Any:
+        """Read and keep the training rows. Return `y` in their order."""
+        require_same_order(X, y=y)
+        self._index = next((each.index for each in (X, ids) if isinstance(each, pd.DataFrame | pd.Series)), None)
+        network = None
+        if graph is not None:
+            network, X, y = match_nodes(graph, X, y, ids, unlabeled)
+        elif X is None or ids is not None:
+            raise ValueError("X is None, or ids are given, but there is no graph. Pass your network as graph=.")
+        self._encoded, self._network = self._read_to_fit(X, network)
+        self._names, self.nodes_ = (row_names(X), None) if network is None else (None, network.nodes)
+        features = self._encoded.features
+        n_rows = features.shape[0] if network is None or features is not None else len(network.nodes)
+        self._rows = Samples(features, np.full(n_rows, UNLABELED, np.int8), 0, as_seed(self.random_state))
+        return y
+
+    def _in_row_order(self, y: Any) -> Any:
+        """The labels that `update` got, in the order of the kept rows."""
+        if self._index is not None:
+            require_same_order(pd.DataFrame(index=self._index), y=y)
+        return y if self.nodes_ is None else in_order_of_nodes(y, self.nodes_, self._index)
+
+    def _labelled(self, codes: np.ndarray, n_outputs: int, task: Task = "classes", values: Any = None) -> Samples:
+        """The kept rows with these labels, once it is clear that something can be learned from them."""
+        rows = self._rows
+        if rows.features is None and len(codes) != rows.n_rows:
+            raise ValueError(f"y has {len(codes):,} entries, but the graph has {rows.n_rows:,} nodes.")
+        labels = Samples(rows.features, codes, n_outputs, task=task, values=values)
+        if self._network is None and not self._takes_distances():
+            refuse_pairwise(rows.features)
+        if len(rows.copies.first) == 1:
+            if self._network is None:
+                raise ValueError("All rows have the same features, so nothing tells them apart.")
+            self._encoded, self._rows = Encoded(None), rows.with_features(None)
+        return self._rows.with_targets_of(labels)
+
+    def _knowledge(self, class_shares: np.ndarray | None = None) -> Knowledge:
+        return Knowledge(class_shares, self._encoded.is_empty, self._network)
+
+    def _read_new(self, X: Any) -> tuple[Any, np.ndarray | None]:
+        """The features of new rows, and which of them are empty."""
+        check_is_fitted(self)
+        if self.nodes_ is not None:
+            raise ValueError(
+                "A model that was fitted with graph= cannot label new rows, since they have no edges. The labels of "
+                "its own nodes are in transduction_ and to_frame(). For new nodes, add them and their edges and fit "
+                "again. To label rows by their features alone, fit without graph=."
+            )
+        return self._read(X, reset=False)[:2]
+
+    def _row_names(self, given: Sequence[Any] | None) -> Any:
+        """What a summary calls each row."""
+        n_rows = self._rows.n_rows
+        names: Any = next(each for each in (given, self.nodes_, self._names, range(n_rows)) if each is not None)
+        if len(names) != n_rows:
+            raise ValueError(f"There are {len(names):,} row_names for {n_rows:,} rows.")
+        return names.array if isinstance(names, pd.Series) else names
+
+    def _with_nodes(self, table: pd.DataFrame) -> pd.DataFrame:
+        """On a network, put the nodes' ids beside each column of positions."""
+        if self.nodes_ is None:
+            return table
+        for name in table.columns.intersection(["row", "labeled_row"]):
+            ids = pd.Series(self.nodes_[table[name].fillna(0).to_numpy(int)])
+            if table[name].hasnans:
+                ids = ids.astype(object).where(table[name].notna(), None)
+            table.insert(table.columns.get_loc(name) + 1, name.replace("row", "node"), ids)
+        return table
+
+
+class OneMethod(SemiSupervisedEstimator):
+    """An estimator with the parameters `builder` and `solver`."""
+
+    plugin_parameters: ClassVar = {"builder": registry.builders, "solver": registry.solvers}
+    builder: str | Builder
+    solver: str | Solver
+
+    def _takes_distances(self) -> bool:
+        # A name has the default metric, and a wrong name is reported in `fit`.
+        return isinstance(self.builder, Builder) and self.builder.search_metric == "precomputed"
+
+    def _method(self) -> tuple[Builder, Solver]:
+        builder, solver = registry.make_builder(self.builder), registry.make_solver(self.solver)
+        return builder_to_run(builder, solver, self._network, self._takes_distances()), solver
+
+    def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
+        fit = Fit(*self._method(), samples)
+        self.details_ = fit.solution.details
+        return ValueModel.of_fit(fit, self._knowledge())

@@ -1,0 +1,80 @@
+"""A builder's graph of the fitted rows, and the space in which new rows find their neighbours among them."""
+
+import pickle
+
+import joblib
+import numpy as np
+
+from graphssl._utils.arrays import Features
+from graphssl._utils.caches import DropsCaches, rebuildable
+from graphssl.data.samples import Samples
+from graphssl.data.view import View
+from graphssl.estimators.familiarity import Familiarity
+from graphssl.estimators.given_graph import GivenGraph
+from graphssl.estimators.induction import N_NEIGHBORS, nearest_known, neighbor_mean
+from graphssl.graph import Graph
+from graphssl.neighbors import Neighbors
+from graphssl.plugin.builder import Builder
+
+
+def shared_graph(builder: Builder, samples: Samples) -> Graph:
+    """The builder's graph. If it uses no labels, it is built only once for these rows."""
+    if builder.uses_labels or isinstance(builder, GivenGraph):
+        return builder.run(samples)
+    try:
+        parameters = joblib.hash(builder.get_params())
+    except pickle.PicklingError:
+        return builder.run(samples)
+    return samples.cached((type(builder), parameters), lambda: builder.run(samples))
+
+
+class GraphSpace(DropsCaches):
+    """A builder's graph of some samples in a view. A pickle keeps only what it takes to build it again.
+
+    Args:
+        builder: The builder.
+        view: The view in which it joins the rows.
+        samples: The samples, before the view.
+        graph: The graph, if it is already built.
+    """
+
+    def __init__(self, builder: Builder, view: View, samples: Samples, graph: Graph | None = None) -> None:
+        self.builder, self.view, self.metric, self._samples = builder, view, builder.search_metric, samples
+        if graph is not None:
+            self.__dict__["graph"] = graph
+        self._projection = self.graph.projection
+
+    @rebuildable
+    def graph(self) -> Graph:
+        return shared_graph(self.builder, self.view.of(self._samples))
+
+    @rebuildable
+    def rows(self) -> Samples:
+        """The samples in the space where `metric` gives the graph's distances."""
+        rows = self.view.of(self._samples)
+        return rows if self._projection is None else rows.with_features(self._projection(rows.features))
+
+    @property
+    def familiarity(self) -> Familiarity:
+        if "_familiarity" not in vars(self):
+            self._familiarity = Familiarity.of(self.graph, self.rows.features, self.metric)
+        return self._familiarity
+
+    def is_same(self, other: "GraphSpace") -> bool:
+        """Whether a new row has the same neighbours in both."""
+        return self.view is other.view and self.metric == other.metric and self._projection is other._projection
+
+    def nearest(self, points: Features) -> Neighbors:
+        """The nearest fitted rows of new ones, which are given in the view."""
+        placed = points if self._projection is None else self._projection(points)
+        return self.rows.nearest(placed, N_NEIGHBORS, self.metric)
+
+    def fill_unreached(self, scores: np.ndarray) -> np.ndarray:
+        """Give each row that no label reaches the mean of its nearest reached rows' scores, in place."""
+        reached = self.graph.reached_from(self._samples.labeled)
+        if not reached.all() and (features := self.rows.features) is not None:
+            lost, found = np.flatnonzero(~reached), np.flatnonzero(reached)
+            asked = features[lost][:, found] if self.metric == "precomputed" else features[lost]
+            neighbors = nearest_known(asked, features[found], self.metric, self._samples.seed)
+            scores[lost] = neighbor_mean(neighbors, scores[found], self._samples.task)
+        return scores

@@ -1,0 +1,148 @@
+"""What a classifier reports when its labels are tags."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graphssl._utils.arrays import Features
+from graphssl._utils.caches import DropsCaches, rebuildable
+from graphssl._utils.intervals import wilson_interval
+from graphssl._utils.wording import counted, listed
+from graphssl.data.tags import TagEncoding
+from graphssl.estimators.error import DEPENDENCE, LEVEL
+from graphssl.estimators.tag_calibration import TagCalibration, best_threshold, micro_f1
+from graphssl.estimators.value_model import ValueModel
+
+# The assumed chance that someone who labels a row forgets one of its tags, or adds one in place of it.
+_SLIP = 0.1
+
+
+class TagError(NamedTuple):
+    rate: float
+    interval: tuple[float, float]
+
+
+class TagResults(DropsCaches):
+    """The probabilities and the tags of all rows. Given tags are kept.
+
+    Args:
+        model: The fitted scores.
+        encoding: The tags, and the form in which they were given.
+        given: The indicator matrix of the labelled rows.
+    """
+
+    def __init__(self, model: ValueModel, encoding: TagEncoding, given: np.ndarray) -> None:
+        self.model, self.encoding, self._given, samples = model, encoding, given, model.samples
+        self._truth = given[np.searchsorted(samples.labeled, model.tested)]
+        self._calibration = TagCalibration.fit(model.held_out, self._truth)
+        self._held_out = self._calibration(model.held_out)
+        asked = self.probabilities[samples.unlabeled]
+        self.threshold = best_threshold(
+            asked if len(asked) >= len(self._held_out) else np.vstack([asked, self._held_out])
+        )
+
+    @rebuildable
+    def probabilities(self) -> np.ndarray:
+        probabilities = self._calibration(self.model.scores, self.model.trust)
+        probabilities[self.model.samples.labeled] = self._given
+        return probabilities
+
+    @property
+    def indicators(self) -> np.ndarray:
+        return self.probabilities >= self.threshold
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """The probability that all of a row's tags are right and none is missing, if the tags are independent."""
+        return np.where(self.indicators, self.probabilities, 1 - self.probabilities).prod(axis=1)
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.probabilities.mean(axis=0)
+
+    def predict_proba(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
+        return self._calibration(*self.model.score_new(features, is_empty))
+
+    def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
+        return self.encoding.decode(self.predict_proba(features, is_empty) >= self.threshold)
+
+    def columns(self, *, as_text: bool = False) -> dict[str, Any]:
+        """The columns `given`, `predicted` and `confidence` of all rows."""
+        predicted = (self.encoding.texts if as_text else self.encoding.cells)(self.indicators)
+        given, labeled = np.full(len(predicted), None), self.model.samples.labeled
+        given[labeled] = predicted[labeled]
+        return {"given": given, "predicted": predicted, "confidence": self.confidence}
+
+    def doubt(self) -> np.ndarray:
+        """The expected number of each row's tags that are wrong or missing."""
+        return np.minimum(self.probabilities, 1 - self.probabilities).sum(axis=1)
+
+    @rebuildable
+    def error(self) -> TagError:
+        """1 − micro-F1 on the held-out labels, and Wilson's interval for as many trials as its variance implies."""
+        predicted, truth = self._held_out >= self.threshold, self._truth
+        rate = 1 - micro_f1(predicted, truth)
+        wrong, sizes = (predicted != truth).sum(axis=1), predicted.sum(axis=1) + truth.sum(axis=1)
+        # A row's mistakes go together, so the variance of the ratio is taken over rows (the delta method).
+        variance = np.sum((wrong - rate * sizes) ** 2) / max(sizes.sum(), 1) ** 2
+        n_trials = min(rate * (1 - rate) / variance, sizes.sum()) if variance else len(truth)
+        low, high = wilson_interval(rate, max(n_trials, 1) / DEPENDENCE, LEVEL)
+        uncovered = self.model.is_uncovered.sum() / max(len(self.model.samples.unlabeled), 1)
+        return TagError(rate, (float(low), float(high + (1 - high) * uncovered)))
+
+    def quality(self) -> pd.DataFrame:
+        predicted, truth = self._held_out >= self.threshold, self._truth
+        right, columns = np.sum(predicted & truth, axis=0), {"labels": self._given.sum(0), "tested": truth.sum(0)}
+        shares = wilson_interval(self._given.mean(axis=0), len(self._given), LEVEL)
+        columns |= {"share": self.shares, "share_low": np.fmin(shares[0], self.shares)}
+        columns["share_high"] = np.fmax(shares[1], self.shares)
+        for name, whole in ("precision", predicted.sum(axis=0)), ("recall", truth.sum(axis=0)):
+            rate = right / np.maximum(whole, 1)
+            low, high = wilson_interval(rate, np.maximum(whole, 1) / DEPENDENCE, LEVEL)
+            parts = {name: (rate, np.nan), f"{name}_low": (low, 0), f"{name}_high": (high, 1)}
+            columns |= {key: np.where(whole > 0, value, unknown) for key, (value, unknown) in parts.items()}
+        return pd.DataFrame(columns, index=pd.Index(self.encoding.tags, name="tag")).assign(source="hidden labels")
+
+    def suspects(self) -> pd.DataFrame:
+        """The rows with a tag that is more likely a slip than not: by Bayes' rule, from its held-out probability."""
+        chance, truth = self._held_out, self._truth
+        added, forgotten = (1 - chance) * _SLIP * self._calibration.base_rates, chance * _SLIP
+        is_slip = np.where(truth, added / (added + chance * (1 - _SLIP)), forgotten / (forgotten + 1 - chance))
+        # Nothing can speak for a tag's only label.
+        is_slip[truth & (self._given.sum(axis=0) == 1)] = 0
+        scores = is_slip.max(axis=1)
+        found = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0.5)]
+        given, predicted = map(self.encoding.cells, (truth[found], truth[found] ^ (is_slip[found] > 0.5)))
+        rows = self.model.tested[found]
+        return pd.DataFrame({"row": rows, "given": given, "predicted": predicted, "score": scores[found]})
+
+    def summarize(self) -> Iterator[str]:
+        (rate, (low, high)), tags, truth = self.error, self.encoding.tags, self._truth
+        predicted = self._held_out >= self.threshold
+        right = np.sum(predicted & truth, axis=0)
+        yield (
+            f"Estimated F1 over all tags: {1 - rate:.0%} (90% interval {1 - high:.0%} to {1 - low:.0%}), from hiding "
+            f"the tags of {counted(len(truth), 'row')} in turn."
+        )
+        yield (
+            f"Of the tags predicted for those rows, {right.sum() / max(predicted.sum(), 1):.0%} were right, and "
+            f"{right.sum() / max(truth.sum(), 1):.0%} of their true tags were found."
+        )
+        constant = 2 * best_threshold(truth.mean(axis=0, keepdims=True)) if truth.any() else 0
+        yield (
+            f"Giving every row the commonest tags would score about {constant:.0%}."
+            + " The predictions are not clearly better than that." * bool(1 - high <= constant)
+        )
+        yield from self.model.describe_coverage("Their tags may be far worse.")
+        commonest = np.argsort(-self.shares, kind="stable")
+        yield f"Shares of the rows (estimated): {listed([f'{tags[at]} {self.shares[at]:.0%}' for at in commonest])}."
+        counts, tested = self._given.sum(axis=0), truth.sum(axis=0)
+        weak = [at for at in commonest if 2 * right[at] < tested[at] and counts[at] > 1]
+        if weak:
+            yield f"Weak tags: {listed([f'{tags[at]} ({right[at]} of {tested[at]} found)' for at in weak], 5)}."
+        if len(untested := tags[counts < 2]):
+            yield f"Untested tags, on fewer than two labelled rows: {listed(untested.tolist(), 5)}."
+        if len(self.model.samples.unlabeled):
+            yield "Next: label the rows that `suggest` lists. Only tags that you have used or named can be predicted."

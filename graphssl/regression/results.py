@@ -1,0 +1,66 @@
+"""Predictions of numbers, with intervals and an error estimate from held-out residuals."""
+
+import numpy as np
+from scipy import stats
+
+from graphssl._utils.arrays import Features
+from graphssl.estimators.error import LEVEL
+from graphssl.estimators.value_model import ValueModel
+from graphssl.regression.numbers import NumberScale
+
+_MAD_TO_DEVIATION = 1.4826
+# Real residuals have heavier tails than the normal distribution, about as heavy as Student's with so many degrees.
+_TAIL_DEGREES = 8
+
+
+class NumberResults:
+    """A model's predictions on the user's scale."""
+
+    def __init__(self, model: ValueModel, scale: NumberScale) -> None:
+        self.model, self.scale, self.held_out = model, scale, model.held_out[:, 0]
+        self.residuals = model.samples.centered_labels(model.tested)[:, 0] - self.held_out
+
+    def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
+        return self.scale.inverse(self.model.score_new(features, is_empty)[0][:, 0])
+
+    def intervals(self, features: Features = None, is_empty: np.ndarray | None = None) -> np.ndarray:
+        """The 90% intervals of the fitted rows, or of new ones.
+
+        Held-out residuals say nothing about a row that is unlike the labels or far from the data, so its interval grows
+        towards the one that holds 90% of the labels whatever their features.
+        """
+        model = self.model
+        if features is None:
+            scores, trust = model.scores, model.trust * model.reached * ~model.is_uncovered
+        else:
+            scores, trust = model.score_new(features, is_empty)
+            trust = trust * ~model.is_uncovered_new(features)
+        informed = scores + conformal_radius(self.residuals) * np.array([-1, 1])
+        blind = conformal_radius(model.samples.centered_labels()[:, 0]) * np.array([-1, 1])
+        widest = np.column_stack([np.minimum(informed[:, 0], blind[0]), np.maximum(informed[:, 1], blind[1])])
+        return self.scale.inverse(widest + trust[:, None] * (informed - widest))
+
+    def errors(self) -> np.ndarray:
+        """The absolute error of each held-out label."""
+        return np.abs(self.scale.inverse(self.held_out + self.residuals) - self.scale.inverse(self.held_out))
+
+    def suspects(self) -> tuple[np.ndarray, np.ndarray]:
+        """Places in `tested` whose residuals chance would give in fewer than one fit in ten, and their sizes."""
+        deviation = _MAD_TO_DEVIATION * np.median(np.abs(self.residuals))
+        # A near-perfect fit must not make a trifle suspect.
+        sizes = np.abs(self.residuals) / max(deviation, 0.1)
+        degrees = min(_TAIL_DEGREES, max(len(sizes) // 2, 1))
+        found = np.flatnonzero(sizes > stats.t.isf((1 - LEVEL) / 2 / len(sizes), degrees))
+        found = found[np.argsort(-sizes[found], kind="stable")]
+        return found, sizes[found]
+
+
+def conformal_radius(residuals: np.ndarray) -> float:
+    """The ⌈0.9 (n + 1)⌉-th smallest of n absolute residuals (Lei and others, 2018).
+
+    Fewer than nine have no such rank, and get Student's prediction interval instead.
+    """
+    sizes, rank = np.sort(np.abs(residuals)), int(np.ceil(LEVEL * (len(residuals) + 1) - 1e-9))
+    if rank <= len(sizes):
+        return float(sizes[rank - 1])
+    return float(max(sizes[-1], stats.t.ppf((1 + LEVEL) / 2, len(sizes)) * np.sqrt(np.mean(sizes**2))))
