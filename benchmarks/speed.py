@@ -1,4 +1,4 @@
-"""Time and memory beside the peers, from 70,000 to a million rows. Each contender runs in a fresh process."""
+"""Time and memory beside the peers, from 70,000 to ten million rows. Each contender runs in a fresh process."""
 
 import tempfile
 from pathlib import Path
@@ -117,6 +117,14 @@ def growth(options, scratch, mnist):
     plot_growth(series, options.picture)
 
 
+def ten_million(options, scratch, mnist):
+    results = {}
+    for n_rows in (1_000_000, 10_000_000):
+        path = speed_data.save_clouds(scratch / f"clouds{n_rows}", n_rows)
+        results[f"GraphClassifier, {n_rows:,} rows"] = measure(contenders.ours, path, "matern", True, runs=1)
+    report("Ten classes in 12 dimensions, 32 columns; the memory includes the probabilities", results)
+
+
 def plot_growth(series, picture):
     from matplotlib.figure import Figure
 
@@ -129,7 +137,7 @@ def plot_growth(series, picture):
     figure.savefig(picture, dpi=100)
 
 
-PARTS = {part.__name__: part for part in (features_to_labels, search, solve, surface, text, dask, growth)}
+PARTS = {part.__name__: part for part in (features_to_labels, search, solve, surface, text, dask, growth, ten_million)}
 
 
 def main():

@@ -9,6 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.common import draw_per_class, keep_labels, load
 from benchmarks.contenders import RECALL_ROWS
+from graphssl.plugin.toolkit import row_chunks
 
 
 def draw(truth, per_class, seed):
@@ -16,18 +17,23 @@ def draw(truth, per_class, seed):
 
 
 def save(path, X, truth, per_class):
-    """Also saves the true neighbours of some rows, by scikit-learn, to measure recall against."""
     path.mkdir()
-    np.save(path / "truth.npy", truth)
-    np.save(path / "y.npy", draw(truth, per_class, seed=0))
     if sparse.issparse(X):
         sparse.save_npz(path / "X.npz", X, compressed=False)
-        return path
-    probes = np.random.default_rng(0).choice(len(X), RECALL_ROWS, replace=False)
-    np.save(path / "X.npy", X)
-    np.save(path / "probes.npy", probes)
-    np.save(path / "nearest.npy", NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X[probes])[1][:, 1:])
+    else:
+        np.save(path / "X.npy", X)
+    _save_answers(path, X, truth, per_class)
     return path
+
+
+def _save_answers(path, X, truth, per_class):
+    """Also saves the true neighbours of some dense rows, by scikit-learn, to measure recall against."""
+    np.save(path / "truth.npy", truth)
+    np.save(path / "y.npy", draw(truth, per_class, seed=0))
+    if not sparse.issparse(X):
+        probes = np.random.default_rng(0).choice(len(X), RECALL_ROWS, replace=False)
+        np.save(path / "probes.npy", probes)
+        np.save(path / "nearest.npy", NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X[probes])[1][:, 1:])
 
 
 def mnist(folder):
@@ -52,6 +58,20 @@ def surface(n_rows=200_000):
     """A Swiss roll whose inner and outer halves are the classes."""
     X, turn = make_swiss_roll(n_rows, random_state=0)
     return X, (turn > np.median(turn)).astype(int)
+
+
+def save_clouds(path, n_rows, n_columns=32, n_dimensions=12, n_classes=10):
+    """Overlapping Gaussian classes in a few dimensions, bent into more columns. It is written a chunk at a time."""
+    path.mkdir()
+    rng = np.random.default_rng(0)
+    means, mixing = 1.2 * rng.normal(size=(n_classes, n_dimensions)), rng.normal(size=(n_dimensions, n_columns)) / 6
+    X = np.lib.format.open_memmap(path / "X.npy", "w+", np.float32, (n_rows, n_columns))
+    truth = rng.integers(n_classes, size=n_rows)
+    for rows in row_chunks(n_rows, n_columns):
+        X[rows] = np.tanh(rng.normal(means[truth[rows]]) @ mixing)
+    X.flush()
+    _save_answers(path, X, truth, per_class=100)
+    return path
 
 
 def documents(n_rows=50_000, n_columns=50_000, n_words=100, n_topics=10):

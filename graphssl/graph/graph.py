@@ -10,9 +10,11 @@ from scipy.sparse.csgraph import connected_components
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
+from graphssl._utils.chunks import map_threads, row_chunks
 from graphssl._utils.parameters import check_choice
 from graphssl.graph import formats
 from graphssl.graph.edge_list import require_valid, vertex_name
+from graphssl.linalg.entries import scale_both_sides
 from graphssl.neighbors import Neighbors
 from graphssl.neighbors.lists import MISSING
 
@@ -74,8 +76,8 @@ class Graph(DropsCaches):
         _require_simple(self.n_vertices, low, high, names)
         checked = {
             "n_vertices": int(self.n_vertices),
-            "source": _frozen("source", low.astype(np.int32), n_edges),
-            "target": _frozen("target", high.astype(np.int32), n_edges),
+            "source": _frozen("source", _read_only(low.astype(np.int32, copy=False)), n_edges),
+            "target": _frozen("target", _read_only(high.astype(np.int32, copy=False)), n_edges),
             "weight": _edge_numbers("weight", weight, low, high, names),
             "distance": None if distance is None else _edge_numbers("distance", distance, low, high, names),
             "edge_attributes": {k: _frozen(k, v, n_edges) for k, v in self.edge_attributes.items()},
@@ -131,17 +133,24 @@ class Graph(DropsCaches):
         source, target, one, other = _pair_up(
             neighbors.indices, neighbors.related if keep is None else neighbors.related & keep
         )
-        is_mutual = one != other
         if combine == "mutual":
-            source, target, one, other, is_mutual = (a[is_mutual] for a in (source, target, one, other, is_mutual))
+            source, target, one, other = (a[one != other] for a in (source, target, one, other))
 
-        def both(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def merged(values: np.ndarray, merge: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
             flat = values.ravel()
-            return flat.take(one), flat.take(other)
+            result = np.empty(len(one), merge(flat[:0], flat[:0], one[:0] == 0).dtype)
 
-        weight = np.maximum(*both(weights)) if combine == "max" else np.add(*both(weights)) / np.where(is_mutual, 2, 4)
-        columns = {name: np.add(*both(values)) / 2 for name, values in (edge_attributes or {}).items()}
-        distance, facts = np.maximum(*both(neighbors.distances)), {"recall": neighbors.recall}
+            def fill(edges: slice) -> None:
+                result[edges] = merge(flat.take(one[edges]), flat.take(other[edges]), one[edges] != other[edges])
+
+            map_threads(fill, row_chunks(len(one), 1, 1 << 17))
+            return _read_only(result)
+
+        weight = merged(weights, _larger if combine == "max" else lambda a, b, is_mutual: (a + b) / (4 - 2 * is_mutual))
+        columns = {
+            name: merged(values, lambda a, b, _: (a + b) / 2) for name, values in (edge_attributes or {}).items()
+        }
+        distance, facts = merged(neighbors.distances, _larger), {"recall": neighbors.recall}
         return cls(len(neighbors.indices), source, target, weight, distance, columns, attributes=facts)
 
     @property
@@ -188,9 +197,7 @@ class Graph(DropsCaches):
         Args:
             shift: A number to add to the diagonal.
         """
-        roots, scaled = self.root_degrees(), self.adjacency.copy()
-        scaled.data /= roots.take(scaled.indices)
-        scaled.data /= np.repeat(roots, np.diff(scaled.indptr))
+        scaled = scale_both_sides(self.adjacency, 1 / self.root_degrees())
         return sparse.eye_array(self.n_vertices, format="csr") * (1 + shift) - scaled
 
     def replace(self, **changes: Any) -> "Graph":
@@ -276,34 +283,59 @@ def _require_lists(neighbors: Neighbors, companions: Mapping[str, np.ndarray]) -
         )
 
 
-def _pair_up(indices: np.ndarray, is_kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _pair_up(indices: np.ndarray, is_kept: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each edge's ends, and its two flat positions in the lists, which are the same if only one end lists it."""
     n_rows, k = indices.shape
-    # Both positions are packed into one int64, 32 bits for each direction. They count from 1, so that 0 means absent.
-    positions = np.arange(1, indices.size + 1) * is_kept.ravel()
-    starts = np.arange(n_rows + 1, dtype=np.int32) * k
-    listed = sparse.csr_array((positions, indices.astype(np.int32).ravel(), starts), shape=(n_rows, n_rows))
-    listed.eliminate_zeros()
-    listed.sort_indices()
-    if not listed.has_canonical_format:
-        raise ValueError("A row lists the same neighbour twice. Fill a short list with -1.")
-    reverse = listed.T.tocsr()
-    reverse.data <<= 32
-    pairs = (listed + reverse).tocoo(copy=False)
-    upper = np.flatnonzero(pairs.row < pairs.col)
-    packed = pairs.data.take(upper)
-    low, high = packed & 0xFFFFFFFF, packed >> 32
-    return pairs.row.take(upper), pairs.col.take(upper), np.where(low, low, high) - 1, np.where(high, high, low) - 1
+    # An entry is packed as (smaller end, larger end, whether the larger lists it, place in the list), so that one sort
+    # brings an edge's two entries together. Unlike a transposition, a sort reads memory in order.
+    place_bits, row_bits = k.bit_length(), n_rows.bit_length()
+    keys, is_kept = np.empty((n_rows, k), np.int64), is_kept.reshape(n_rows, k)
+
+    def pack(rows: slice) -> None:
+        own, listed = np.arange(rows.start, rows.stop)[:, None], indices[rows].astype(np.int64)
+        ends = np.minimum(own, listed) << row_bits | np.maximum(own, listed)
+        keys[rows] = np.where(
+            is_kept[rows] & (own != listed), (2 * ends + (own > listed)) << place_bits | np.arange(k), -1
+        )
+
+    map_threads(pack, row_chunks(n_rows, k, 1 << 16))
+    entries = keys.ravel()
+    entries.sort()
+    entries = entries[np.searchsorted(entries, 0) :]
+
+    def unpack(part: slice) -> list[np.ndarray]:
+        # With the entry before, and the one after, which may be the other half of this part's last edge.
+        after = entries[part.stop : part.stop + 1] if part.stop < len(entries) else [-1]
+        around = np.concatenate([entries[part.start - 1 : part.start] if part.start else [-1], entries[part], after])
+        steps = around[1:] >> place_bits ^ around[:-1] >> place_bits
+        if not steps[: part.stop - part.start].all():
+            raise ValueError("A row lists the same neighbour twice. Fill a short list with -1.")
+        starts = 1 + np.flatnonzero(steps[:-1] != 1)
+        pair = around[starts], around[starts + (steps[starts] == 1)]
+        low, high = pair[0] >> place_bits + 1 + row_bits, pair[0] >> place_bits + 1 & (1 << row_bits) - 1
+        positions = [np.where(key >> place_bits & 1, high, low) * k + (key & (1 << place_bits) - 1) for key in pair]
+        return [array.astype(dtype) for array in (low, high, *positions)]
+
+    dtype = np.int32 if indices.size < 2**31 else np.int64
+    parts = map_threads(unpack, row_chunks(len(entries), 1, 1 << 16)) or [[np.empty(0, dtype)] * 4]
+    return tuple(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+
+
+def _larger(one: np.ndarray, other: np.ndarray, is_mutual: np.ndarray) -> np.ndarray:
+    return np.maximum(one, other)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """Freeze an array that nobody else holds, so that a graph need not copy it."""
+    array.flags.writeable = False
+    return array
 
 
 def _frozen(name: str, values: Any, length: int) -> np.ndarray:
     column = formats.as_column(values)
     if len(column) != length:
         raise ValueError(f"The graph's {name!r} has {len(column)} values where {length} are needed.")
-    if column.flags.writeable:
-        column = column.copy()
-        column.flags.writeable = False
-    return column
+    return _read_only(column.copy()) if column.flags.writeable else column
 
 
 def _edge_numbers(name: str, values: Any, source: np.ndarray, target: np.ndarray, names: Any) -> np.ndarray:
@@ -319,7 +351,11 @@ def _require_simple(n_vertices: int, low: np.ndarray, high: np.ndarray, names: n
         raise ValueError(f"The ends of an edge must be whole numbers from 0 to {n_vertices - 1}.")
     if (low == high).any():
         raise ValueError(f"Vertex {vertex_name(low[low == high][0], names)} has a loop, an edge to itself.")
-    keys = low.astype(np.int64) * n_vertices + high
+    keys = low.astype(np.int64)
+    keys *= n_vertices
+    keys += high.astype(np.int32, copy=False)
+    if (keys[1:] > keys[:-1]).all():
+        return
     keys.sort()
     repeated = keys[1:][keys[1:] == keys[:-1]]
     if len(repeated):

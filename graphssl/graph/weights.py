@@ -27,7 +27,8 @@ def decay(distances: np.ndarray, widths: np.ndarray | float) -> np.ndarray:
     """
     with np.errstate(divide="ignore", over="ignore"):
         ratios = np.divide(distances, widths, out=np.zeros(distances.shape), where=distances > 0)
-        return np.maximum(np.exp(-(ratios**2)), MIN_WEIGHT)
+        ratios *= ratios
+    return np.maximum(np.exp(np.negative(ratios, out=ratios), out=ratios), MIN_WEIGHT, out=ratios)
 
 
 def distance_weights(

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,9 +40,9 @@ def conjugate_gradients(
             width = columns.stop - columns.start
             sizes = np.abs(rhs[:, columns]).max(axis=0, initial=0)
             sizes[sizes == 0] = 1
-            b = new_block(len(rhs), width, dtype)
-            np.divide(rhs[:, columns], sizes, out=b[:, :width], casting="same_kind")
-            x, residual = _solve_block(operator, preconditioner, b, step_dtype or dtype, tol, max_iter, bar.update)
+            b = partial(_fill, rhs[:, columns], sizes)
+            x = new_block(len(rhs), width, dtype)
+            residual = _solve_block(operator, preconditioner, b, x, step_dtype or dtype, tol, max_iter, bar.update)
             np.multiply(x[:, :width], sizes, out=solution[:, columns], casting="same_kind")
             worst = max(worst, residual)
     if worst > tol:
@@ -54,21 +55,35 @@ def conjugate_gradients(
     return solution
 
 
+def _fill(rhs: np.ndarray, sizes: np.ndarray, block: np.ndarray) -> np.ndarray:
+    block[:, rhs.shape[1] :] = 0
+    np.divide(rhs, sizes, out=block[:, : rhs.shape[1]], casting="same_kind")
+    return block
+
+
 def _solve_block(
     operator: Operator,
     preconditioner: Operator | None,
-    b: np.ndarray,
+    fill_with_b: Callable[[np.ndarray], np.ndarray],
+    x: np.ndarray,
     step_dtype: Any,
     tol: float,
     max_iter: int,
     on_step: Callable[[], Any],
-) -> tuple[np.ndarray, float]:
-    x, true_r = (new_block(len(b), b.shape[1], b.dtype) for _ in range(2))
-    p, q, move, r = (new_block(len(b), b.shape[1], step_dtype) for _ in range(4))
-    start = rr = scale_and_add(1, b, 0, true_r)
+) -> float:
+    """Add the solution to x, which starts at zero, and return the relative residual."""
+    n_rows, width = x.shape
+    p, q, r = (new_block(n_rows, width, step_dtype) for _ in range(3))
+    # The blocks take most of a solve's memory. In a single precision, those of the steps also serve between them.
+    is_mixed = x.dtype != r.dtype
+    move = new_block(n_rows, width, step_dtype) if is_mixed else x
+    b, true_r = (new_block(n_rows, width, x.dtype) for _ in range(2)) if is_mixed else (q, r)
+    start = rr = scale_and_add(1, fill_with_b(b), 0, true_r)
     steps, best, first_rz = 0, np.inf, None
     while True:
-        last_rz, r[:], move[:] = np.zeros(b.shape[1]), true_r, 0
+        last_rz = np.zeros(width)
+        if is_mixed:
+            r[:], move[:] = true_r, 0
         while steps < max_iter:
             rz = rr if preconditioner is None else preconditioner(r, q)
             first_rz = rz if first_rz is None else first_rz
@@ -84,15 +99,18 @@ def _solve_block(
             on_step()
 
         # The updated residual drifts from the true one. Compute the true one, and restart from it while it still falls.
-        x += move
+        if is_mixed:
+            x += move
+        else:
+            fill_with_b(b)
         operator(x, true_r)
         rr = scale_and_add(1, b, -1, true_r)
         # Across a very weak edge x is so large that its rounding error alone exceeds tol. That counts as converged.
-        precision = 10 * float(np.finfo(b.dtype).eps)
+        precision = 10 * float(np.finfo(x.dtype).eps)
         is_rounding = (tol > 10 * precision) & (rr <= precision**2 * scale_and_add(0, b, 1, x))
         residual = float(np.sqrt(_ratio(rr, start, ~is_rounding).max()))
         if residual <= tol or steps >= max_iter or not residual < best / 2:
-            return x, residual if np.isfinite(residual) else np.inf
+            return residual if np.isfinite(residual) else np.inf
         best = residual
 
 

@@ -2,13 +2,12 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from graphssl.linalg.blocks import Product, new_block
 from graphssl.linalg.conjugate_gradients import conjugate_gradients
-from graphssl.linalg.multigrid import Multigrid, least_precision, scale_both_sides
-
-_ROWS_THAT_FIT_THE_CACHE = 20_000
+from graphssl.linalg.entries import scale_both_sides
+from graphssl.linalg.multigrid import Multigrid, least_precision
+from graphssl.linalg.ordering import local_order, reordered
 
 
 class LaplacianSystem:
@@ -88,11 +87,5 @@ class LaplacianSystem:
 
 def in_local_order(matrix: sparse.csr_array) -> tuple[np.ndarray, sparse.csr_array]:
     """Reorder a large symmetric matrix so that neighbours lie close in memory. Return the order and the matrix."""
-    n_rows = matrix.shape[0]
-    if n_rows <= _ROWS_THAT_FIT_THE_CACHE:
-        return np.arange(n_rows), matrix
-    order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
-    position = np.empty_like(order)
-    position[order] = np.arange(n_rows)
-    rows = matrix[order]
-    return order, sparse.csr_array((rows.data, position.take(rows.indices), rows.indptr), shape=matrix.shape)
+    order = local_order(matrix)
+    return order, reordered(matrix, order)

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from graphssl._utils.chunks import single_threaded_blas
+from graphssl._utils.chunks import map_threads, single_threaded_blas
 from graphssl.linalg.aggregation import aggregate
 from graphssl.linalg.blocks import Product, new_block
+from graphssl.linalg.entries import map_entries, row_maxima, row_slices, scale_both_sides
 
 DIRECT_ROWS = 600
 """A system up to this size is solved directly, by sparse LU factorisation."""
@@ -38,22 +39,21 @@ class Multigrid:
         self._factor = self._coarser = None
         if n_rows <= DIRECT_ROWS:
             # The small shift keeps a nearly singular matrix positive definite despite rounding.
-            shifted = (matrix + 1e-14 * sparse.eye_array(n_rows)).tocsc()
+            shifted = (matrix.astype(np.float64) + 1e-14 * sparse.eye_array(n_rows)).tocsc()
             self._factor = splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
             return
 
         self._damping = damping
-        smoother = sparse.csr_array((-damping * matrix.data, matrix.indices, matrix.indptr), matrix.shape)
-        smoother.data[matrix.indices == entry_rows(matrix)] += 1
-        self._smooth = Product(smoother, dtype)
         spread, sizes = _aggregate(matrix, smoothest)
+        smoother = map_entries(lambda values, rows, columns: (rows == columns) - damping * values, matrix)
+        self._smooth = Product(smoother, dtype)
         if not len(sizes):
             return
-        coarse = spread.T.tocsr() @ matrix @ spread
+        coarse = _coarsened(matrix, spread)
         if coarse.nnz / len(sizes) < _LOW_DIMENSIONAL_FILL * matrix.nnz / n_rows:
             # Low-dimensional graphs need smoothed aggregation. On other graphs it would make the coarse matrix dense.
             spread = smoother @ spread
-            coarse = spread.T.tocsr() @ (matrix @ spread)
+            coarse = _coarsened(matrix, spread)
         scale = 1 / np.sqrt(np.maximum(coarse.diagonal(), 1e-15))
         coarse, spread = scale_both_sides(coarse, scale), spread @ sparse.diags_array(scale)
         # Rounding can cancel the diagonal of a group that is barely attached.
@@ -93,22 +93,19 @@ def least_precision(multigrid: Multigrid, smoothest: np.ndarray) -> type:
     return np.float32 if (np.abs(response) <= _FLOAT32_MAGNIFICATION * probe).all() else np.float64
 
 
-def entry_rows(matrix: sparse.csr_array) -> np.ndarray:
-    """The row of each stored entry."""
-    return np.repeat(np.arange(matrix.shape[0], dtype=np.int32), np.diff(matrix.indptr))
-
-
-def scale_both_sides(matrix: sparse.csr_array, scale: np.ndarray) -> sparse.csr_array:
-    """diag(scale) · matrix · diag(scale)."""
-    data = scale.take(matrix.indices)
-    data *= matrix.data
-    data *= np.repeat(scale, np.diff(matrix.indptr))
-    return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
+def _coarsened(matrix: sparse.csr_array, spread: sparse.csr_array) -> sparse.csr_array:
+    """The Galerkin product spreadᵀ · matrix · spread, a few rows at a time."""
+    spread = spread.astype(matrix.dtype, copy=False)
+    gather = spread.T.tocsr()
+    # Each product sets up a workspace as long as a row, so the parts must be few.
+    parts = row_slices(gather, max(1 << 14, gather.nnz // 16))
+    return sparse.vstack(map_threads(lambda rows: gather[rows] @ matrix @ spread, parts), format="csr")
 
 
 def _safe_damping(matrix: sparse.csr_array, positive: np.ndarray) -> float:
     """Jacobi steps converge while ω·λ_max < 2, and Gershgorin's circles bound λ_max."""
-    bound = min(np.max(abs(matrix) @ vector / vector) for vector in (positive, np.ones(len(positive))))
+    sizes = map_entries(lambda values, *_: np.abs(values), matrix, np.float64)
+    bound = min(np.max(sizes @ vector / vector) for vector in (positive, np.ones(len(positive))))
     return min(_DAMPING, 1.95 / bound)
 
 
@@ -118,25 +115,20 @@ def _aggregate(matrix: sparse.csr_array, smoothest: np.ndarray) -> tuple[sparse.
     Return the prolongator, whose columns are `smoothest` restricted to each group and normalised, and their norms.
     """
     n_rows = matrix.shape[0]
-    weights = scale_both_sides(matrix, smoothest / smoothest.max()).data
-    np.negative(weights, out=weights)
-    heaviest = np.maximum.reduceat(weights, matrix.indptr[:-1])
+    scale = smoothest / smoothest.max()
+    weights = map_entries(lambda values, rows, columns: scale.take(rows) * scale.take(columns) * -values, matrix)
+    heaviest = row_maxima(weights.data, weights.indptr)
     # An edge must be strong for both its ends, so that no group spans a weak cut.
     bar = np.where(heaviest > 0, _STRONG_SHARE * heaviest, np.inf)
-    entries = np.flatnonzero(weights >= np.repeat(bar, np.diff(matrix.indptr)))
-    rows = np.searchsorted(entries, matrix.indptr)
-    columns, weights = matrix.indices[entries], weights[entries]
-    is_strong = (weights >= bar.take(columns)).view(np.int8)
-    strong = sparse.csr_array((is_strong, columns.astype(np.int32), rows.astype(np.int32)), matrix.shape)
-    rows = entry_rows(strong)
+    strong = map_entries(lambda values, *ends: values >= np.maximum(*map(bar.take, ends)), weights, bool).copy()
     strong.eliminate_zeros()
     group = aggregate(strong)
 
     # A vertex with no strong edge follows its heaviest one, which leads to heavier edges and so to a group.
-    leader = np.arange(n_rows)
-    follows = np.flatnonzero(group.take(rows) < 0)
-    follows = follows[weights[follows] == heaviest[rows[follows]]]
-    leader[rows[follows]] = columns[follows]
+    leader, followers = np.arange(n_rows), np.flatnonzero((group < 0) & (heaviest > 0))
+    edges = weights[followers].tocoo()
+    is_heaviest = edges.data == heaviest[followers][edges.row]
+    leader[followers[edges.row[is_heaviest]]] = edges.col[is_heaviest]
     for _ in range(n_rows.bit_length()):
         leader, previous = leader[leader], leader
         if (leader == previous).all():

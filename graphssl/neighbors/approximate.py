@@ -16,7 +16,7 @@ from graphssl import progress
 from graphssl._utils.caches import rebuildable
 from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
 from graphssl.linalg.pca import principal_axes, sample_rows
-from graphssl.neighbors.cells import Cells, batch_size, descend, fit_centers, homes
+from graphssl.neighbors.cells import Cells, batch_size, fit_centers, homes, nearest_centers
 from graphssl.neighbors.distances import Frame, candidate_distances, rerank
 from graphssl.neighbors.exact import exact_search, require_affordable
 from graphssl.neighbors.lists import MISSING, Found
@@ -24,10 +24,11 @@ from graphssl.neighbors.lists import MISSING, Found
 TARGET_RECALL = 0.98
 
 # Finding a row's true neighbours costs a pass over all columns, so fewer rows are checked if there are many columns.
-_CHECKED_ROWS, _CHECKED_WIDE_ROWS = 500, 200
+_CHECKED_ROWS, _CHECKED_WIDE_ROWS = 400, 200
 # Shorter lists would be too few neighbours to measure a recall on.
 _LEAST_DEPTH = 10
-_CELL_COVERAGE = 0.986
+# The share of the true neighbours that the probed cells must hold. A projection loses some more of them afterwards.
+_CELL_COVERAGE, _PROJECTED_COVERAGE = 0.984, 0.988
 _UPPER_COVERAGE = 0.998
 _COMPONENTS = (64, 128, 256)
 # Past this share of an exact search's arithmetic, the cells do not repay the cost of choosing them.
@@ -111,7 +112,7 @@ class ApproximateIndex:
         return indices, distances
 
     def _candidates(self, cells: Cells, points: np.ndarray, home: np.ndarray, plan: Plan) -> np.ndarray:
-        probes = descend(self._fitted.cells[plan.n_components][0], points, plan.n_probes)
+        probes = nearest_centers(self._fitted.cells[plan.n_components][0], points, plan.n_probes)
         # A query that equals a row has that row's home, which is not always among the nearest cells.
         is_away = ~(probes == home[:, None]).any(axis=1)
         probes[is_away, -1] = home[is_away]
@@ -133,8 +134,9 @@ class ApproximateIndex:
         for n_components in (*self._components, data.shape[1]):
             cells = self._cells_on(n_components)
             levels, points = self._fitted.cells[n_components][0], cells.points[checked]
-            n_probes = _probes_needed(levels, points, cells.cell_of[true_indices])
-            n_compared = np.diff(cells.starts)[descend(levels, points, n_probes)].sum(axis=1).mean()
+            coverage = _PROJECTED_COVERAGE if n_components in self._components else _CELL_COVERAGE
+            n_probes = _probes_needed(levels, points, cells.cell_of[true_indices], coverage)
+            n_compared = np.diff(cells.starts)[nearest_centers(levels, points, n_probes)].sum(axis=1).mean()
             if n_compared * n_components <= _MOST_WORK * data.size:
                 plan = Plan(n_components, n_probes, 4 * depth + 20, float(n_compared))
                 candidates = self._candidates(cells, points, cells.cell_of[checked], plan)
@@ -142,7 +144,8 @@ class ApproximateIndex:
                 n_true = np.cumsum(is_true & (candidates != MISSING) & (candidates != checked[:, None]), axis=1)
                 recalls = np.minimum(n_true, depth).mean(axis=0) / depth
                 if recalls[-1] >= TARGET_RECALL:
-                    count = max(depth, int(np.argmax(recalls >= TARGET_RECALL))) + 1
+                    # The least count that reaches the target on the sample would often miss it on the other rows.
+                    count = max(depth, int(np.argmax(recalls >= (TARGET_RECALL + recalls[-1]) / 2))) + 1
                     return replace(plan, n_candidates=count, recall=float(recalls[count - 1]))
             if not any(plan and plan.n_components == n_components for plan in self._fitted.plans.values()):
                 del self._cells[n_components], self._fitted.cells[n_components]
@@ -195,8 +198,8 @@ def _widened(plan: Plan) -> Plan:
     return replace(plan, n_probes=tuple(n_probes), n_candidates=n_candidates)
 
 
-def _probes_needed(levels: list[Cells], points: np.ndarray, cells: np.ndarray) -> tuple[int, ...]:
-    """How many of its nearest cells at each level a point must probe to reach nearly all of its `cells`."""
+def _probes_needed(levels: list[Cells], points: np.ndarray, cells: np.ndarray, coverage: float) -> tuple[int, ...]:
+    """How many of its nearest cells at each level a point must probe to reach that share of its `cells`."""
     ranks = []
     for level in levels[::-1]:
         ranks.append(_ranks(level.points, points, cells))
@@ -205,7 +208,7 @@ def _probes_needed(levels: list[Cells], points: np.ndarray, cells: np.ndarray) -
     is_reached = np.ones(cells.shape, bool)
     for rank, most in zip(ranks[:0:-1], upper, strict=True):
         is_reached &= rank <= most
-    share = min(1, _CELL_COVERAGE / is_reached.mean())
+    share = min(1, coverage / is_reached.mean())
     return tuple(1 + most for most in (*upper, int(np.quantile(ranks[0][is_reached], share, method="higher"))))
 
 

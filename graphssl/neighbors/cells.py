@@ -17,10 +17,12 @@ from graphssl.neighbors.shortlists import Groups, Shortlists
 _ROWS_A_CELL = 128
 _CENTERS_A_CELL = 40
 _TOP_CENTERS = 256
-_TRAINING_ROWS_A_CELL = 20
-_KMEANS_ROUNDS = 5
+# For each round of k-means. The early rounds only move the centres roughly into place.
+_TRAINING_ROWS_A_CELL = (10, 10, 20, 40, 80)
 # A point's home need only be a near cell, so few cells of the higher levels are probed for it.
 _HOME_PROBES = 3
+# Keeping a centre in a sorted list costs about as much as measuring and partitioning this many.
+_SORTING_COST = 20
 
 
 class Cells:
@@ -48,6 +50,30 @@ def descend(levels: Sequence[Cells], queries: np.ndarray, counts: Sequence[int])
     return probes
 
 
+def nearest_centers(levels: Sequence[Cells], queries: np.ndarray, counts: Sequence[int]) -> np.ndarray:
+    """As `descend`, but among all the last level's centres if rows with little structure need many of them."""
+    centers, count = levels[-1].points, counts[-1]
+    if not count < len(centers) < _SORTING_COST * count:
+        return descend(levels, queries, counts)
+    # In float64 and around the median, |y|² − 2x·y + |x|² keeps enough digits to rank by.
+    origin = np.median(centers[:: 1 + len(centers) // 64], axis=0).astype(np.float64)
+    centers = centers - origin
+    right = np.vstack([-2 * centers.T, np.vecdot(centers, centers), np.ones(len(centers))])
+    mask, numbers = (1 << len(centers).bit_length()) - 1, np.arange(len(centers), dtype=np.int32)
+    found = np.empty((len(queries), count), np.int32)
+    for rows in row_chunks(len(queries), len(centers), 1 << 17):
+        left = queries[rows] - origin
+        with np.errstate(over="ignore", invalid="ignore"):
+            squares = (np.column_stack([left, np.ones(len(left)), np.vecdot(left, left)]) @ right).astype(np.float32)
+        # Packing the centre's number into the distance's low bits avoids argpartition, which is several times slower.
+        packed = squares.view(np.int32)
+        packed &= ~mask
+        packed |= numbers
+        packed.partition(count - 1, axis=1)
+        found[rows] = np.sort(packed[:, :count], axis=1) & mask
+    return found
+
+
 def homes(levels: Sequence[Cells], points: np.ndarray) -> np.ndarray:
     """For each point a near centre of the last level, which is usually the nearest."""
     counts, found = [*[_HOME_PROBES] * (len(levels) - 1), 1], np.empty(len(points), np.int32)
@@ -61,15 +87,16 @@ def homes(levels: Sequence[Cells], points: np.ndarray) -> np.ndarray:
 
 def batch_size(n_queries: int) -> int:
     """Enough queries to share the cost of reading a cell, and few enough to keep several cores busy."""
-    return int(np.clip(n_queries // 16 + 1, 2048, 16384))
+    return int(np.clip(n_queries // 16 + 1, 2048, 32768))
 
 
 def fit_centers(points: np.ndarray, rng: np.random.Generator, cell_size: int | None = None) -> list[Cells]:
     """The levels of centres for some float32 points, from the top down, by k-means (Lloyd, 1982) on a sample."""
     n_cells = max(1, len(points) // (cell_size or int(np.clip(0.4 * np.sqrt(len(points)), 4, _ROWS_A_CELL))))
-    training = points[rng.choice(len(points), min(len(points), n_cells * _TRAINING_ROWS_A_CELL), replace=False)]
-    levels = _levels_over(training[:n_cells].copy(), rng)
-    for _ in range(_KMEANS_ROUNDS):
+    sample = points[rng.choice(len(points), min(len(points), n_cells * _TRAINING_ROWS_A_CELL[-1]), replace=False)]
+    levels = _levels_over(sample[:n_cells].copy(), rng)
+    for rows_a_cell in _TRAINING_ROWS_A_CELL:
+        training = sample[-n_cells * rows_a_cell :]
         order, starts = _by_cell(homes(levels, training)[:, None], len(levels[-1].points))
         sizes = np.diff(starts)
         shares = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)

@@ -91,7 +91,9 @@ def exact_search(queries: np.ndarray, data: np.ndarray, k: int) -> tuple[np.ndar
     frame = Frame.around(data) if data.dtype != np.float32 and len(queries) >= _QUERIES_WORTH_A_COPY else None
     points = data if frame is None else np.empty(data.shape, np.float32)
     if frame is not None:
-        map_threads(lambda rows: np.copyto(points[rows], frame.place(data[rows])), row_chunks(*data.shape, 1 << 17))
+        map_threads(
+            lambda rows: np.copyto(points[rows], frame.place(data[rows])), row_chunks(len(data), data.shape[1], 1 << 17)
+        )
     count = min(k + _SPARE_CANDIDATES, len(data))
     indices, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
 

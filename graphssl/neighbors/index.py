@@ -55,12 +55,14 @@ class Index(DropsCaches):
     def among_distinct(self, k: int, is_exact: bool) -> Found:
         """The k nearest other distinct rows of each distinct row."""
         points = self._distinct
+        found: Found
         if self.metric == "precomputed":
             found = *look_up(points[:, self.copies.first], k + 1), 1.0
         elif is_dask_array(points):
             found = self._search_chunks(points, points, k + 1, is_exact)
         elif is_exact:
-            found = *(self._exact_over(points) if self.copies.exist else self._exact).search(points, k + 1), 1.0
+            exact: ExactIndex = self._exact_over(points) if self.copies.exist else self._exact
+            found = *exact.search(points, k + 1), 1.0
         else:
             found = self._approximate.search(points, k + 1)
         if self.metric == "euclidean" and k and not 0 < found[1].max() < np.inf:
@@ -79,7 +81,7 @@ class Index(DropsCaches):
         if is_dask_array(points):
             indices, distances, recall = self._search_chunks(asked, points, k, is_exact)
         elif is_exact:
-            indices, distances, recall = *self._exact.search(asked, k), 1.0
+            (indices, distances), recall = self._exact.search(asked, k), 1.0
         else:
             indices, distances, recall = self._approximate.search(asked, min(k, len(self._distinct)))
             if self.copies.exist:

@@ -1,15 +1,17 @@
 """Solve linear systems in a product of two shifted Laplacians, without forming the product."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
 
 from graphssl.graph import Graph
+from graphssl.graph.ordered import ordered_laplacian
 from graphssl.linalg.blocks import Product, new_block, scale_and_add
 from graphssl.linalg.conjugate_gradients import Operator, conjugate_gradients
-from graphssl.linalg.laplacian_system import in_local_order
-from graphssl.linalg.multigrid import DIRECT_ROWS, Multigrid, entry_rows
+from graphssl.linalg.entries import map_entries
+from graphssl.linalg.multigrid import DIRECT_ROWS, Multigrid
 
 # float32 halves the memory traffic. It is precise enough if the condition number, about 1/ε², is moderate.
 _FLOAT32_SHIFT = 0.02
@@ -33,41 +35,42 @@ def solve_squared(
     """
     low, high = shifts
     dtype = np.float32 if low >= _FLOAT32_SHIFT and tol >= _FLOAT32_TOL else np.float64
-    order, matrix = in_local_order(graph.normalized_laplacian(low))
-    position = np.argsort(order)
+    order, matrix = ordered_laplacian(graph, low, dtype)
+    position = np.empty_like(order)
+    position[order] = np.arange(len(order))
     held = position[fixed_rows]
     scale = np.abs(fixed_values).max() or 1.0
-    product = Product(matrix, dtype)
+    # The operator and the preconditioner take turns, so one block holds the intermediate result of both.
+    scratch = lru_cache(1)(new_block)
+    operator = _squared(Product(matrix, dtype), high - low, held, scratch)
 
     preconditioner: Operator | None = None
     if low < _FLOAT32_SHIFT or not DIRECT_ROWS < len(order) < _ROWS_WORTH_MULTIGRID:
-        roots = graph.root_degrees()[order]
-        multigrid = Multigrid(_without(matrix / (1 + low), held), roots, dtype)
-        preconditioner = _twice(multigrid) if low == high else multigrid
+        preconditioner = Multigrid(_without(matrix, held, 1 + low), graph.root_degrees()[order], dtype)
+        preconditioner = _twice(preconditioner, scratch) if low == high else preconditioner
 
-    pull = matrix[:, held] @ (fixed_values / scale)
-    pull = pull.astype(dtype, copy=False)
-    rhs = -(matrix @ pull + (high - low) * pull)
+    # The matrix is symmetric, and the held rows pull on few others.
+    pull = sparse.csr_array(-fixed_values.T / scale, dtype=dtype) @ matrix[held]
+    rhs = (pull @ matrix + dtype(high - low) * pull).T.toarray(order="C")
     rhs[held] = 0
-    del matrix, pull
-    found = conjugate_gradients(_squared(product, high - low, held), rhs, tol, max_iter, preconditioner, dtype)
+    found = conjugate_gradients(operator, rhs, tol, max_iter, preconditioner, dtype)
     found[held] = fixed_values / scale
-    return found[position] * dtype(scale)
+    found *= dtype(scale)
+    return found.take(position, axis=0)
 
 
-def _without(matrix: sparse.csr_array, held: np.ndarray) -> sparse.csr_array:
-    """Zero these rows and columns except for the diagonal, in place. Unlike slicing, that keeps the numbering."""
-    is_held = np.zeros(matrix.shape[0], dtype=bool)
-    is_held[held] = True
-    rows = entry_rows(matrix)
-    matrix.data[(is_held.take(rows) | is_held.take(matrix.indices)) & (rows != matrix.indices)] = 0
-    matrix.eliminate_zeros()
-    return matrix
+def _without(matrix: sparse.csr_array, held: np.ndarray, diagonal: float) -> sparse.csr_array:
+    """Scale to a unit diagonal, and zero the rest of these rows and columns. Unlike slicing, that keeps the numbers."""
+    is_free = np.ones(matrix.shape[0], dtype=bool)
+    is_free[held] = False
+
+    def entries(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return values / diagonal * ((is_free.take(rows) & is_free.take(columns)) | (rows == columns))
+
+    return map_entries(entries, matrix)
 
 
-def _squared(product: Product, extra_shift: float, held: np.ndarray) -> Operator:
-    scratch = lru_cache(1)(new_block)
-
+def _squared(product: Product, extra_shift: float, held: np.ndarray, scratch: Callable[..., np.ndarray]) -> Operator:
     def apply(x: np.ndarray, out: np.ndarray) -> np.ndarray:
         half = scratch(*x.shape, x.dtype)
         product(x, x, half, 1, extra_shift)
@@ -78,9 +81,7 @@ def _squared(product: Product, extra_shift: float, held: np.ndarray) -> Operator
     return apply
 
 
-def _twice(operator: Operator) -> Operator:
-    scratch = lru_cache(1)(new_block)
-
+def _twice(operator: Operator, scratch: Callable[..., np.ndarray]) -> Operator:
     def apply(x: np.ndarray, out: np.ndarray) -> np.ndarray:
         half = scratch(*x.shape, x.dtype)
         operator(x, half)

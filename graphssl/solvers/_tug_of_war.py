@@ -10,8 +10,8 @@ from graphssl._utils.chunks import row_chunks
 from graphssl.linalg.anderson import Anderson
 from graphssl.linalg.blocks import new_block
 from graphssl.linalg.compiled import compiled_loop
+from graphssl.linalg.entries import entry_rows
 from graphssl.linalg.laplacian_system import LaplacianSystem
-from graphssl.linalg.multigrid import entry_rows
 
 _SWEEPS = 10
 """The Gauss-Seidel sweeps in one round."""

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from graphssl.neighbors.cells import Cells, descend, fit_centers, homes
+from graphssl.neighbors.cells import Cells, descend, fit_centers, homes, nearest_centers
 
 
 @pytest.mark.parametrize("count", [1, 7, 200])
@@ -32,6 +32,16 @@ def test_many_centers_are_reached_through_higher_levels():
     assert len(levels) == 3
     nearest = cdist(points[:200], levels[-1].points).argmin(axis=1)
     assert np.mean(homes(levels, points[:200]) == nearest) > 0.95
+
+
+@pytest.mark.parametrize("count", [2, 30])
+def test_few_or_many_nearest_centers_far_from_the_origin(count):
+    rng = np.random.default_rng(0)
+    points = (1e4 + rng.normal(size=(900, 5))).astype(np.float32)
+    levels = fit_centers(points, rng)
+    distances = cdist(points, levels[-1].points)
+    found = np.take_along_axis(distances, nearest_centers(levels, points, [count]), axis=1)
+    np.testing.assert_allclose(found, np.sort(distances)[:, :count], rtol=1e-4)
 
 
 def test_centers_fit_the_points_better_than_a_sample_of_them():

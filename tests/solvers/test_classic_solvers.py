@@ -158,7 +158,7 @@ def test_matern_does_not_cut_a_large_cluster_to_balance_the_classes():
 def test_the_route_for_large_graphs_gives_the_same_scores(monkeypatch, solver):
     W, y = random_connected_graph(3000), np.where(np.arange(3000) < 30, np.arange(3000) % 3, -1)
     expected = propagate(W, y, solver).scores
-    monkeypatch.setattr("graphssl.linalg.laplacian_system._ROWS_THAT_FIT_THE_CACHE", 0)
+    monkeypatch.setattr("graphssl.linalg.ordering._ROWS_THAT_FIT_THE_CACHE", 0)
     monkeypatch.setattr("graphssl.linalg.multigrid._ROWS_WORTH_FLOAT32", 0)
     monkeypatch.setattr("graphssl.solvers._squared._ROWS_WORTH_MULTIGRID", 0)
     np.testing.assert_allclose(propagate(W, y, solver).scores, expected, atol=1e-3 if solver == "matern" else 2e-5)

@@ -45,7 +45,7 @@ def test_it_agrees_with_graphlearning(n_classes):
 
 
 def test_it_converges_on_a_long_strip_in_few_rounds(monkeypatch):
-    monkeypatch.setattr("graphssl.linalg.laplacian_system._ROWS_THAT_FIT_THE_CACHE", 0)
+    monkeypatch.setattr("graphssl.linalg.ordering._ROWS_THAT_FIT_THE_CACHE", 0)
     X = np.random.default_rng(0).random((800, 2)) * [10, 1]
     W, y = graphssl.Graph.from_any(graphssl.build_graph(X)).adjacency, np.full(800, -1)
     y[X[:, 0].argmin()], y[X[:, 0].argmax()] = 0, 1

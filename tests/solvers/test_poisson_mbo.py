@@ -118,7 +118,7 @@ def test_scale_and_order_do_not_matter_and_confidence_ranks_the_mistakes(monkeyp
     W = knn_weights(X)
     result = propagate(W, y, "poisson_mbo")
     assert roc_auc_score(result.labels == truth, result.probabilities.max(axis=1)) > 0.8
-    monkeypatch.setattr("graphssl.linalg.laplacian_system._ROWS_THAT_FIT_THE_CACHE", 0)
+    monkeypatch.setattr("graphssl.linalg.ordering._ROWS_THAT_FIT_THE_CACHE", 0)
     for scale in (1e-80, 1e80):
         np.testing.assert_allclose(propagate(W * scale, y, "poisson_mbo").scores, result.scores, atol=1e-3)
 

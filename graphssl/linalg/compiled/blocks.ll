@@ -7,6 +7,9 @@ entry:
   %a = load $row, ptr %factors, align 4
   %b_at = getelementptr [$width x $number], ptr %factors, i64 1
   %b = load $row, ptr %b_at, align 4
+  %stop_at = getelementptr i32, ptr %indptr, i64 %stop
+  %past = load i32, ptr %stop_at
+  %last = sub i32 %past, 1
   %is_empty = icmp sge i64 %start, %stop
   br i1 %is_empty, label %exit, label %row
 
@@ -27,6 +30,13 @@ test:
   br i1 %more, label %add_entry, label %finish_row
 
 add_entry:
+  ; A later entry's row of x is asked for early, as it is seldom in the cache.
+  %ahead = add i32 %p, 96
+  %later = call i32 @llvm.umin.i32(i32 %ahead, i32 %last)
+  %later_at = getelementptr i32, ptr %indices, i32 %later
+  %later_j = load i32, ptr %later_at
+  %later_x = getelementptr [$width x $number], ptr %x, i32 %later_j
+  call void @llvm.prefetch.p0(ptr %later_x, i32 0, i32 3, i32 1)
   %j_at = getelementptr i32, ptr %indices, i32 %p
   %j = load i32, ptr %j_at
   %weight_at = getelementptr $number, ptr %data, i32 %p
@@ -92,3 +102,6 @@ exit:
   store $sums %last_sum, ptr %sums, align 4
   ret void
 }
+
+declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
+declare i32 @llvm.umin.i32(i32, i32)

@@ -244,9 +244,10 @@ shift:
   %earlier = phi $row [zeroinitializer, %insert], [%old, %shift]
   %earlier_rows = phi <$width x i32> [zeroinitializer, %insert], [%old_rows, %shift]
   %old_at = getelementptr $number, ptr %list, i64 %v
-  %old = load $row, ptr %old_at, align 4
+  ; Volatile, or LLVM would turn the stores below into masked stores, which are slow on some processors.
+  %old = load volatile $row, ptr %old_at, align 4
   %old_rows_at = getelementptr i32, ptr %list_rows, i64 %v
-  %old_rows = load <$width x i32>, ptr %old_rows_at, align 4
+  %old_rows = load volatile <$width x i32>, ptr %old_rows_at, align 4
   %before = shufflevector $row %earlier, $row %old, <$width x i32> $lanes_before
   %rows_before = shufflevector <$width x i32> %earlier_rows, <$width x i32> %old_rows, <$width x i32> $lanes_before
   %moves_up = fcmp ogt $row %before, %news

@@ -10,8 +10,9 @@ from graphssl._utils.chunks import row_chunks, single_threaded_blas
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.linalg.conjugate_gradients import conjugate_gradients
+from graphssl.linalg.entries import scale_both_sides
 from graphssl.linalg.kernel import Kernel
-from graphssl.linalg.multigrid import Multigrid, scale_both_sides
+from graphssl.linalg.multigrid import Multigrid
 from graphssl.neighbors import nearest_rows, unit_rows
 from graphssl.plugin.solver import Solution
 from graphssl.solvers._manifold.factor import KernelFactor, kernel_rows
