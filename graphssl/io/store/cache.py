@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import chain, count
@@ -14,12 +14,15 @@ import pandas as pd
 import pyarrow as pa
 
 from graphssl._utils.arrays import Features
-from graphssl.io.store import columns, datasets, graphs, keys
+from graphssl.data.targets import Task
+from graphssl.io.store import columns, datasets, graphs, keys, labels
 from graphssl.io.store.cypher import plain_parameters
 from graphssl.io.store.datasets import Record
 from graphssl.io.store.errors import StoreError
 from graphssl.io.store.graph_store import GraphStore
+from graphssl.io.store.neighbor_lists import ListStorage
 from graphssl.io.store.session import Session
+from graphssl.neighbors.kept import keep_lists
 
 # The key of a graph that a run saved but must not reuse. No real key equals it. The user's own graphs have null.
 _NOT_REUSABLE = "not reusable"
@@ -39,9 +42,10 @@ class StoreCache:
     Args:
         store: The store.
         features: The features of the rows.
-        given: Each row's label, or None.
+        given: Each row's label, or None or NaN. Tags are a collection, or a text such as "a;b" or "no tags".
         ids: The rows' ids, if they have any.
         data_digest: A key that identifies the data set. By default, the hash of the features.
+        task: What the labels are.
     """
 
     def __init__(
@@ -51,11 +55,12 @@ class StoreCache:
         given: Iterable[Any],
         ids: Iterable[Any] | None = None,
         data_digest: str | None = None,
+        task: Task = "classes",
     ) -> None:
-        self._file = store.file
+        self._file, self._task = store.file, task
         self._features = keys.features_key(features)
         self._data = data_digest or self._features
-        self._given = columns.text_column(given)
+        self._given = labels.encode(task, "given", given)
         self._ids = None if ids is None else columns.text_column(ids)
         with self._writing():
             pass
@@ -86,10 +91,28 @@ class StoreCache:
             graphs.write(session, name, tables, dataset, source_key=_NOT_REUSABLE if key is None else self._key(key))
         return name
 
-    def save_predictions(self, predicted: Iterable[Any], confidence: Sequence[float], reached: Sequence[bool]) -> None:
-        table = pa.table([columns.text_column(predicted), confidence, reached], schema=datasets.PREDICTIONS)
+    def save_predictions(
+        self,
+        predicted: Iterable[Any],
+        confidence: Iterable[float | None] | None,
+        reached: Iterable[bool],
+        low: Iterable[float | None] | None = None,
+        high: Iterable[float | None] | None = None,
+    ) -> None:
+        """Save each row's prediction, in the form of the labels. Numbers have `low` and `high`, and no confidence."""
+        results = {"predicted": predicted, "confidence": confidence, "low": low, "high": high, "reached": reached}
+        found = {name: labels.encode(self._task, name, cells) for name, cells in results.items() if cells is not None}
+        table = pa.table(labels.blank(self._task, len(self._given)) | found).drop_columns("given")
         with self._writing(table.nbytes) as (session, dataset):
             datasets.write_predictions(session, dataset, table)
+
+    @contextmanager
+    def neighbor_lists(self) -> Iterator[None]:
+        """Within a `with` block, costly neighbour searches are read from the store, or else run and kept there."""
+        storage = ListStorage(self._file, self._dataset)
+        with keep_lists(storage):
+            yield
+        storage.prune()
 
     def trials(self, wanted: Collection[str]) -> dict[str, Any]:
         """The outcomes that are stored for any of these keys."""
@@ -127,14 +150,17 @@ class StoreCache:
     def _writing(self, incoming: int = 0) -> Iterator[tuple[Session, Record]]:
         # Look up the data set for every write, since another process may have stored other data in between.
         size = len(self._given)
-        with self._file.write(incoming + 128 * size) as session:
+        with self._file.write(incoming + self._given.nbytes + 128 * size) as session:
             dataset = datasets.find_or_create(session, size, self._ids, self._data)
-            datasets.write_labels(session, dataset, self._given)
+            datasets.write_labels(session, dataset, self._task, self._given)
             yield session, datasets.make_current(session, dataset)
             datasets.tidy(session)
 
+    def _dataset(self, session: Session) -> Record | None:
+        return datasets.find(session, len(self._given), self._ids, self._data)
+
     def _graph_records(self, session: Session, key: str | None) -> list[Record]:
-        dataset = datasets.find(session, len(self._given), self._ids, self._data)
+        dataset = self._dataset(session)
         if dataset is None or key is None:
             return []
         return session.records("StoredGraph", source_key=self._key(key), dataset=dataset["key"])

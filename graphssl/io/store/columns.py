@@ -144,6 +144,8 @@ def digest(*tables: pa.Table, text: str = "") -> str:
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
             total.update(pc.binary_length(column).to_numpy().astype("<i8"))
             total.update("".join(column.to_pylist()).encode())
+        elif pa.types.is_nested(column.type):
+            total.update(json.dumps(column.to_pylist()).encode())
         else:
             total.update(np.ascontiguousarray(column.to_numpy()).data)
     return total.hexdigest()

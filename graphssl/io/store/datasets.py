@@ -6,19 +6,22 @@ the graphs are not lost and are never attached to the new rows.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
-from graphssl.io.store import columns
-from graphssl.io.store.schema import SAMPLES, SCRATCH
-from graphssl.io.store.session import Session
+from graphssl.io.store import columns, labels
+from graphssl.io.store.schema import LISTS, SAMPLES, SCRATCH, sweep
+from graphssl.io.store.session import COLUMN_TYPES, Session
+
+if TYPE_CHECKING:
+    from graphssl.data.targets import Task
 
 Record = dict[str, Any]
 
-PREDICTIONS = pa.schema({"predicted": columns.TEXT, "confidence": pa.float64(), "reached": pa.bool_()})
-LABELS = pa.schema({"given": columns.TEXT, **dict(zip(PREDICTIONS.names, PREDICTIONS.types, strict=True))})
+IDENTITY = ("row", "id")
 
 
 def current(session: Session) -> Record | None:
@@ -55,7 +58,7 @@ def find_or_create(session: Session, size: int, ids: pa.Array | None, features: 
         "row": np.arange(size, dtype=np.int64),
         "id": pa.nulls(size, columns.TEXT) if ids is None else ids,
     }
-    session.create_nodes(f"{SCRATCH}samples", pa.table(rows | _blank(LABELS, size)))
+    session.create_nodes(f"{SCRATCH}samples", pa.table(rows | labels.blank("classes", size)))
     with session.transaction():
         session.rename(f"{SCRATCH}samples", f"{SAMPLES}_{key}")
         session.put("Dataset", {"key": key}, sample_table=f"{SAMPLES}_{key}", samples=size, **known)
@@ -73,7 +76,7 @@ def make_current(session: Session, record: Record) -> Record:
 
 
 def tidy(session: Session) -> None:
-    """Remove the data sets that are no longer needed, and make sure that one is current if any is left."""
+    """Remove the data sets and neighbour lists that are no longer needed. If any data set is left, one is current."""
     joined = {graph["dataset"] for graph in session.records("StoredGraph")}
     kept = []
     for record in session.records("Dataset"):
@@ -85,15 +88,26 @@ def tidy(session: Session) -> None:
             session.remove("Dataset", key=record["key"])
     if kept and current(session) is None:
         make_current(session, max(kept, key=lambda record: record["key"]))
+    in_use = (current(session) or {}).get("key")
+    drop_lists(session, [record for record in session.records(LISTS) if record["dataset"] != in_use])
 
 
-def write_labels(session: Session, record: Record, given: pa.Array) -> None:
+def drop_lists(session: Session, records: Iterable[Record]) -> None:
+    for record in records:
+        with session.transaction():
+            session.rename(record["name"], f"{SCRATCH}old_lists")
+            session.remove(LISTS, name=record["name"])
+        sweep(session)
+
+
+def write_labels(session: Session, record: Record, task: Task, given: pa.Array) -> None:
     """Set the given labels. If they have changed, clear the predictions that were made from the old ones."""
-    labels_digest = columns.digest(pa.table({"given": given}))
+    labels_digest = columns.digest(pa.table({"given": given}), text="" if task == "classes" else task)
     if labels_digest == record["labels_digest"]:
         return
+    _set_task(session, record, task)
     with session.transaction():
-        _update(session, record, pa.table({"given": given, **_blank(PREDICTIONS, len(given))}))
+        _update(session, record, pa.table(labels.blank(task, len(given)) | {"given": given}))
         session.put("Dataset", {"key": record["key"]}, labels_digest=labels_digest)
 
 
@@ -103,7 +117,7 @@ def write_predictions(session: Session, record: Record, predictions: pa.Table) -
 
 
 def read(session: Session, record: Record) -> pa.Table:
-    wanted = ", ".join(f"s.`{name}` AS `{name}`" for name in ["row", "id", *LABELS.names])
+    wanted = ", ".join(f"s.`{name}` AS `{name}`" for name in session.columns(record["sample_table"]))
     return columns.in_order(session.arrow(f"MATCH (s:`{record['sample_table']}`) RETURN {wanted}"), "row")
 
 
@@ -112,8 +126,19 @@ def _identity(ids: pa.Array | None, features: str | None) -> dict[str, str]:
     return known if features is None else known | {"features_digest": features}
 
 
-def _blank(fields: pa.Schema, size: int) -> dict[str, pa.Array]:
-    return {field.name: pa.nulls(size, field.type) for field in fields}
+def _set_task(session: Session, record: Record, task: Task) -> None:
+    """Replace another task's columns with empty ones. A kill after this leaves rows that have no labels yet."""
+    table = record["sample_table"]
+    held = {name: kind for name, kind in session.columns(table).items() if name not in IDENTITY}
+    wanted = {name: COLUMN_TYPES[kind] for name, kind in labels.COLUMNS[task].items()}
+    if held == wanted:
+        return
+    with session.transaction():
+        for name in held:
+            session.run(f"ALTER TABLE `{table}` DROP `{name}`")
+        for name, kind in wanted.items():
+            session.run(f"ALTER TABLE `{table}` ADD `{name}` {kind}")
+        session.put("Dataset", {"key": record["key"]}, labels_digest=None)
 
 
 def _rename(session: Session, record: Record, name: str) -> None:

@@ -50,7 +50,7 @@ class StoreFile:
             with self._scratch_folder() as folder:
                 fresh = Path(folder, "store")
                 with closing(Session(fresh, write=True)) as session:
-                    schema.create_tables(session)
+                    schema.upgrade(session)
                 fresh.replace(self.path)
 
     @contextmanager
@@ -68,12 +68,13 @@ class StoreFile:
 
     @contextmanager
     def write(self, incoming: int = 0) -> Iterator[Session]:
-        """Open for writing about `incoming` bytes."""
+        """Open for writing about `incoming` bytes. A store of an older format is upgraded first."""
         with self._held(write=True):
             # Opening for writing changes a file, so it is always looked at read-only first.
             with self._open_checked():
                 check_writable(self.path)
             with self._open_to_write(incoming) as session:
+                schema.upgrade(session)
                 yield session
 
     @contextmanager

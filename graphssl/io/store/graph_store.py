@@ -9,11 +9,13 @@ from typing import Any, Self
 
 import igraph
 import pandas as pd
+import pyarrow as pa
 
 from graphssl.io.store import columns, datasets, graphs
 from graphssl.io.store.cypher import checked_query, plain_parameters
 from graphssl.io.store.errors import StoreError
 from graphssl.io.store.file import StoreFile
+from graphssl.io.store.labels import COLUMNS, as_attribute
 from graphssl.io.store.ladybug_loader import load_ladybug
 
 
@@ -117,8 +119,9 @@ class GraphStore:
 
         Args:
             name: The name under which the graph was saved.
-            labels: Whether to add the stored ids, labels and predictions as the vertex attributes `name`, `given`,
-                `predicted`, `confidence` and `reached`. An attribute that the graph already has is kept.
+            labels: Whether to add the stored ids as the vertex attribute `name`, and the labels and predictions under
+                the names that they have in `samples`. A row's tags are one text, such as "a;b". An attribute that the
+                graph already has is kept, and a graph with predictions of its own gets only the ids.
 
         Raises:
             UnknownGraphError: If the store has no graph of that name.
@@ -130,9 +133,7 @@ class GraphStore:
             samples = datasets.read(session, datasets.by_key(session, record["dataset"])) if labels else None
         graph = tables.to_igraph()
         if samples is not None:
-            for attribute, column in {"name": "id", **{n: n for n in datasets.LABELS.names}}.items():
-                if attribute not in graph.vs.attributes() and samples[column].null_count < graph.vcount():
-                    graph.vs[attribute] = samples[column].to_pylist()
+            _add_labels(graph, samples)
         return graph
 
     def delete(self, name: str) -> None:
@@ -165,12 +166,16 @@ class GraphStore:
     def samples(self) -> pd.DataFrame:
         """List the rows of the current data set.
 
-        The columns are `row`, `id`, `given`, `predicted`, `confidence` and `reached`. Ids and classes are text.
+        The columns are `row`, `id`, `given`, `predicted`, `confidence` and `reached`. Ids and classes are text,
+        and tags are lists of text. For numbers, `low` and `high` take the place of `confidence`.
         """
         with self.file.read() as session:
             if dataset := datasets.current(session):
-                return datasets.read(session, dataset).to_pandas()
-        return pd.DataFrame(columns=["row", "id", *datasets.LABELS.names])
+                table = datasets.read(session, dataset)
+                # pandas would make an array of each list.
+                lists = [field.name for field in table.schema if pa.types.is_nested(field.type)]
+                return table.to_pandas().assign(**{name: table[name].to_pylist() for name in lists})
+        return pd.DataFrame(columns=[*datasets.IDENTITY, *COLUMNS["classes"]])
 
     def results(self) -> pd.DataFrame:
         """Return the tables of all stored comparisons as one table, the newest first."""
@@ -196,3 +201,13 @@ class GraphStore:
                 return session.frame(statement, values)
             except UnicodeDecodeError:
                 raise StoreError("The query gives text that is not UTF-8. Look at its \\x and \\u escapes.") from None
+
+
+def _add_labels(graph: igraph.Graph, samples: pa.Table) -> None:
+    own, added = graph.vs.attributes(), {"name": "id"}
+    # The stored results may come from a later run, even for another task, and must not mix with the graph's own.
+    if "predicted" not in own:
+        added |= {name: name for name in samples.column_names if name not in datasets.IDENTITY}
+    for attribute, column in added.items():
+        if attribute not in own and samples[column].null_count < graph.vcount():
+            graph.vs[attribute] = as_attribute(samples[column])

@@ -2,6 +2,9 @@
 
 Files of every released format must keep opening. A change that an older release would misread raises
 `FORMAT`, and comes with code that reads the formats before it.
+
+Format 2 adds the table `LISTS`, and lets the labels of the samples be numbers or lists of tags. All else is as in
+format 1, so such a file is read as it is.
 """
 
 from __future__ import annotations
@@ -12,11 +15,13 @@ from itertools import chain, count
 
 from graphssl.io.store.session import Session
 
-FORMAT = 1
+FORMAT = 2
 
 SAMPLES = "Sample"
 # The prefix of a table that is being filled or has been replaced. A write that completes leaves no such table.
 SCRATCH = "graphssl_scratch_"
+# The catalogue of neighbour lists. With this prefix, it cannot be the name of a graph's table in an older file.
+LISTS = "graphssl_lists"
 
 TABLES = {
     "StoreFormat": "version INT64 PRIMARY KEY",
@@ -32,14 +37,19 @@ TABLES = {
         components INT64, unreached INT64, cross_class_weight DOUBLE, judged_edges INT64,
         failure STRING, warning STRING""",
     "Trial": "key STRING PRIMARY KEY, outcome STRING",
+    LISTS: "name STRING PRIMARY KEY, dataset INT64, last_used INT64",
 }
 
 
-def create_tables(session: Session) -> None:
+def upgrade(session: Session) -> None:
+    """Bring an empty database or an older store to the present format, in one transaction that only adds to it."""
+    if stored_format(session) == FORMAT:
+        return
     with session.transaction():
         for table, columns in TABLES.items():
-            session.run(f"CREATE NODE TABLE {table} ({columns})")
+            session.run(f"CREATE NODE TABLE IF NOT EXISTS {table} ({columns})")
         session.run("CREATE (:StoreFormat {version: $version})", version=FORMAT)
+        session.run("MATCH (f:StoreFormat) WHERE f.version < $version DELETE f", version=FORMAT)
 
 
 def stored_format(session: Session) -> int | None:

@@ -13,7 +13,15 @@ import pyarrow as pa
 
 from graphssl.io.store.ladybug_loader import load_ladybug
 
-COLUMN_TYPES = {pa.bool_(): "BOOL", pa.int64(): "INT64", pa.float64(): "DOUBLE", pa.large_string(): "STRING"}
+TEXT_LIST = pa.large_list(pa.large_string())
+COLUMN_TYPES = {
+    pa.bool_(): "BOOL",
+    pa.int64(): "INT64",
+    pa.float64(): "DOUBLE",
+    pa.large_string(): "STRING",
+    pa.large_binary(): "BLOB",
+    TEXT_LIST: "STRING[]",
+}
 
 _LEAST_MEMORY = 2**29
 # Each thread of a COPY takes buffers of its own from that memory.
@@ -81,6 +89,10 @@ class Session:
     def tables(self) -> dict[str, str]:
         """Each table's kind, NODE or REL, by name."""
         return {row["name"]: row["type"] for row in self.run("CALL show_tables() RETURN name, type")}
+
+    def columns(self, table: str) -> dict[str, str]:
+        """The type of each of a table's columns, by name."""
+        return {row["name"]: row["type"] for row in self.run(f"CALL table_info('{table}') RETURN name, type")}
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -114,8 +114,8 @@ def test_another_programs_database_is_refused(tmp_path):
 
 @pytest.mark.parametrize("write", [tamper, leave_in_log])
 def test_a_newer_format_is_refused(store, write):
-    write(store.path, "CREATE (:StoreFormat {version: 2})")
-    assert_refused_untouched(store.path, "format 2, which is newer")
+    write(store.path, "CREATE (:StoreFormat {version: 99})")
+    assert_refused_untouched(store.path, "format 99, which is newer")
 
 
 def test_a_newer_database_is_refused(store):
