@@ -47,7 +47,7 @@ def explain(source: TableOptions, model: ModelOptions, rows: Sequence[str], coun
     """
     from graphssl.cli import fitting
 
-    classifier, data = fitting.prepare(source, model)
+    classifier, data = fitting.prepare(source, model, asked=["explain"])
     wanted = list(dict.fromkeys(_find_rows(data, rows, ids_first=source.id is not None or data.network is not None)))
     fitting.fit(classifier, data, model)
     table = classifier.explain(wanted, count, n_columns=3 if data.sources else 0, feature_sources=data.sources)

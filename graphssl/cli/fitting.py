@@ -1,4 +1,4 @@
-"""From the shared model options to a fitted classifier, and its answers as columns."""
+"""From the shared model options to a fitted estimator, and its answers as columns."""
 
 import sys
 import warnings
@@ -18,14 +18,13 @@ from graphssl.cli.loading import Dataset, load
 from graphssl.cli.messages import list_in_full, say
 from graphssl.cli.network import has_network
 from graphssl.cli.options import ModelOptions, TableOptions
+from graphssl.cli.tasks import TASKS
 from graphssl.estimators.given_graph import NETWORK
 from graphssl.io.delimited_writer import write_delimited
 from graphssl.io.node_table import NodeTable
-from graphssl.io.result_columns import CONFIDENCE, PREDICTED
 from graphssl.io.table import TextLayout
 from graphssl.plugin import registry
 from graphssl.tables.audit_marks import AuditMarks
-from graphssl.tables.confidence import shown_confidence
 from graphssl.tables.drift import is_unlike_the_others
 from graphssl.tables.target import class_name
 
@@ -37,22 +36,17 @@ def prepare(
     for_store: bool = False,
     out: Path | None = None,
     needs_labels: bool = True,
+    asked: Sequence[str] = (),
 ) -> tuple[Any, Dataset]:
-    """Make the classifier and load the table, in that order, so that a wrong builder or solver is reported at once."""
+    """Make the estimator and load the table. A wrong builder or solver is reported before the table is read."""
     if model.verbose:
         list_in_full()
-    classifier: Any
-    if model.automatic:
-        classifier = graphssl.AutoGraphClassifier(unlabeled=None, random_state=model.seed)
-    elif model.classes:
-        raise click.UsageError("Only the automatic classifier reads --classes, so drop --builder and --solver.")
-    else:
-        classifier = graphssl.GraphClassifier(
-            builder=_builder(source, model),
-            solver=_make(registry.solvers, model.solver or "matern", model.solver_param),
-            unlabeled=None,
-            random_state=model.seed,
-        )
+    method = {}
+    if not model.automatic:
+        if model.classes:
+            raise click.UsageError("Only the automatic classifier reads --classes, so drop --builder and --solver.")
+        method["builder"] = _builder(source, model)
+        method["solver"] = _make(registry.solvers, model.solver or "matern", model.solver_param)
     data = load(
         source,
         learn_from=model.learn_from,
@@ -61,8 +55,12 @@ def prepare(
         standardised_later=model.automatic,
         for_store=for_store,
         needs_labels=needs_labels,
+        asked=[*asked, *["--classes"] * bool(model.classes), *["--class-shares"] * bool(model.class_shares)],
     )
-    if not data.has_two_classes and not needs_labels:
+    classifier = TASKS[data.task].estimator(model.seed, **method)
+    if method and data.task not in classifier.solver.tasks:
+        raise ValueError(f"The solver {classifier.solver.name} does not predict {data.task}. Try --solver matern.")
+    if not data.can_learn and not needs_labels:
         return classifier, data
     if not model.automatic and data.encoded.features is None and classifier.solver.needs_features:
         raise ValueError(f"The solver {classifier.solver.name} needs features, and the nodes have none. Try matern.")
@@ -72,7 +70,7 @@ def prepare(
         described = {data.target.named[name]: words for name, words in model.classes.items()}
         classifier.set_params(classes={label: words or label for label, words in described.items()})
         named = [f"{label} ({words})" if words else label for label, words in described.items()]
-        data.notes.append(f"Named classes: {listed(named, 20)}.")
+        data.notes.append(f"Named {data.task}: {listed(named, 20)}.")
     if model.class_shares:
         classes = {str(label): label for label in data.target.index}
         shares = {classes.get(class_name(name), name): share for name, share in model.class_shares.items()}
@@ -100,9 +98,9 @@ def _make(plugins: registry.Registry, text: str, parameters: dict[str, Any]) -> 
 def fit(classifier: Any, data: Dataset, model: ModelOptions) -> list[str]:
     """Fit, and print what was read and a summary of the model. Return the lines of that summary."""
     say(*data.describe())
-    rounds = [np.flatnonzero(np.isin(data.rows, rows)) for rows in data.audit.rounds.values()]
+    task = TASKS[data.task]
     with warnings.catch_warnings(action="ignore", category=graphssl.UnreachedWarning):
-        classifier.fit(data.encoded, data.y, graph=data.network, audit=rounds, audit_among=np.arange(len(data.rows)))
+        classifier.fit(data.encoded, data.y, graph=data.network, **task.fit_arguments(data))
     names = [data.names[row] for row in data.rows] if data.network else data.shown
     lines, is_unreached = [], ~data.for_table(classifier.reached_, True)
     if data.network and is_unreached.any():
@@ -114,16 +112,16 @@ def fit(classifier: Any, data: Dataset, model: ModelOptions) -> list[str]:
             f"labelled from their features alone: {'rows' if len(unreached) > 1 else 'row'} {listed(unreached)}."
         )
     if model.automatic:
-        lines += classifier.summary(model.verbose, row_names=names).splitlines()
+        lines += task.summary(classifier, names, verbose=model.verbose).splitlines()
     else:
         graph = "your network" if data.network else f"the builder {registry.name_with_parameters(classifier.builder)}"
         lines.append(f"Used {graph} and the solver {registry.name_with_parameters(classifier.solver)}.")
-        lines += classifier.summary(row_names=names).splitlines()
+        lines += task.summary(classifier, names).splitlines()
     n_own, is_audited = len(data.rows), (data.given & data.audit.is_marked).any()
     if (
         n_own < len(data.y)
         and not is_audited
-        and is_unlike_the_others(data.X, classifier.transduction_, n_own, model.seed)
+        and is_unlike_the_others(data.X, task.strata(classifier), n_own, model.seed)
     ):
         lines.append(
             f"Warning: The rows of {data.table.path} are unlike those that it learns from, so the error may be well "
@@ -135,19 +133,10 @@ def fit(classifier: Any, data: Dataset, model: ModelOptions) -> list[str]:
 
 
 def class_table(classifier: Any) -> list[str]:
-    """Each class's share, precision and recall, as lines of aligned text."""
+    """Each class's or tag's share, precision and recall, as lines of aligned text."""
     from graphssl.report.classes import ClassTable
 
-    return ClassTable.of(classifier).lines()
-
-
-def predictions(classifier: Any, data: Dataset) -> dict[str, pa.Array]:
-    """The class and confidence of each row of the table. Given labels are kept. A row that took no part has none."""
-    found = data.for_table(np.array(classifier.transduction_.tolist(), dtype=object), None)
-    predicted = data.target.cells(np.where(data.given, data.target.labels, found))
-    probability = data.for_table(classifier.label_distributions_.max(axis=1), np.nan)
-    confidence = shown_confidence(probability, predicted, data.given)
-    return {PREDICTED: predicted, CONFIDENCE: pa.array(confidence, from_pandas=True)}
+    return [] if classifier.task_ == "numbers" else ClassTable.of(classifier).lines()
 
 
 def suggestions(classifier: Any, data: Dataset, count: int, audit: AuditMarks | None = None) -> np.ndarray:
@@ -156,11 +145,14 @@ def suggestions(classifier: Any, data: Dataset, count: int, audit: AuditMarks | 
 
 
 def first_suggestions(data: Dataset, model: ModelOptions, count: int) -> tuple[np.ndarray, list[str]]:
-    """Print what was read, and choose rows before two classes have labels. Return their positions, and the reasons."""
-    y, among = data.y_to_learn, data.for_classifier(~data.audit.is_marked)
+    """Print what was read, and choose rows before a model can be fitted. Return their positions, and the reasons."""
+    labels, among = data.y_to_learn, data.for_classifier(~data.audit.is_marked)
+    # The labels are all the same, so only their places matter.
+    y = np.where(pd.isna(labels), np.array(None), "labelled")
     say(*data.describe())
-    if classes := set(y) - {None}:
-        say(f"Only the class {classes.pop()} has labels, so rows like them alternate with rows unlike them.")
+    if given := set(labels) - {None}:
+        start = f"Only the class {given.pop()} has labels" if data.task == "classes" else "No two labels differ yet"
+        say(f"{start}, so rows like them alternate with rows unlike them.")
     else:
         say("There is no label to learn from yet, so the rows are typical of the data and unlike each other.")
     found = graphssl.suggest(
@@ -171,7 +163,7 @@ def first_suggestions(data: Dataset, model: ModelOptions, count: int) -> tuple[n
 
 def suspects(classifier: Any, data: Dataset) -> pd.DataFrame:
     """The table's labels that look wrong, with their positions in the table as `row`."""
-    found = classifier.suspects()
+    found = TASKS[data.task].suspects(classifier)
     found = found[found["row"] < len(data.rows)]
     return found.assign(row=data.rows[found["row"].to_numpy(int)])
 

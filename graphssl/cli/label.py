@@ -6,6 +6,7 @@ import os
 import shlex
 import sys
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ from graphssl.cli.options import (
 )
 
 if TYPE_CHECKING:
+    import igraph
     import pyarrow as pa
 
     from graphssl.cli.loading import Dataset
@@ -60,16 +62,15 @@ def label(
     """Fill in the missing labels of a table.
 
     Writes the rows and columns of FILE (CSV, TSV, Parquet or xlsx), and adds the columns `predicted` and
-    `confidence`. FILE may also be a folder of pictures, whose subfolders name the labelled classes.
+    `confidence`. Numbers get a 90% interval instead, in `predicted_low` and `predicted_high`. FILE may also be a
+    folder of pictures, whose subfolders name the labelled classes.
     For a network, add --edges, or give a .graphml file as FILE. The summary goes to standard error.
     """
     from graphssl.cli import fitting
     from graphssl.cli.labelling import Labelling, column_types, first_columns
     from graphssl.cli.loading import check_outputs
-    from graphssl.io.graphml import write_graphml
-    from graphssl.io.node_table import NodeTable
+    from graphssl.cli.tasks import TASKS
     from graphssl.io.writing import can_write
-    from graphssl.tables.row_graph import with_node_attributes
 
     out = None if out == Path("-") else out
     if out and not can_write(out):
@@ -83,8 +84,11 @@ def label(
     check_outputs([out, graphml, store, report], [source.vectors, source.edges, *model.learn_from])
     check_outputs([graphml, store, report], [source.file])
 
-    classifier, data = fitting.prepare(source, model, for_store=bool(store), out=out, needs_labels=not review.suggest)
-    if review.suggest and not data.has_two_classes:
+    asked = [f"--{name}" for name, value in vars(review).items() if value]
+    classifier, data = fitting.prepare(
+        source, model, for_store=bool(store), out=out, needs_labels=not review.suggest, asked=asked
+    )
+    if review.suggest and not data.can_learn:
         output = _checked_output(data, column_types(data, ReviewOptions(review.suggest, False, None, None, False)), out)
         added = first_columns(data, model, review.suggest)
         _write(output, data, added, out, _marks(data, added))
@@ -92,7 +96,7 @@ def label(
         say(f"Predicted no row yet. Fill in {data.target.title} for the marked rows, then label the table again.")
         waiting = vars(review) | {"suggest": None, "report": report, "graphml": graphml, "store": store}
         if flags := [f"--{name}" for name, value in waiting.items() if value]:
-            say(f"Skipped until two classes have labels: {', '.join(flags)}.")
+            say(f"Skipped until {TASKS[data.task].enough}: {', '.join(flags)}.")
         return
 
     output = _checked_output(data, column_types(data, review), out)
@@ -102,10 +106,7 @@ def label(
     added = labelling.columns()
     _write(output, data, added, out, _predictions(data, added) + _marks(data, added))
     if graphml:
-        graph, table = labelling.graph(added), data.table
-        write_graphml(
-            with_node_attributes(graph, table, data.earlier) if isinstance(table, NodeTable) else graph, graphml
-        )
+        _write_graphml(labelling.graph(added), data, graphml)
     if report:
         from graphssl.cli.reporting import write_report
 
@@ -120,25 +121,34 @@ def _checked_output(data: Dataset, names: Collection[str], out: Path | None) -> 
     from graphssl.io.result_columns import PROBABILITY, RESULTS
     from graphssl.io.table import fold
     from graphssl.io.writing import Output
+    from graphssl.tables.number_target import NumberTarget
 
     # After a renaming, the same command would read our column in place of the user's.
     if fold(data.target.title) in set(map(fold, names)) - set(RESULTS):
         raise ValueError(f"This run would add a column with the name of your target, {data.target.title!r}. Rename it.")
     data.earlier.make_room(data.table.names, names)
     output = Output(data.table, data.earlier, data.target.position, data.id_position)
+    if isinstance(data.target, NumberTarget):
+        output = replace(output, are_amounts=True, decimal=data.target.decimal)
     if out:
         output.check(out, sum(name.startswith(PROBABILITY) for name in names))
     return output
 
 
 def _write(output: Output, data: Dataset, added: dict[str, pa.Array], out: Path | None, summary: list[str]) -> None:
-    from graphssl.io.xlsx_review import Review
+    from graphssl.io.reading import PARQUET
+    from graphssl.io.result_columns import PREDICTED, SUSPECTED
+    from graphssl.io.review import Review
 
     target = data.target
     # A table without the label column gets an empty one, in which to review the predictions.
     blank = {target.title: target.cells(target.labels)} if target.position is None else {}
+    if out and out.suffix.lower() in PARQUET:
+        added = added | {
+            name: target.in_parquet(added[name]) for name in added.keys() & {PREDICTED, SUSPECTED[data.task]}
+        }
     if out:
-        guarded = output.write(out, blank | added, Review(target.title, target.cells(sorted(target.index)), data.given))
+        guarded = output.write(out, blank | added, Review(target.title, target.choices(), data.given))
     else:
         guarded = output.write_text(sys.stdout.buffer, blank | added)
         sys.stdout.flush()
@@ -155,6 +165,15 @@ def _check_graphml(data: Dataset) -> None:
 
     for name, values in [("id", data.names), ("label", data.target.labels.tolist())]:
         check_text(values, name, lambda position: f"Row {data.table.row_names[position]}")
+
+
+def _write_graphml(graph: igraph.Graph, data: Dataset, path: Path) -> None:
+    from graphssl.io.graphml import write_graphml
+    from graphssl.io.node_table import NodeTable
+    from graphssl.tables.row_graph import with_node_attributes
+
+    table = data.table
+    write_graphml(with_node_attributes(graph, table, data.earlier) if isinstance(table, NodeTable) else graph, path)
 
 
 def _how_to_run_again(data: Dataset, out: Path | None) -> list[str]:
@@ -177,15 +196,14 @@ def _how_to_run_again(data: Dataset, out: Path | None) -> list[str]:
 def _predictions(data: Dataset, added: dict[str, pa.Array]) -> list[str]:
     import numpy as np
 
-    from graphssl.io.result_columns import CONFIDENCE, PREDICTED
-    from graphssl.io.table import tally
+    from graphssl.cli.tasks import TASKS
+    from graphssl.io.result_columns import PREDICTED
 
     is_blank = np.asarray(added[PREDICTED].is_null())
     new = ~data.given & ~is_blank
     if new.any():
-        classes = tally(added[PREDICTED].filter(new).to_pylist())
-        confidence = np.asarray(added[CONFIDENCE])[new].mean()
-        lines = [f"Labelled {counted(new.sum(), 'row')}: {classes}. Mean confidence {confidence:.2f}."]
+        labels = data.target.describe(data.target.labels_of(added[PREDICTED].filter(new).to_pylist()))
+        lines = [f"Labelled {counted(new.sum(), 'row')}: {labels}. {TASKS[data.task].describe_certainty(added, new)}"]
     else:
         lines = [] if is_blank.any() else [NOTHING_LEFT]
     if is_blank.any():

@@ -1,5 +1,6 @@
 """The work of `graphssl label`, which is either computed or reused from a store."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,44 +12,30 @@ from graphssl.cli import fitting
 from graphssl.cli.loading import Dataset
 from graphssl.cli.messages import say
 from graphssl.cli.options import ModelOptions, ReviewOptions
+from graphssl.cli.tasks import TASKS, Columns
 from graphssl.estimators.given_graph import NETWORK
-from graphssl.io.result_columns import (
-    ACCEPTED,
-    AUDIT,
-    CONFIDENCE,
-    PREDICTED,
-    PROBABILITY,
-    SUGGEST_RANK,
-    SUSPECT_CLASS,
-    SUSPECT_RANK,
-)
-from graphssl.tables.row_graph import on_table_rows
+from graphssl.io.result_columns import ACCEPTED, AUDIT, PREDICTED, PROBABILITY, SUGGEST_RANK, SUSPECT_RANK
 
 if TYPE_CHECKING:
     import igraph
 
-Columns = dict[str, pa.Array]
-
 
 def column_types(data: Dataset, review: ReviewOptions) -> dict[str, pa.DataType]:
     """The columns that a run adds, in order. A later run knows our `accepted` by its place before `audit`."""
-    label_type = data.target.examples.type
-    types = {PREDICTED: label_type, CONFIDENCE: pa.float64()}
+    task, label_type = TASKS[data.task], data.target.examples.type
+    types = {PREDICTED: label_type} | dict.fromkeys(task.measures, pa.float64())
     types |= {ACCEPTED: pa.bool_()} if review.accept else {}
     types |= {SUGGEST_RANK: pa.int64()} if review.suggest else {}
-    types |= {SUSPECT_RANK: pa.int64(), SUSPECT_CLASS: label_type} if review.suspects else {}
+    types |= {SUSPECT_RANK: pa.int64(), task.suspected: label_type} if review.suspects else {}
     types |= {AUDIT: pa.string()} if review.audit or data.audit.rounds else {}
     return types | dict.fromkeys(_probability_names(data).values() if review.probabilities else (), pa.float64())
 
 
 def first_columns(data: Dataset, model: ModelOptions, count: int) -> Columns:
-    """The columns to add before two classes have labels. They mark rows to label, and predict none."""
+    """The columns to add before a model can be fitted. They mark rows to label, and predict none."""
     rows, _ = fitting.first_suggestions(data, model, count)
-    return {
-        PREDICTED: data.target.cells(data.target.labels),
-        CONFIDENCE: pa.array(np.ones(len(data.table)), mask=~data.given),
-        SUGGEST_RANK: _ranks(data, rows),
-    } | ({AUDIT: data.audit.cells()} if data.audit.rounds else {})
+    audit = {AUDIT: data.audit.cells()} if data.audit.rounds else {}
+    return TASKS[data.task].given_columns(data) | {SUGGEST_RANK: _ranks(data, rows)} | audit
 
 
 @dataclass
@@ -64,30 +51,39 @@ class Labelling:
 
     def __post_init__(self) -> None:
         self._cache = self._graph = None
+        self._task = TASKS[self.data.task]
         self.summary: list[str] = []
         self.acceptance: Any = None
         if self.store:
             from graphssl.io.store import GraphStore
             from graphssl.io.store.cache import StoreCache
 
-            data = self.data
-            self._cache = StoreCache(GraphStore(self.store), data.X, data.target.labels, data.names, data.digest)
+            data, store = self.data, GraphStore(self.store)
+            self._cache = StoreCache(
+                GraphStore(self.store), data.X, data.target.labels, data.names, data.digest, task=data.task
+            )
             self._graph = None if self.needs_fit else self._cache.graph(self._key())
         self._is_reused = self._graph is not None
 
     def columns(self) -> Columns:
         types = column_types(self.data, self.review)
         if self._graph is None:
-            self.summary = fitting.fit(self.classifier, self.data, self.model)
-            columns = fitting.predictions(self.classifier, self.data) | self._marks() | self._probabilities()
+            with self._cache.neighbor_lists() if self._cache else nullcontext():
+                self.summary = fitting.fit(self.classifier, self.data, self.model)
+            columns = self._task.predictions(self.classifier, self.data) | self._marks() | self._probabilities()
             return {name: columns[name] for name in types}
         say(*self.data.describe(), f"Reused the labels in {self.store}.", *self._graph["summary"].splitlines())
         return {name: pa.array(self._graph.vs[name], kind) for name, kind in types.items()}
 
     def graph(self, added: Columns) -> "igraph.Graph":
-        """The classifier's graph, with ids, labels and confidence as the labelled table has them."""
+        """The classifier's graph, with the ids, labels and results as the labelled table has them."""
+        from graphssl.tables.row_graph import on_table_rows  # igraph is slow to import.
+
         if self._graph is None:
             graph = self._graph = on_table_rows(self.classifier.graph_, self.data.rows, len(self.data.table))
+            # The table has longer names for the ends of an interval.
+            for name in {"low", "high"}.intersection(graph.vertex_attributes()):
+                del graph.vs[name]
             graph.vs["name"] = self.data.names
             graph.vs["given"] = self.data.target.cells(self.data.target.labels).to_pylist()
             for name, cells in added.items():
@@ -102,7 +98,7 @@ class Labelling:
             return
         from graphssl.plugin.registry import name_with_parameters
 
-        graph, classes = self.graph(added), list(self.data.target.index)
+        graph = self.graph(added)
         if not self._is_reused:
             if self.model.automatic:
                 name = "auto"
@@ -110,9 +106,8 @@ class Labelling:
                 name = NETWORK if self.data.network else name_with_parameters(self.classifier.builder)
             say(f"Stored the graph in {self.store} as {self._cache.save_graph(name, graph, self._key())!r}.")
         # Save the predictions even if the graph was reused, since a run with another model may have replaced them.
-        class_of = dict(zip(self.data.target.cells(classes).to_pylist(), classes, strict=True))
-        predicted = map(class_of.get, graph.vs[PREDICTED])
-        self._cache.save_predictions(predicted, graph.vs[CONFIDENCE], graph.vs["reached"])
+        predicted = self.data.target.labels_of(graph.vs[PREDICTED])
+        self._cache.save_predictions(predicted, reached=graph.vs["reached"], **self._task.for_store(graph.vs))
 
     def _key(self) -> str | None:
         """The cache key of this run, apart from its features. None if the model's code cannot be identified."""
@@ -122,6 +117,7 @@ class Labelling:
             return None
         target = self.data.target
         labels = self.data.y.tolist(), target.index, target.examples.to_pylist(), target.examples.type
+        spelling = target.task, target.cells(self.data.y).to_pylist()
         # The estimator's key has the descriptions of the classes, and `labels` their names.
         rows = self.data.rows, self.data.encoded.blocks
         edges = (network_key(network), network.notes) if (network := self.data.network) else ()
@@ -129,7 +125,7 @@ class Labelling:
         # The summary gives some rows' numbers and files.
         places = [table.row_numbers for table in self.data.shown.tables]
         files = [str(table.path) for table in self.data.shown.tables[1:]]
-        return digest(model, *labels, *rows, *edges, *audit, *places, files, self.review, self.model.verbose)
+        return digest(model, *labels, *spelling, *rows, *edges, *audit, *places, files, self.review, self.model.verbose)
 
     def _marks(self) -> Columns:
         classifier, data, review = self.classifier, self.data, self.review
@@ -145,7 +141,7 @@ class Labelling:
             found = fitting.suspects(classifier, data)
             classes = dict(zip(found["row"], found["predicted"], strict=True))
             marks[SUSPECT_RANK] = _ranks(data, found["row"].to_numpy(int))
-            marks[SUSPECT_CLASS] = data.target.cells(list(map(classes.get, range(len(data.table)))))
+            marks[self._task.suspected] = data.target.cells(list(map(classes.get, range(len(data.table)))))
         return marks
 
     def _probabilities(self) -> Columns:

@@ -16,13 +16,15 @@ from graphssl._utils.wording import counted, listed
 from graphssl.cli.inputs import choose_columns, read_tables
 from graphssl.cli.network import check_network_options, default_id, has_network, read_edges
 from graphssl.cli.options import TableOptions
+from graphssl.cli.tasks import TASKS
+from graphssl.data.targets import Task
 from graphssl.encoding.cells import as_text
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import NoFeaturesError
 from graphssl.graph.network import Network
 from graphssl.io.node_table import NodeTable
 from graphssl.io.result_columns import RESULTS, EarlierResults
-from graphssl.io.table import Table, TableError, did_you_mean, fold, naming_file, tally
+from graphssl.io.table import Table, TableError, did_you_mean, fold, naming_file
 from graphssl.tables.audit_marks import AuditMarks
 from graphssl.tables.far_cells import describe_far_cells
 from graphssl.tables.features import TableFeatures, encode_features, identifying, load_vectors, without_features
@@ -30,14 +32,15 @@ from graphssl.tables.joining import JoinedColumns
 from graphssl.tables.results import earlier_results
 from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRows
 from graphssl.tables.source import FileColumns
-from graphssl.tables.target import Target, read_targets, refuse_misplaced_labels, refuse_misspelt_target
+from graphssl.tables.target import Target, refuse_misplaced_labels, refuse_misspelt_target
+from graphssl.tables.tasks import read_labels, recognise_task
 
 DEFAULT_TARGET = "label"
 
 
 @dataclass
 class Dataset:
-    """A table that is ready for a classifier, which is given `encoded`, `y` and `unlabeled=None`.
+    """A table that is ready for an estimator, which is given `encoded` and `y`, and a classifier also `task`.
 
     The classifier's rows are the table's `rows`, followed by those of any files to learn from.
 
@@ -45,7 +48,7 @@ class Dataset:
         table: The file's cells.
         target: The table's labels.
         encoded: The features of the classifier's rows.
-        y: Their labels, with None for each unlabelled row.
+        y: Their labels, with None for each unlabelled row: classes, floats, or tags such as "a;b" and "no tags".
         rows: The positions of the table's rows that take part: all but those with a picture that cannot be read.
         id_position: The position of the --id column, or else of a column that looks like ids, or None.
         names: The ids of the table's rows as text, or else their row numbers.
@@ -87,6 +90,11 @@ class Dataset:
         return np.empty((len(self.y), 0)) if self.encoded.features is None else self.encoded.features
 
     @property
+    def task(self) -> Task:
+        """Whether the labels are classes, numbers or tags."""
+        return self.target.task
+
+    @property
     def given(self) -> np.ndarray:
         """Which of the table's rows have a label."""
         return self.target.given
@@ -102,9 +110,9 @@ class Dataset:
         return np.where(self.is_audit_row, np.array(None), self.y)
 
     @property
-    def has_two_classes(self) -> bool:
-        """Whether a classifier can be fitted."""
-        return len({*self.y_to_learn, *self.target.named.values()} - {None}) > 1
+    def can_learn(self) -> bool:
+        """Whether there are enough labels to fit a model."""
+        return self.target.can_learn(self.y_to_learn)
 
     def for_classifier(self, is_chosen: np.ndarray) -> np.ndarray:
         """From a choice among the table's rows to one among the classifier's."""
@@ -131,6 +139,7 @@ def load(
     also_in_use: Sequence[str] = (),
     for_store: bool = False,
     needs_labels: bool = True,
+    asked: Sequence[str] = (),
 ) -> Dataset:
     """Read and encode a table.
 
@@ -142,12 +151,17 @@ def load(
         standardised_later: Whether the classifier scales the features itself, so that --scale auto can skip that.
         also_in_use: The names of other columns that the command reads, which must not be features.
         for_store: Whether to compute `Dataset.digest`.
-        needs_labels: Whether to refuse a table without labels of two classes, or without the target column.
+        needs_labels: Whether to refuse a table without two different labels, or without the target column.
+        asked: The options and commands in use that not every task has, so that they are refused before any work.
     """
     _check_options(options, learn_from, classes)
+    if options.task:
+        TASKS[options.task].refuse(asked)
     name = DEFAULT_TARGET if options.target is None else options.target
     tables = read_tables(options, name, learn_from, needs_target=needs_labels and not (learn_from or classes), out=out)
-    targets = read_targets(tables, name, options.unlabeled, options.case, classes, needs_labels=needs_labels)
+    task = options.task or recognise_task(tables, name, options.unlabeled)
+    TASKS[task].refuse(asked)
+    targets = read_labels(task, tables, name, options.unlabeled, options.case, classes, needs_labels=needs_labels)
     table, target = tables[0], targets[0]
     if target.position is None and not (learn_from or classes):
         refuse_misspelt_target(table, name)
@@ -165,6 +179,7 @@ def load(
         table.find(column)
     parts = [_Part.of(*pair, tables, options, in_use) for pair in zip(tables, targets, strict=True)]
     audit = AuditMarks.read(table, parts[0].earlier.audit, target.title)
+    TASKS[task].refuse(["The column 'audit'"] if audit.rounds else [])
     if classes and target.position is None:
         refuse_misplaced_labels(table, parts[0].columns.positions, classes)
     features, digest = _features([part.columns for part in parts], options, for_store)
@@ -202,6 +217,9 @@ def load(
     texts = [at for at in features.contents if at not in images]
     shown = (list(map(table.title, positions)) for positions in (texts, images, previews))
     id_title = None if id_position is None else table.title(id_position)
+    # Without a label there is nothing to recognise.
+    has_task = options.task or classes or any(each.given.any() for each in targets)
+    notes = [TASKS[task].describe(labels, is_recognised=not options.task)] if has_task else []
     return Dataset(
         table=table,
         target=target,
@@ -213,7 +231,7 @@ def load(
         contents=features.contents,
         images=images,
         earlier=parts[0].earlier,
-        notes=_describe_files(tables, targets) + features.notes + far_cells + (edges.notes if edges else []),
+        notes=notes + _describe_files(tables, targets) + features.notes + far_cells + (edges.notes if edges else []),
         digest=digest,
         network=edges.network(rows) if edges else None,
         audit=audit,
@@ -306,7 +324,9 @@ def _describe_files(tables: Sequence[Table], targets: Sequence[Target]) -> list[
 
 def _count_labels(target: Target) -> str:
     labels, rows = target.labels[target.given], counted(len(target.labels), "row")
-    return f"{rows}, {len(labels):,} of them labelled: {tally(labels)}" if len(labels) else f"{rows}, none labelled"
+    if not len(labels):
+        return f"{rows}, none labelled"
+    return f"{rows}, {len(labels):,} of them labelled: {target.describe(labels)}"
 
 
 def _names_each_row(table: Table, position: int) -> bool:

@@ -8,9 +8,12 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from graphssl.data.targets import Task
 
 Command = Callable[..., Any]
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -26,6 +29,7 @@ _NAMED_CLASS = re.compile(r"([^,=]*)(?:=((?:[^,]|,(?=\s)(?![^,=]*=))*))?(?:,|\Z)
 class TableOptions:
     file: Path
     target: str | None
+    task: "Task | None"
     id: str | None
     edges: Path | None
     edge_columns: tuple[str, ...]
@@ -205,6 +209,12 @@ table_options = _option_group(
         help="The column of labels. A blank cell marks an unlabelled row. Required, unless FILE is a folder of "
         "pictures or --classes is given: it is then `label`.",
     ),
+    click.option(
+        "--task",
+        type=click.Choice(["classes", "numbers", "tags"]),
+        help="What the labels are: one class a row, numbers such as prices, or tags such as a;b. Needed only if the "
+        "labels leave it in doubt.",
+    ),
     click.option("--id", metavar="COLUMN", help="A column that identifies the rows. It is not used as a feature."),
     click.option(
         "--edges",
@@ -231,7 +241,7 @@ table_options = _option_group(
     click.option(
         "--case",
         type=click.Choice(["merge", "keep"]),
-        help="Merge labels that differ only in letter case into one class, or keep them apart.",
+        help="Merge labels that differ only in letter case into one class or tag, or keep them apart.",
     ),
     _columns("--features", "Use only these columns as features. Give names or patterns, such as 'age,pixel*'."),
     _columns("--ignore", "Do not use these columns as features."),
@@ -323,7 +333,7 @@ model_options = _option_group(
         metavar="NAMES",
         callback=_parse_classes,
         help="For text, classes that need no label, such as 'billing,refund,delivery=late or lost parcels'. "
-        "May be repeated.",
+        "With --task tags, it names or describes tags. May be repeated.",
     ),
     click.option(
         "--builder",
@@ -377,5 +387,5 @@ review_options = _option_group(
         help="Add the column `accepted`. It is true for the most rows of which the audit shows, with 90% confidence, "
         "that at least this share is right, such as 0.95 or 95%.",
     ),
-    click.option("--probabilities", is_flag=True, help="Add a column for each class, with its probability."),
+    click.option("--probabilities", is_flag=True, help="Add a column for each class or tag, with its probability."),
 )

@@ -22,8 +22,8 @@ from graphssl.cli.options import ModelOptions, TableOptions, model_options, tabl
 def suggest(source: TableOptions, model: ModelOptions, count: int) -> None:
     """List the rows most worth labelling next.
 
-    Prints CSV, best first: the row's number in a spreadsheet, its id, its predicted class and confidence, and its
-    text or its picture's path. --verbose adds its first columns.
+    Prints CSV, best first: the row's number in a spreadsheet, its id, its prediction with the confidence or
+    interval, and its text or its picture's path. --verbose adds its first columns.
 
     It also starts from no labels, or from those of one class, and then gives each row's first columns and the reason
     for choosing it. The target column may be empty or absent.
@@ -32,18 +32,19 @@ def suggest(source: TableOptions, model: ModelOptions, count: int) -> None:
 
     from graphssl.cli import fitting
     from graphssl.cli.loading import DEFAULT_TARGET
+    from graphssl.cli.tasks import TASKS
 
     source = replace(source, target=DEFAULT_TARGET) if source.target is None else source
     classifier, data = fitting.prepare(source, model, needs_labels=False)
     if data.given[data.rows].all():
         raise ValueError(NOTHING_LEFT)
-    if data.has_two_classes:
+    if data.can_learn:
         fitting.fit(classifier, data, model)
         rows = fitting.suggestions(classifier, data, count)
-        columns = {name: cells.take(rows) for name, cells in fitting.predictions(classifier, data).items()}
+        columns = {name: cells.take(rows) for name, cells in TASKS[data.task].predictions(classifier, data).items()}
     else:
         rows, reasons = fitting.first_suggestions(data, model, count)
         columns = {"reason": pa.array(reasons, pa.string())}
-    fitting.print_rows(data, rows, columns, data.previews if model.verbose or not data.has_two_classes else ())
+    fitting.print_rows(data, rows, columns, data.previews if model.verbose or not data.can_learn else ())
     step = "Add the column {} and fill it in" if data.target.position is None else "Fill in {}"
     say(f"{step.format(data.target.title)} for these rows, then label the table again.")

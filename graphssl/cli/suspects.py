@@ -13,8 +13,9 @@ from graphssl.cli.options import ModelOptions, TableOptions, model_options, tabl
 def suspects(source: TableOptions, model: ModelOptions, count: int | None) -> None:
     """List given labels that look wrong.
 
-    Prints CSV, the most doubtful first: the row's number in a spreadsheet, its id, its label, the class that the
-    rest of the data points to, the probability that the label is wrong, and the row's text or its picture's path.
+    Prints CSV, the most doubtful first: the row's number in a spreadsheet, its id, its label, what the rest of the
+    data points to, a score, and the row's text or its picture's path. The score is the probability that the label is
+    wrong, or for a number its distance in typical errors.
     """
     import pyarrow as pa
 

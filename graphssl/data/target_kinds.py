@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 # Up to this many whole numbers, such as 3, 7 and 404, may well be classes with one label each.
-_FEW_CLASSES = 20
+FEW_CLASSES = 20
 # Whole numbers still count as class codes 0 … n if one code in this many occurs, since a few labels miss most codes.
 _CODES_PER_SEEN_CODE = 4
 # A number, perhaps with a currency or percent sign. Digits with a leading zero, as in 007, are an identifier instead.
@@ -40,7 +40,7 @@ def require_classes(values: Sequence[Any], counts: np.ndarray) -> None:
 
 def are_measurements(values: Sequence[Any], counts: np.ndarray) -> bool:
     """Whether the values are many numbers, most of which occur once, and are not class codes."""
-    if len(values) <= _FEW_CLASSES or np.median(counts) > 1:
+    if len(values) <= FEW_CLASSES or np.median(counts) > 1:
         return False
     if not all(isinstance(value, Real) or _AMOUNT.fullmatch(str(value).strip()) for value in values):
         return False
@@ -48,9 +48,14 @@ def are_measurements(values: Sequence[Any], counts: np.ndarray) -> bool:
         codes = np.sort([int(value) for value in values])
     except ValueError:
         return True
+    return not are_class_codes(codes)
+
+
+def are_class_codes(codes: np.ndarray) -> bool:
+    """Whether distinct whole numbers, in rising order, have no gap or look like some of the codes 0 … n."""
     largest_gap = np.diff(codes).max()
     counts_from_zero = 0 <= codes[0] <= largest_gap and codes[-1] <= _CODES_PER_SEEN_CODE * len(codes)
-    return not (largest_gap == 1 or counts_from_zero)
+    return bool(largest_gap == 1 or counts_from_zero)
 
 
 def tag_list(values: Sequence[Any]) -> str | None:

@@ -16,7 +16,8 @@ from graphssl._utils.wording import listed
 from graphssl.io.compression import DAMAGED, is_compressed, open_file
 from graphssl.io.formula_guard import remove_guards
 from graphssl.io.grid import filled, title_notes, trim
-from graphssl.io.table import CONFIDENCE, PREDICTED, ReadOptions, Table, TableError, TextLayout, fold
+from graphssl.io.result_columns import has_predictions
+from graphssl.io.table import ReadOptions, Table, TableError, TextLayout, fold
 from graphssl.io.text_layout import find_layout
 
 LARGE_FILE_BYTES = 2_000_000
@@ -59,7 +60,7 @@ def read_cells(
     notes = title_notes(layout.title)
     if layout.row_names:
         notes.append("Took the first cell of each row as its name, since the header is one cell short.")
-    if not {PREDICTED, CONFIDENCE} <= set(header):
+    if not has_predictions(header):
         return Table(path, cells, row_numbers, layout, notes=notes)
     names = remove_guards(pa.array(cells.column_names)).to_pylist()
     unguarded = pa.table(list(map(remove_guards, cells.columns)), names)

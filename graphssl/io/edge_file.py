@@ -17,7 +17,6 @@ from graphssl.io.node_table import NodeTable
 from graphssl.io.reading import GRAPHML, PARQUET, finished, read_table, readable_format
 from graphssl.io.table import ReadOptions, Table, TableError, fold
 from graphssl.io.text_layout import SEPARATORS, evenest_separator, first_lines, layout_with, split_lines
-from graphssl.io.xlsx_reader import sheet_heads
 
 COMMENT_MARKS = "#%"
 # Enough to get past a licence in comments.
@@ -90,6 +89,8 @@ def read_edge_file(
 
 def _read_sheet(path: Path, options: ReadOptions, columns: EdgeColumns, taken: str | None) -> tuple[Table, bool]:
     """Read the first sheet whose header names the ends, or else the first that holds anything."""
+    from graphssl.io.xlsx_reader import sheet_heads  # openpyxl is slow to import.
+
     heads = sheet_heads(path)
     starts = {name: start for name, head in heads.items() if name != taken and (start := columns.first_row(head))}
     if not starts:

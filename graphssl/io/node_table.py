@@ -12,11 +12,13 @@ import pyarrow as pa
 
 from graphssl._utils.wording import counted
 from graphssl.io.graphml_parser import CAPTION, GraphmlFile, Items, parse_graphml
-from graphssl.io.table import CONFIDENCE, PREDICTED, ReadOptions, Table, TableError, fold
+from graphssl.io.result_columns import has_predictions
+from graphssl.io.table import PREDICTED, ReadOptions, Table, TableError, fold
 
 _GEPHI = {"x", "y", "r", "g", "b", "size"}
 _CYTOSCAPE = {"SUID", "shared name", "name", "selected"}
 _OURS = {"given", "reached"}
+_REGRESSOR = {"given", PREDICTED, "low", "high"}
 # The ids that igraph, yEd and graphssl make up.
 _MADE_UP_ID = re.compile(r"n\d+(::n\d+)*")
 
@@ -87,8 +89,10 @@ def bookkeeping(table: Table) -> list[int]:
         own |= _CYTOSCAPE | {name for name in names if name.startswith("__")}
     if isinstance(table, NodeTable):
         own |= table.drawing | {table.names[0], "name"}
-        if names >= {PREDICTED, CONFIDENCE}:
+        if has_predictions(names):
             own |= _OURS
+        if names >= _REGRESSOR:
+            own |= _REGRESSOR - {PREDICTED}
     return [at for at, name in enumerate(table.names) if name in own]
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,23 @@ _CURRENCIES = "$€£¥₹"
 _SAMPLE_ROWS = 200
 
 
+class Amount(NamedTuple):
+    """A number as it was typed. A plain one is whole, and has no currency, percent sign or thousands mark."""
+
+    value: float
+    unit: str
+    is_plain: bool
+
+
+def read_amount(cell: str) -> Amount | None:
+    """One cell's finite number, taken alone. A mark that could be either is read as in English."""
+    digits, unit = _split(fold(cell))
+    mark = next((mark for mark, number in _NUMBER.items() if number.fullmatch(digits)), None)
+    if mark is None or not np.isfinite(value := _as_float(digits, mark)):
+        return None
+    return Amount(value, unit, bool(re.fullmatch(r"[+-]?\d+([.,]00?)?", digits)) and (not unit or unit.isalpha()))
+
+
 def decimal_mark(table: Table, is_ignored: Callable[[str], bool]) -> str | None:
     """The table's decimal mark, if its first rows hold numbers that can be read in only one way.
 
@@ -37,6 +55,11 @@ def decimal_mark(table: Table, is_ignored: Callable[[str], bool]) -> str | None:
         if is_text(column.type) and not is_ignored(name)
         for cell in column.unique().drop_null().to_pylist()
     }
+    return decimal_mark_of(cells)
+
+
+def decimal_mark_of(cells: Iterable[str]) -> str | None:
+    """The decimal mark of those cells that can be read in only one way, if they agree on one."""
     marks = set()
     for cell in cells:
         if "," in cell or ("." in cell and "." not in marks):
@@ -50,8 +73,10 @@ def read_numbers(table: Table, position: int, column: pa.ChunkedArray) -> np.nda
     return None if len(unread(column, values)) else values
 
 
-def typed_numbers(table: Table, position: int, column: pa.ChunkedArray) -> np.ndarray:
+def typed_numbers(table: Table, position: int, column: pa.ChunkedArray, way_out: str | None = None) -> np.ndarray:
     """Parse a text column as floats, with NaN for each cell that is empty or is not a number.
+
+    `way_out` ends an error's advice, if the column is not a feature.
 
     Raises:
         TableError: If all cells are numbers, but their decimal marks or units differ or are ambiguous.
@@ -63,10 +88,10 @@ def typed_numbers(table: Table, position: int, column: pa.ChunkedArray) -> np.nd
             return values
     if (pc.mean(pc.match_substring_regex(text.unique(), r"^\PL*\pN")).as_py() or 0) <= 0.5:
         return np.full(len(column), np.nan)
-    return _read_each(table, position, column)
+    return _read_each(table, position, column, way_out)
 
 
-def _read_each(table: Table, position: int, column: pa.ChunkedArray) -> np.ndarray:
+def _read_each(table: Table, position: int, column: pa.ChunkedArray, way_out: str | None) -> np.ndarray:
     """Parse each distinct cell in Python. This is slow, but handles thousands separators, units and currencies."""
     typed, codes = distinct_texts(column)
     texts = [fold(cell) for cell in typed]
@@ -99,7 +124,7 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray) -> np.ndarr
         odd = np.argmax(is_odd)
         start, end = (
             f"Column {name!r} holds numbers, but {cell(odd)}.",
-            f"or pass --ignore {name!r} or --categorical {name!r}.",
+            way_out or f"or pass --ignore {name!r} or --categorical {name!r}.",
         )
         if not fits[mark][odd]:
             other = "." if mark == "," else ","
@@ -111,15 +136,15 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray) -> np.ndarr
     if not (is_odd.any() or table.decimal or marks):
         grouped = [index for index, text in enumerate(digits) if present[index] and re.search("[.,]", text)]
         commas = [index for index in grouped if "," in digits[index]]
+        # No price in dollars or pounds has three digits after a decimal comma.
+        if usual in ("$", "£") and commas == grouped:
+            grouped = commas = []
         if commas or (0 < len(grouped) < present.sum() and (usual or has_doubtful_points(table, column))):
             raise TableError(
                 f"In column {name!r}, {cell((commas or grouped)[0])}, where the mark may set off decimals "
                 "or thousands. Give the decimal mark with --decimal ',' or --decimal '.'."
             )
-    values = [
-        float(re.sub(f"[^{mark}\\w+-]", "", text).replace(",", ".")) if is_number else np.nan
-        for text, is_number in zip(digits, valid, strict=True)
-    ]
+    values = [_as_float(text, mark) if is_number else np.nan for text, is_number in zip(digits, valid, strict=True)]
     return np.array(values)[codes]
 
 
@@ -135,6 +160,10 @@ def has_doubtful_points(table: Table, column: pa.ChunkedArray) -> bool:
     semicolons = isinstance(table.layout, TextLayout) and table.layout.separator == ";"
     doubtful = table.decimal == "," or (table.decimal is None and semicolons)
     return doubtful and bool(pc.any(pc.match_substring(as_text(column), ".")).as_py())
+
+
+def _as_float(digits: str, mark: str) -> float:
+    return float(re.sub(f"[^{mark}\\w+-]", "", digits).replace(",", "."))
 
 
 def _split(text: str) -> tuple[str, str]:

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from graphssl.encoding.cells import as_floats, fits_float32, is_number, is_vector
 from graphssl.encoding.sources import COLUMNS_AT_ONCE
+
+if TYPE_CHECKING:
+    import pyarrow.parquet as pq
 
 BATCH_CELLS = 4_000_000
 # The schema does not tell how long a list is; this is a usual length for an embedding.
@@ -78,12 +81,16 @@ def read_parquet_features(
     return features
 
 
-def open_parquet(path: str | os.PathLike[str]) -> pq.ParquetFile:
+def open_parquet(path: str | os.PathLike[str]) -> "pq.ParquetFile":
     """Open a file so that reading holds a page of each column, not a whole row group."""
+    import pyarrow.parquet as pq  # Slow to import, and a CSV file does not need it.
+
     return pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 15)
 
 
-def read_batches(file: pq.ParquetFile, names: Sequence[str], kinds: Sequence[pa.DataType]) -> Iterator[list[pa.Array]]:
+def read_batches(
+    file: "pq.ParquetFile", names: Sequence[str], kinds: Sequence[pa.DataType]
+) -> Iterator[list[pa.Array]]:
     for batch in file.iter_batches(rows_per_batch(kinds), columns=names):
         yield batch.select(names).columns
 

@@ -15,9 +15,8 @@ from graphssl.io.delimited import read_delimited
 from graphssl.io.node_table import read_node_table
 from graphssl.io.numbers import decimal_mark
 from graphssl.io.parquet import open_parquet
-from graphssl.io.result_columns import holds_probability
+from graphssl.io.result_columns import RESULTS, holds_probability
 from graphssl.io.table import MissingHeaderError, ReadOptions, Table, TableError
-from graphssl.io.xlsx_reader import read_workbook
 
 Content = TypeVar("Content")
 
@@ -58,8 +57,12 @@ def read_table(path: Path, target: str | None, options: ReadOptions) -> Table:
             raise TableError(f"{path} is not a Parquet file, or is damaged: {error}") from None
         table = Table(path, file, np.arange(1, file.metadata.num_rows + 1))
         check_distinct(table.names)
+    elif suffix == ".xlsx":
+        from graphssl.io.xlsx_reader import read_workbook  # openpyxl is slow to import.
+
+        table = read_workbook(path, target, options)
     else:
-        table = (read_workbook if suffix == ".xlsx" else read_delimited)(path, target, options)
+        table = read_delimited(path, target, options)
     return finished(table, options)
 
 
@@ -86,8 +89,8 @@ def finished(table: Table, options: ReadOptions) -> Table:
     """Refuse a table without rows, and settle its decimal mark."""
     if not len(table):
         raise TableError(f"{table.path} has a header but no rows.")
-    # Our printed output always has a decimal point in its probabilities, so those columns are no evidence.
-    table.decimal = options.decimal or decimal_mark(table, holds_probability)
+    # Our own columns have a decimal point unless the file showed a comma, so they are no evidence.
+    table.decimal = options.decimal or decimal_mark(table, lambda name: name in RESULTS or holds_probability(name))
     return table
 
 

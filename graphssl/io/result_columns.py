@@ -6,9 +6,21 @@ from dataclasses import dataclass, field
 from graphssl.io.table import CONFIDENCE, PREDICTED, fold
 
 SUGGEST_RANK, SUSPECT_RANK, SUSPECT_CLASS = "suggest_rank", "suspect_rank", "suspect_class"
-RESULTS = (PREDICTED, CONFIDENCE, SUGGEST_RANK, SUSPECT_RANK, SUSPECT_CLASS)
+LOW, HIGH = "predicted_low", "predicted_high"
+# For each task, the column of what the other rows predict for a suspect label, and all the columns.
+SUSPECTED = {"classes": SUSPECT_CLASS, "numbers": "suspect_number", "tags": "suspect_tags"}
+RESULTS_OF = {
+    task: (PREDICTED, *((LOW, HIGH) if task == "numbers" else (CONFIDENCE,)), SUGGEST_RANK, SUSPECT_RANK, suspected)
+    for task, suspected in SUSPECTED.items()
+}
+RESULTS = tuple(dict.fromkeys(name for names in RESULTS_OF.values() for name in names))
 # Users' own columns often have these names, so theirs are left alone unless a run adds one of the same name.
 AUDIT, ACCEPTED, PROBABILITY = "audit", "accepted", "probability_"
+
+
+def has_predictions(names: Collection[str]) -> bool:
+    """Whether a table has the columns that every run adds."""
+    return PREDICTED in names and (CONFIDENCE in names or (LOW in names and HIGH in names))
 
 
 def holds_probability(name: str) -> bool:

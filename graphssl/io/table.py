@@ -8,13 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from graphssl._utils.wording import listed
 from graphssl.io.parquet import read_batches, rows_per_batch
+
+if TYPE_CHECKING:
+    import pyarrow.parquet as pq
 
 PREDICTED, CONFIDENCE = "predicted", "confidence"
 
@@ -93,7 +96,7 @@ class Table:
     """
 
     path: Path
-    cells: pa.Table | pq.ParquetFile
+    cells: "pa.Table | pq.ParquetFile"
     row_numbers: np.ndarray
     layout: TextLayout | SheetLayout | None = None
     decimal: str | None = None

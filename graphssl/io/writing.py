@@ -1,4 +1,4 @@
-"""Writing a user's table back, with new columns."""
+"""Writing a user's table back, with new columns. Each format's library is imported only if it is used."""
 
 import json
 import warnings
@@ -10,20 +10,17 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from graphssl import progress
 from graphssl._utils.atomic import replacing
 from graphssl.encoding.cells import as_text, distinct_texts, is_text
-from graphssl.io import xlsx_writer
 from graphssl.io.compression import compressing, format_suffix, is_compressed
 from graphssl.io.delimited_writer import write_delimited
 from graphssl.io.reading import PARQUET, check_distinct
 from graphssl.io.result_columns import SUSPECT_CLASS, EarlierResults
+from graphssl.io.review import Review
 from graphssl.io.table import PREDICTED, SheetLayout, Table, TableError, TextLayout, tidy
 from graphssl.io.typed import ColumnType
-from graphssl.io.xlsx_parts import lost_in_saving
-from graphssl.io.xlsx_review import Review
 
 DELIMITED = (".csv", ".tsv", ".txt")
 
@@ -39,12 +36,15 @@ class Output:
 
     In Parquet and xlsx, numbers that were read as text become numbers. The labels and ids, at the positions `target`
     and `ids`, are converted only if no cell's text would change, so that the class 1.10 does not become 1.1.
+    Labels that `are_amounts` are converted like any number, and they and their predictions have the mark `decimal`.
     """
 
     table: Table
     earlier: EarlierResults
     target: int | None
     ids: int | None = None
+    are_amounts: bool = False
+    decimal: str | None = None
 
     def __post_init__(self) -> None:
         self.kept = [at for at in range(len(self.table.names)) if at not in self.earlier.replaced]
@@ -56,11 +56,15 @@ class Output:
         suffix = path.suffix.lower()
         if suffix in PARQUET:
             check_distinct(self._names({}))
-        if suffix == ".xlsx" and not self._keeps_workbook:
+        if suffix != ".xlsx":
+            return
+        from graphssl.io import xlsx_parts, xlsx_writer
+
+        if not self._keeps_workbook:
             if self._in_place(path):
                 raise TableError(f"{path} has no header for the new columns. Add one, or give --out another name.")
             xlsx_writer.check_fits(self.table, n_probabilities)
-        elif suffix == ".xlsx" and (lost := " and ".join(lost_in_saving(self.table.path))):
+        elif lost := " and ".join(xlsx_parts.lost_in_saving(self.table.path)):
             if self._in_place(path):
                 raise TableError(f"Writing over {path} would lose its {lost}. Give --out another name.")
             warnings.warn(f"{path} gets the values of {self.table.path}, not its {lost}.", stacklevel=2)
@@ -74,7 +78,7 @@ class Output:
             else:
                 guarded = 0
                 self._write_typed(temporary, self._spelt_as_labels(added, self.table), review)
-            if isinstance(self.table.cells, pq.ParquetFile) and self._in_place(path):
+            if not isinstance(self.table.cells, pa.Table) and self._in_place(path):
                 # Windows cannot replace a file that is open.
                 self.table.cells.close()
         return guarded
@@ -87,7 +91,7 @@ class Output:
         if in_place and table.as_saved is not None:
             table = replace(table, cells=table.as_saved)
         added = self._spelt_as_labels(added, table)
-        if table.decimal == "," and layout.separator != ",":
+        if self.decimal == "," if self.are_amounts else table.decimal == "," and layout.separator != ",":
             added = {
                 name: pc.replace_substring(cells.cast(pa.string()), ".", ",") if cells.type == pa.float64() else cells
                 for name, cells in added.items()
@@ -98,7 +102,10 @@ class Output:
     def _write_typed(self, path: Path, added: dict[str, pa.Array], review: Review) -> None:
         if path.suffix.lower() in PARQUET:
             self._write_parquet(path, added)
-        elif self._keeps_workbook:
+            return
+        from graphssl.io import xlsx_writer
+
+        if self._keeps_workbook:
             xlsx_writer.update_workbook(self.table, path, self.earlier, added, review)
         else:
             if self.target is not None:
@@ -161,12 +168,16 @@ class Output:
         own = [
             ColumnType.of(table.column(at), table.decimal, verbatim=at in (self.target, self.ids)) for at in self.kept
         ]
+        if self.are_amounts and self.target in self.kept:
+            own[self.kept.index(self.target)] = ColumnType.of(table.column(self.target), self.decimal, verbatim=False)
         return own + [ColumnType.of(new, None, verbatim=True) for new in added.values()]
 
     def _typed_batches(self, added: dict[str, pa.Array], types: list[ColumnType]) -> Iterator[list[pa.Array]]:
         return (list(map(ColumnType.convert, types, batch)) for batch in self._batches(added))
 
     def _write_parquet(self, path: Path, added: dict[str, pa.Array]) -> None:
+        import pyarrow.parquet as pq
+
         types = self._types(added)
         kinds = [each.kind for each in types]
         ours = {*added, *(self.table.names[at] for at in self.earlier.replaced)}

@@ -1,7 +1,6 @@
 """What makes a sheet fit for review: a frozen header, a filter, highlighted rows and a dropdown of the classes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from graphssl.io.result_columns import AUDIT, SUGGEST_RANK, SUSPECT_RANK
+from graphssl.io.review import Review
 
 # A list inside the rule itself could hold no comma, and only 255 characters.
 CLASSES_SHEET = "graphssl_classes"
@@ -23,27 +23,13 @@ _LOWEST_FROZEN_ROW = 8
 _WIDEST = 80
 
 
-@dataclass(frozen=True)
-class Review:
-    """What a reviewer needs.
-
-    Attributes:
-        target: The name of the column of labels.
-        classes: A cell for each class.
-        is_labelled: Whether each row has a label.
-    """
-
-    target: str
-    classes: pa.Array
-    is_labelled: np.ndarray
-
-    def fills(self, added: Mapping[str, pa.Array]) -> dict[int, PatternFill]:
-        """The colour of each row to check, by its position. An audit row that has its label is done."""
-        fills: dict[int, PatternFill] = {}
-        for name in filter(added.__contains__, _FILLS):
-            is_marked = np.asarray(added[name].is_valid()) & ~(self.is_labelled & (name == AUDIT))
-            fills |= dict.fromkeys(np.flatnonzero(is_marked).tolist(), _FILLS[name])
-        return fills
+def row_fills(review: Review, added: Mapping[str, pa.Array]) -> dict[int, PatternFill]:
+    """The colour of each row to check, by its position. An audit row that has its label is done."""
+    fills: dict[int, PatternFill] = {}
+    for name in filter(added.__contains__, _FILLS):
+        is_marked = np.asarray(added[name].is_valid()) & ~(review.is_labelled & (name == AUDIT))
+        fills |= dict.fromkeys(np.flatnonzero(is_marked).tolist(), _FILLS[name])
+    return fills
 
 
 def highlight(sheet: Any, rows: Sequence[int], columns: Sequence[int], fills: Mapping[int, PatternFill]) -> None:

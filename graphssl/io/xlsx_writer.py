@@ -19,14 +19,15 @@ from openpyxl.worksheet.table import TableColumn
 from graphssl.encoding.cells import as_text, is_number, is_text
 from graphssl.io import xlsx_review
 from graphssl.io.result_columns import EarlierResults
+from graphssl.io.review import Review
 from graphssl.io.table import SheetLayout, Table, TableError
 from graphssl.io.typed import NUMBER
 from graphssl.io.xlsx_parts import extended_validations
-from graphssl.io.xlsx_review import CLASSES_SHEET, Review
+from graphssl.io.xlsx_review import CLASSES_SHEET, row_fills
 
 ILLEGAL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 # Excel's limits, less room for the added columns. The limit on cells is ours: past it, writing takes minutes.
-MAX_ROWS, MAX_COLUMNS, MAX_TEXT, MAX_CELLS = 1_048_576, 16_379, 32_767, 10_000_000
+MAX_ROWS, MAX_COLUMNS, MAX_TEXT, MAX_CELLS = 1_048_576, 16_378, 32_767, 10_000_000
 # The widths of the columns are fitted to this many rows.
 _MEASURED_ROWS = 200
 # Without a format of their own, LibreOffice shows true and false as 1 and 0.
@@ -89,7 +90,7 @@ def update_workbook(
     renamed = [table.layout.columns[position] for position in earlier.renamed]
     _widen_ranges(sheet, rows[0], end, columns[-1], {*freed, *renamed})
 
-    xlsx_review.highlight(sheet, rows[1:], columns, review.fills(added))
+    xlsx_review.highlight(sheet, rows[1:], columns, row_fills(review, added))
     xlsx_review.add_filter(sheet, CellRange(None, columns[0], rows[0], columns[-1], rows[-1]))
     found = table.matches(review.target)
     target = table.layout.columns[found[0]] if found else places[review.target]
@@ -146,7 +147,7 @@ def write_workbook(
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("labelled")
     rows = (row for batch in batches for row in zip(*map(_values, batch), strict=True))
-    first, fills, n_rows = list(islice(rows, _MEASURED_ROWS)), review.fills(added), len(review.is_labelled)
+    first, fills, n_rows = list(islice(rows, _MEASURED_ROWS)), row_fills(review, added), len(review.is_labelled)
     target = names.index(review.target)
     for at, (name, *values) in enumerate(zip(names, *first, strict=True)):
         xlsx_review.fit_width(sheet, at + 1, name, values + (_values(review.classes) if at == target else []))

@@ -10,19 +10,15 @@ from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
-import pyarrow as pa
-
-from graphssl.encoding.cells import distinct_texts
-from graphssl.tables.target import class_name
+import pandas as pd
 
 # No check ends in 0, so a confidence that was rounded reads as having no check, rather than a wrong one.
 _CHECKS = [digits for digits in range(1000) if digits % 10]
 
 
-def shown_confidence(probability: np.ndarray, predicted: pa.Array, given: np.ndarray) -> np.ndarray:
-    """Confidence with its check digits. It is 1 for given labels only, and below 0.9999 for others."""
-    classes, codes = distinct_texts(predicted)
-    checks = np.array([_check_of(class_name(cell)) for cell in classes])[codes]
+def shown_confidence(probability: np.ndarray, predicted: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Confidence with the check digits of these names. It is 1 for given labels only, and below 0.9999 for others."""
+    checks = _checks_of(predicted)
     ten_thousandths = np.minimum(np.floor(probability.astype(float) * 1e4), 9998)
     return np.where(given, 1.0, (ten_thousandths * 1000 + checks) / 1e7)
 
@@ -40,8 +36,7 @@ def could_be_checks(digits: np.ndarray, classes: Collection[str]) -> bool:
 
 def match_their_classes(predicted: np.ndarray, digits: np.ndarray) -> np.ndarray:
     """Which rows have the check digits of their `predicted` class. By chance, one class in 900 would."""
-    checks = {name: _check_of(name) for name in set(predicted)}
-    return digits == np.array([checks[name] for name in predicted])
+    return digits == _checks_of(predicted)
 
 
 def changed_classes(predicted: np.ndarray, digits: np.ndarray, classes: Collection[str]) -> np.ndarray:
@@ -54,6 +49,11 @@ def changed_classes(predicted: np.ndarray, digits: np.ndarray, classes: Collecti
         written = [name for name in classes if checks[name] == check] or [Counter(predicted[rows]).most_common(1)[0][0]]
         changed[rows] = ~np.isin(predicted[rows], written)
     return changed
+
+
+def _checks_of(names: np.ndarray) -> np.ndarray:
+    codes, distinct = pd.factorize(names)
+    return np.array([_check_of(name) for name in distinct])[codes]
 
 
 def _check_of(name: str) -> int:

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphssl._utils.wording import counted, listed
-from graphssl.encoding.cells import as_text, distinct_texts, plain_numbers
+from graphssl.data.targets import Task
+from graphssl.encoding.cells import Cells, as_text, distinct_texts, plain_numbers
 from graphssl.io.numbers import read_numbers
-from graphssl.io.result_columns import ACCEPTED, PROBABILITY, RESULTS, SUGGEST_RANK, EarlierResults
+from graphssl.io.result_columns import ACCEPTED, PROBABILITY, RESULTS, RESULTS_OF, SUGGEST_RANK, EarlierResults
 from graphssl.io.table import CONFIDENCE, PREDICTED, Table, TableError, fold
 from graphssl.tables.audit_marks import holds_marks
 from graphssl.tables.confidence import changed_classes, check_digits, could_be_checks, match_their_classes
+from graphssl.tables.earlier_intervals import Intervals
+from graphssl.tables.tag_target import loose_tags
 from graphssl.tables.target import Target, class_name
 
 _RESULT_NAME = re.compile(rf"({'|'.join(RESULTS)})(_input)*")
@@ -21,6 +24,28 @@ _TRUE = {"true", "1", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"}
 _FALSE = {"false", "0", "falsch", "faux", "falso", "onwaar"}
 # A spreadsheet may have saved probabilities with as few as two decimals.
 _ROUNDING = 0.011
+# It gives a row's tags other check digits than a class of the same text, so that a later run can tell the task.
+_TAGS = "tags;"
+
+
+def checked_names(column: Cells, task: Task) -> np.ndarray:
+    """Each row's class or tags, as the text from which its check digits are made. A blank stays empty."""
+    typed, codes = distinct_texts(column)
+    names = list(map(class_name, typed))
+    if task == "tags":
+        names = [name and _TAGS + ";".join(sorted(loose_tags(name))) for name in names]
+    return np.array(names, dtype=object)[codes]
+
+
+def earlier_task(table: Table, position: int | None) -> Task | None:
+    """The task of the run that wrote this table, if it predicted rows from the labels at this position."""
+    if intervals := Intervals.read(table):
+        return "numbers" if intervals.belong_to(position) else None
+    earlier = _read_predictions(table, position)
+    if earlier is None or earlier.are_blank() or not earlier.are_ours():
+        return None
+    were_given = earlier.confidence == 1
+    return earlier.task if 2 * earlier.agree()[were_given].sum() >= were_given.sum() else None
 
 
 def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> EarlierResults:
@@ -32,16 +57,22 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> Ea
         TableError: If replacing the columns would lose a correction that a reviewer made in `predicted`.
     """
     names = [fold(name) for name in table.names]
-    earlier = _read_predictions(table, target)
-    ours = earlier is not None and (earlier.are_ours() or (earlier.are_blank() and SUGGEST_RANK in table.names))
-    if earlier and ours and table.names.index(PREDICTED) not in in_use:
-        _notice_corrections(table, target, earlier)
+    intervals = Intervals.read(table)
+    earlier = None if intervals else _read_predictions(table, target.position, target.task)
+    if earlier and not (earlier.are_ours() or (earlier.are_blank() and SUGGEST_RANK in table.names)):
+        earlier = None
+    ours = RESULTS_OF["numbers"] if intervals else RESULTS_OF[earlier.task] if earlier else ()
+    if ours and table.names.index(PREDICTED) not in in_use:
+        if intervals:
+            intervals.notice_corrections(target)
+        elif earlier:
+            _notice_corrections(table, target, earlier)
     found = EarlierResults()
     for position, name in enumerate(names):
         if not _RESULT_NAME.fullmatch(name):
             continue
         is_first = position == table.names.index(table.names[position])
-        if ours and table.names[position] in RESULTS and position not in in_use and is_first:
+        if table.names[position] in ours and position not in in_use and is_first:
             found.replaced.append(position)
             continue
         if not name.startswith(CONFIDENCE) or _probabilities(table, position) is not None:
@@ -49,11 +80,11 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> Ea
     free = [position for position in range(len(names)) if position not in in_use]
     found.audit = next((position for position in free if holds_marks(table, position)), None)
     found.replaced += [] if found.audit is None else [found.audit]
-    _find_accepted(table, target, earlier if ours else None, [at for at in free if names[at] == ACCEPTED], found)
+    _find_accepted(table, target, earlier, [at for at in free if names[at] == ACCEPTED], found)
     named = [at for at in free if names[at].startswith(PROBABILITY)]
-    _find_probabilities(table, target, earlier if ours else None, named, found)
+    _find_probabilities(table, target, earlier, named, found)
     found.replaced.sort()
-    found.make_room(table.names, RESULTS)
+    found.make_room(table.names, RESULTS_OF[target.task])
     return found
 
 
@@ -66,7 +97,7 @@ def _find_accepted(
     without an audit it is all false. One that has only been moved is kept, but is no feature.
     """
     for position in positions:
-        cells = _class_names(table, position)
+        cells = checked_names(table.column(position), "classes")
         spelt = {cell: fold(cell) for cell in set(cells)}
         is_true = np.isin(cells, [cell for cell in spelt if spelt[cell] in _TRUE])
         is_false = np.isin(cells, [cell for cell in spelt if spelt[cell] in _FALSE])
@@ -86,8 +117,9 @@ def _find_probabilities(
 ) -> None:
     """Tell our columns of the classes' probabilities from a user's.
 
-    Ours repeat the confidence of the rows of their class, or else follow `predicted` and add up to 1. Any other
-    probability of a class is kept, but is no feature.
+    Ours repeat the confidence of the rows of their class, or else follow `predicted` and add up to 1. A tag's
+    follows `predicted` too, and is 0 or 1 in the labelled rows. Any other probability of a class is kept, but is no
+    feature.
     """
     columns = {at: values for at in positions if (values := _probabilities(table, at)) is not None}
     following = [at for at in columns if earlier is not None and at > table.names.index(PREDICTED)]
@@ -96,7 +128,11 @@ def _find_probabilities(
     classes = {fold(str(label)) for label in target.index}
     for position, values in columns.items():
         name = class_name(table.names[position][len(PROBABILITY) :])
-        if (add_up and position in following) or (earlier is not None and earlier.has_confidence(name, values)):
+        if earlier is not None and earlier.task == "tags":
+            is_ours = position in following and earlier.has_tag(name, values, classes)
+        else:
+            is_ours = (add_up and position in following) or bool(earlier and earlier.has_confidence(name, values))
+        if is_ours:
             found.replaced.append(position)
         elif re.sub("(_input)+$", "", fold(name)) in classes or fold(name) in classes:
             found.no_features.append(position)
@@ -104,8 +140,9 @@ def _find_probabilities(
 
 @dataclass
 class _Predictions:
-    """Each row's label, predicted class and confidence. A blank class is the empty text."""
+    """Each row's label, prediction and confidence. The first two are as `checked_names` gives them."""
 
+    task: Task
     labels: np.ndarray
     predicted: np.ndarray
     confidence: np.ndarray
@@ -138,6 +175,12 @@ class _Predictions:
         rows = (self.predicted == name) & ~np.isnan(self.confidence)
         return bool((self.confidence[rows] < 1).any() and np.allclose(values[rows], self.confidence[rows], 0, 2e-4))
 
+    def has_tag(self, name: str, values: np.ndarray, given_tags: Collection[str]) -> bool:
+        """Whether these values are the probabilities of a tag that was predicted or given."""
+        predicted = {tag for cell in set(self.predicted) for tag in cell.split(";")[1:]}
+        is_known = fold(name) in given_tags or loose_tags(name) <= predicted
+        return is_known and bool(np.isin(values[self.confidence == 1], [0, 1]).all())
+
     def retyped(self) -> np.ndarray:
         """Which rows' confidence was edited: it is empty, or lacks the check digits that most other rows have."""
         unchecked = (self.confidence < 1) & (self.checks == 0)
@@ -149,13 +192,18 @@ class _Predictions:
         return (self.labels != "") & (folded(self.labels) == folded(self.predicted))
 
 
-def _read_predictions(table: Table, target: Target) -> _Predictions | None:
+def _read_predictions(table: Table, position: int | None, usual: Task = "classes") -> _Predictions | None:
     if not {PREDICTED, CONFIDENCE} <= set(table.names):
         return None
     if (confidence := _probabilities(table, table.names.index(CONFIDENCE))) is None:
         return None
-    labels = np.full(len(table), "", object) if target.position is None else _class_names(table, target.position)
-    return _Predictions(labels, _class_names(table, table.names.index(PREDICTED)), confidence)
+    predicted, digits = table.column(table.names.index(PREDICTED)), check_digits(confidence)
+    # If every row was labelled, there are no check digits, and the first task is taken.
+    tasks: tuple[Task, ...] = ("tags", "classes") if usual == "tags" else ("classes", "tags")
+    names = {task: checked_names(predicted, task) for task in tasks}
+    task = max(tasks, key=lambda task: match_their_classes(names[task], digits).sum())
+    labels = np.full(len(table), "", object) if position is None else checked_names(table.column(position), task)
+    return _Predictions(task, labels, names[task], confidence)
 
 
 def _notice_corrections(table: Table, target: Target, earlier: _Predictions) -> None:
@@ -173,11 +221,6 @@ def _notice_corrections(table: Table, target: Target, earlier: _Predictions) -> 
             f"Followed {title}, not {PREDICTED}, where the two now differ, in {counted(len(rows), 'row')}: "
             f"{listed(rows)}."
         )
-
-
-def _class_names(table: Table, position: int) -> np.ndarray:
-    typed, codes = distinct_texts(table.column(position))
-    return np.array([class_name(cell) for cell in typed], dtype=object)[codes]
 
 
 def _probabilities(table: Table, position: int) -> np.ndarray | None:

@@ -7,18 +7,21 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl.data.labels import UNLABELED, encode_labels
-from graphssl.encoding.cells import as_text, distinct_texts, is_text
-from graphssl.io.table import Table, TableError, fold, no_such_column, tidy
+from graphssl.data.targets import Task
+from graphssl.encoding.cells import MISSING, as_text, distinct_texts, is_text
+from graphssl.io.table import Table, TableError, fold, no_such_column, tally, tidy
 
 # How data sets, and a failed look-up in a spreadsheet, write "no label".
 NO_LABEL = ("?", "#N/A")
+MAYBE_NO_LABEL = MISSING | {"-1", "-100"}
+SUGGEST_FIRST = "`graphssl suggest` lists the rows to label first."
 # `encode_labels` asks for two classes, and no cell can be one of these.
 _ANY_CLASSES = ["\0 one", "\0 another"]
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d{0,17})")
@@ -26,7 +29,7 @@ _WHOLE = re.compile(r"[+-]?(0|[1-9]\d{0,17})")
 
 @dataclass
 class Target:
-    """The labels of a table's rows.
+    """The labels of a table's rows, which are classes. Numbers and tags have subclasses.
 
     Attributes:
         title: The name of the label column.
@@ -37,6 +40,7 @@ class Target:
         named: The class that each of the user's class names stands for.
     """
 
+    task: ClassVar[Task] = "classes"
     title: str
     position: int | None
     labels: np.ndarray
@@ -52,6 +56,35 @@ class Target:
     def cells(self, labels: Sequence[Any] | np.ndarray) -> pa.Array:
         """Convert classes to cells that are spelt and typed as in the label column."""
         return self.examples.take(pa.array([self.index.get(label) for label in labels], pa.int64()))
+
+    def labels_of(self, cells: Sequence[Any]) -> list[Any]:
+        """Convert the values of such cells back."""
+        classes = list(self.index)
+        return list(map(dict(zip(self.cells(classes).to_pylist(), classes, strict=True)).get, cells))
+
+    def in_parquet(self, cells: pa.Array) -> pa.Array:
+        """Such cells in the type that a Parquet file gets."""
+        return cells
+
+    def choices(self) -> pa.Array:
+        """The cells that a reviewer is offered."""
+        return self.cells(sorted(self.index))
+
+    def describe(self, labels: Sequence[Any] | np.ndarray) -> str:
+        """Some labels in brief, for a summary."""
+        return tally(labels)
+
+    def can_learn(self, labels: np.ndarray) -> bool:
+        """Whether a model can be fitted to these labels."""
+        return len({*labels, *self.named.values()} - {None}) > 1
+
+
+def label_columns(tables: Sequence[Table], name: str) -> tuple[str, list[int | None], list[pa.ChunkedArray]]:
+    """The label column's title, and its position and cells in each table. It is empty in a table that lacks it."""
+    positions = [table.find(name) if table.matches(name) else None for table in tables]
+    pairs = list(zip(tables, positions, strict=True))
+    title = next((table.title(at) for table, at in pairs if at is not None), name)
+    return title, positions, [pa.chunked_array([pa.nulls(len(t))]) if at is None else t.column(at) for t, at in pairs]
 
 
 def read_targets(
@@ -75,9 +108,8 @@ def read_targets(
         named: Classes that need no label.
         needs_labels: Whether to refuse fewer than two classes.
     """
-    positions = [table.find(name) if table.matches(name) else None for table in tables]
-    title = next((table.title(at) for table, at in zip(tables, positions, strict=True) if at is not None), name)
-    columns = [pa.nulls(len(t)) if at is None else t.column(at) for t, at in zip(tables, positions, strict=True)]
+    title, positions, columns = label_columns(tables, name)
+    columns = [as_text(column) if pa.types.is_nested(column.type) else column for column in columns]
     column, kind = _as_one_column(columns, named)
     typed, codes = distinct_texts(column)
     starts = np.cumsum([0, *map(len, tables)])
@@ -99,7 +131,7 @@ def read_targets(
     if blank := [typed[code] for code in named_codes if not names[code]]:
         raise TableError(f"--classes has {blank[0]!r}, which means no label.")
     if case != "keep":
-        names = _one_spelling(names, place, merge=case == "merge")
+        names = one_spelling(names, place, merge=case == "merge")
 
     whole = all(_WHOLE.fullmatch(spelt) for spelt in names if spelt)
     classes = np.array([(int(spelt) if whole else spelt) if spelt else None for spelt in names], dtype=object)
@@ -179,7 +211,8 @@ def _implied_blanks(typed: list[str], title: str) -> list[str]:
     return marks
 
 
-def _one_spelling(names: list[str], place: Callable[[int], str], merge: bool) -> list[str]:
+def one_spelling(names: list[str], place: Callable[[int], str], merge: bool, noun: str = "class") -> list[str]:
+    """Refuse or `merge` names that differ only in letter case or a final full stop. `place` says where each is."""
     keys = [fold(name).removesuffix(".") or name for name in names]
     firsts: dict[str, int] = {}
     for index, name in enumerate(names):
@@ -187,7 +220,7 @@ def _one_spelling(names: list[str], place: Callable[[int], str], merge: bool) ->
         if names[first] != name and not merge:
             raise TableError(
                 f"The labels hold both {names[first]!r} ({place(first)}) and {name!r} "
-                f"({place(index)}). Spell them alike, or pass --case merge for one class "
+                f"({place(index)}). Spell them alike, or pass --case merge for one {noun} "
                 "or --case keep for two."
             )
     return [names[firsts[key]] for key in keys]
@@ -198,7 +231,7 @@ def _labelled_rows(labels: np.ndarray, unlabeled: str | None, named: list[Any], 
     try:
         # Its only warning is that nothing is left to label, which the summary says anyway.
         with warnings.catch_warnings(action="ignore"):
-            return encode_labels(labels, unlabeled, named)[0] != UNLABELED
+            return encode_labels(labels, unlabeled, named, are_classes=True)[0] != UNLABELED
     except ValueError as error:
         message = str(error).replace("unlabeled=None", "unlabeled=''").replace("unlabeled=", "--unlabeled=")
         if table.path.is_dir() and len(set(labels) - {None}) < 2:
@@ -206,5 +239,5 @@ def _labelled_rows(labels: np.ndarray, unlabeled: str | None, named: list[Any], 
         if all(label is None for label in labels) and not named:
             message += " `label` can also start from another file (--learn-from) or, for text, from names (--classes)."
         if len(set(labels) - {None}) < 2 and not named:
-            message += " `graphssl suggest` lists the rows to label first."
+            message += f" {SUGGEST_FIRST}"
         raise TableError(f"Column {title!r}: {re.sub(r', or in Python [^.]*', '', message)}") from None

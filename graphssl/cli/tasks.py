@@ -1,0 +1,162 @@
+"""What the commands do differently for classes, numbers and tags."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import graphssl
+from graphssl.data.targets import Task
+from graphssl.io.result_columns import CONFIDENCE, HIGH, LOW, PREDICTED, SUSPECTED
+from graphssl.tables.confidence import shown_confidence
+from graphssl.tables.number_target import shown_intervals, shown_numbers
+from graphssl.tables.results import checked_names
+
+if TYPE_CHECKING:
+    from graphssl.cli.loading import Dataset
+
+Columns = dict[str, pa.Array]
+
+
+class Classes:
+    """One class a row, with its confidence. The other tasks override what differs.
+
+    Attributes:
+        refuses: The options and commands that the task does not have.
+        measures: The columns after `predicted` that say how sure it is.
+        enough: What must hold before a model can be fitted.
+    """
+
+    name: ClassVar[Task] = "classes"
+    refuses: ClassVar[Collection[str]] = ()
+    measures: ClassVar[tuple[str, ...]] = (CONFIDENCE,)
+    enough: ClassVar = "two classes have labels"
+
+    @property
+    def suspected(self) -> str:
+        """The name of the column of what the other rows predict for a suspect label."""
+        return SUSPECTED[self.name]
+
+    def refuse(self, asked: Collection[str]) -> None:
+        """Refuse any of these options and commands that the task does not have."""
+        if unfit := [name for name in asked if name in self.refuses]:
+            raise ValueError(
+                f"{unfit[0]} does not work with {self.name}, which is the task here. If each value is a class, pass "
+                "--task classes."
+            )
+
+    def describe(self, labels: np.ndarray, is_recognised: bool) -> str:
+        """The summary's line that names the task."""
+        are_numbers = is_recognised and sum(isinstance(label, int) for label in set(labels)) > 2
+        return "Task: classes." + " To predict amounts instead, pass --task numbers." * are_numbers
+
+    def estimator(self, seed: int, **method: Any) -> Any:
+        """The automatic estimator, unless `method` has a builder and a solver."""
+        kind = graphssl.GraphClassifier if method else graphssl.AutoGraphClassifier
+        return kind(**method, task=self.name, unlabeled=None, random_state=seed)
+
+    def fit_arguments(self, data: Dataset) -> dict[str, Any]:
+        rounds = [np.flatnonzero(np.isin(data.rows, rows)) for rows in data.audit.rounds.values()]
+        return {"audit": rounds, "audit_among": np.arange(len(data.rows))}
+
+    def summary(self, fitted: Any, row_names: Any, **verbose: bool) -> str:
+        return str(fitted.summary(**verbose, row_names=row_names))
+
+    def strata(self, fitted: Any) -> np.ndarray:
+        """Each row's group, such that two files may have other shares of the groups and still be alike."""
+        return np.asarray(fitted.transduction_)
+
+    def given_columns(self, data: Dataset) -> Columns:
+        """The result columns while nothing is predicted."""
+        certain = pa.array(np.ones(len(data.table)), mask=~data.given)
+        return {PREDICTED: data.target.cells(data.target.labels), CONFIDENCE: certain}
+
+    def predictions(self, fitted: Any, data: Dataset) -> Columns:
+        """The result columns. Given labels are kept, and a row that took no part has nothing."""
+        found = data.for_table(np.array(fitted.transduction_.tolist(), dtype=object), None)
+        predicted = data.target.cells(np.where(data.given, data.target.labels, found))
+        probability = data.for_table(self._confidence(fitted), np.nan)
+        confidence = shown_confidence(probability, checked_names(predicted, self.name), data.given)
+        return {PREDICTED: predicted, CONFIDENCE: pa.array(confidence, from_pandas=True)}
+
+    def describe_certainty(self, added: Columns, rows: np.ndarray) -> str:
+        return f"Mean confidence {np.asarray(added[CONFIDENCE])[rows].mean():.2f}."
+
+    def suspects(self, fitted: Any) -> pd.DataFrame:
+        return fitted.suspects()
+
+    def for_store(self, columns: Any) -> dict[str, Any]:
+        """The `measures` among these columns, as arguments of `StoreCache.save_predictions`."""
+        return {"confidence": columns[CONFIDENCE]}
+
+    def _confidence(self, fitted: Any) -> np.ndarray:
+        return np.asarray(fitted.label_distributions_.max(axis=1))
+
+
+class _WithoutClasses(Classes):
+    refuses: ClassVar[Collection[str]] = ("--audit", "--accept", "--class-shares", "explain", "The column 'audit'")
+    enough: ClassVar = "two rows have different labels"
+
+    def fit_arguments(self, data: Dataset) -> dict[str, Any]:
+        return {}
+
+    def strata(self, fitted: Any) -> np.ndarray:
+        return np.zeros(len(fitted.transduction_), int)
+
+
+class Tags(_WithoutClasses):
+    """Any number of tags a row. The confidence is that all of them are right."""
+
+    name = "tags"
+
+    def describe(self, labels: np.ndarray, is_recognised: bool) -> str:
+        return "Task: tags." + " To take each whole cell as one class, pass --task classes." * is_recognised
+
+    def _confidence(self, fitted: Any) -> np.ndarray:
+        return np.asarray(fitted.to_frame()[CONFIDENCE])
+
+
+class Numbers(_WithoutClasses):
+    """A number a row, with its 90% interval."""
+
+    name = "numbers"
+    refuses = (*_WithoutClasses.refuses, "--classes", "--probabilities")
+    measures = (LOW, HIGH)
+
+    def describe(self, labels: np.ndarray, is_recognised: bool) -> str:
+        return "Task: numbers." + " To take each value as a class, pass --task classes." * is_recognised
+
+    def estimator(self, seed: int, **method: Any) -> Any:
+        return (graphssl.GraphRegressor if method else graphssl.AutoGraphRegressor)(**method, random_state=seed)
+
+    def summary(self, fitted: Any, row_names: Any, **verbose: bool) -> str:
+        return str(fitted.summary(**verbose))
+
+    def given_columns(self, data: Dataset) -> Columns:
+        return dict.fromkeys((PREDICTED, LOW, HIGH), data.target.cells(data.target.labels))
+
+    def predictions(self, fitted: Any, data: Dataset) -> Columns:
+        shown, given = shown_intervals(fitted.transduction_, *fitted.intervals_.T), data.target.labels.astype(float)
+        return {
+            name: pa.array(np.where(data.given, given, data.for_table(values, np.nan)), from_pandas=True)
+            for name, values in zip((PREDICTED, LOW, HIGH), shown, strict=True)
+        }
+
+    def describe_certainty(self, added: Columns, rows: np.ndarray) -> str:
+        width = np.median((np.asarray(added[HIGH]) - np.asarray(added[LOW]))[rows])
+        return f"A typical 90% interval is {float(f'{width:.3g}'):,.10g} wide."
+
+    def suspects(self, fitted: Any) -> pd.DataFrame:
+        found = fitted.suspects()
+        predicted = found["predicted"].to_numpy(float)
+        return found.assign(predicted=shown_numbers(predicted, np.minimum(np.abs(predicted), fitted.error_estimate_)))
+
+    def for_store(self, columns: Any) -> dict[str, Any]:
+        return {"confidence": None, "low": columns[LOW], "high": columns[HIGH]}
+
+
+TASKS: dict[str, Classes] = {task.name: task for task in (Classes(), Numbers(), Tags())}

@@ -1,0 +1,118 @@
+"""A column of given numbers, and the digits to which predicted ones are shown."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphssl._utils.wording import counted
+from graphssl.data.targets import Task
+from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_number, numbers_among, without_missing
+from graphssl.io.numbers import decimal_mark_of, read_amount, typed_numbers, usual_unit
+from graphssl.io.table import Table, TableError, tidy
+from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns
+
+DATE_OR_TIME = re.compile(r"\d+([-/.])\w+\1\d+\b.*|-?\d+:\d\d.*|-?\d+ days?,? .*|(\d+ ?[dhms]\w* ?){2,}")
+_AS_CLASSES = "or pass --task classes if the labels are classes."
+# An interval as narrow as rounding errors must not bring them into view.
+_MOST_DIGITS = 9
+
+
+@dataclass
+class NumberTarget(Target):
+    """Labels that are floats. `decimal` is the mark with which the file writes them, if it shows one."""
+
+    task: ClassVar[Task] = "numbers"
+    decimal: str | None = None
+
+    def cells(self, labels: Sequence[Any] | np.ndarray) -> pa.Array:
+        return pa.array(list(labels), pa.float64())
+
+    def labels_of(self, cells: Sequence[Any]) -> list[Any]:
+        return list(cells)
+
+    def describe(self, labels: Sequence[Any] | np.ndarray) -> str:
+        low, median, high = (f"{value:,.10g}" for value in np.quantile(np.array(labels, float), [0, 0.5, 1]))
+        return low if low == high else f"from {low} to {high}, median {median}"
+
+    def can_learn(self, labels: np.ndarray) -> bool:
+        return len(set(labels) - {None}) > 1
+
+
+def read_number_targets(
+    tables: Sequence[Table], name: str, unlabeled: Collection[str], *, needs_labels: bool = True
+) -> list[Target]:
+    """Read the labels as numbers. NA and the like count as blank, as do the `unlabeled` values, and -1 is a number."""
+    title, positions, columns = label_columns(tables, name)
+    targets: list[Target] = []
+    units: dict[str, Table] = {}
+    for table, position, column in zip(tables, positions, columns, strict=True):
+        values, decimal = np.full(len(table), np.nan), table.decimal
+        if position is not None:
+            text = pc.if_else(_is_marked(column, unlabeled), None, without_missing(column))
+            values = _read(table, position, column, text, f" of {table.path}" * (len(tables) > 1))
+            values[np.isin(values, numbers_among(pa.array(unlabeled, pa.string())))] = np.nan
+            decimal = decimal or decimal_mark_of(text.drop_null().unique().to_pylist())
+            units[usual_unit(text)] = table
+        labels = np.where(np.isnan(values), np.array(None), values)
+        targets.append(NumberTarget(title, position, labels, pa.array([], pa.float64()), {}, {}, decimal))
+    if len(named := [unit for unit in units if unit]) > 1:
+        places = " and ".join(f"{unit!r} in {units[unit].path}" for unit in named)
+        raise TableError(f"Column {title!r} has the units {places}. Use one unit throughout.")
+    labels = np.concatenate([target.labels for target in targets])
+    if needs_labels and not targets[0].can_learn(labels):
+        count = counted(len(set(labels) - {None}), "different number")
+        raise TableError(f"Column {title!r} holds {count}. Label rows with at least two. {SUGGEST_FIRST}")
+    return targets
+
+
+def shown_numbers(values: np.ndarray, reach: np.ndarray, rounding: Any = np.rint) -> np.ndarray:
+    """Round each value at the third significant digit of its `reach`, which is how far off it may be."""
+    scale = np.maximum(reach, np.abs(values) * 10.0 ** (3 - _MOST_DIGITS))
+    decimals = 2 - np.floor(np.log10(np.where(scale > 1e-300, scale, 1)))
+    # Only positive powers of ten are exact. Adding 0 turns -0 into 0.
+    up, down = 10 ** np.maximum(decimals, 0), 10 ** np.maximum(-decimals, 0)
+    return rounding(np.round(values * up / down, 6)) * down / up + 0.0
+
+
+def shown_intervals(predicted: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
+    """The three, rounded as the shorter side of each interval warrants. No interval gets narrower."""
+    shorter = np.minimum(predicted - low, high - predicted)
+    reach = np.where(shorter > 0, shorter, high - low)
+    return [shown_numbers(*each) for each in [(predicted, reach), (low, reach, np.floor), (high, reach, np.ceil)]]
+
+
+def _is_marked(column: pa.ChunkedArray, unlabeled: Collection[str]) -> np.ndarray:
+    typed, codes = distinct_texts(column)
+    marks = {"", *map(tidy, unlabeled)}
+    return np.array([tidy(cell) in marks for cell in typed])[codes]
+
+
+def _read(table: Table, position: int, column: pa.ChunkedArray, text: pa.ChunkedArray, file: str) -> np.ndarray:
+    """Each row's number, or NaN where `text` is null. Any other cell is refused."""
+    is_filled = np.asarray(text.is_valid())
+    if is_number(column.type):
+        values = as_floats(column).astype(float)
+    elif pa.types.is_temporal(column.type):
+        values = np.full(len(table), np.nan)
+    else:
+        values = typed_numbers(table, position, text, _AS_CLASSES)
+    if not len(rows := np.flatnonzero(is_filled & ~np.isfinite(values))):
+        return np.where(is_filled, values, np.nan)
+    cells = list(map(tidy, as_text(column).take(rows).to_pylist()))
+    # One word or one other unit can make the whole column unreadable, so name a cell that is at fault.
+    amounts, unit = list(map(read_amount, cells)), usual_unit(text)
+    at = next((at for at, each in enumerate(amounts) if each is None or each.unit != unit), 0)
+    start = f"Column {table.title(position)!r} is read as numbers, but row {table.row_names[rows[at]]}{file} has"
+    if pa.types.is_temporal(column.type) or DATE_OR_TIME.fullmatch(cells[at]):
+        raise TableError(
+            f"{start} the date or duration {cells[at][:40]!r}. Convert the column to days, minutes or the like."
+        )
+    raise TableError(
+        f"{start} {cells[at][:40]!r}. Write plain numbers in one unit, give a value that means no label as "
+        f"--unlabeled, {_AS_CLASSES}"
+    )

@@ -1,0 +1,112 @@
+"""What the given labels say about the task: whether they are plainly classes, numbers or tags, or leave it in doubt."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from graphssl._utils.wording import counted
+from graphssl.data.tags import NO_TAGS, find_separator, split_tags
+from graphssl.data.target_kinds import FEW_CLASSES, are_class_codes, tag_list
+from graphssl.data.targets import Task
+from graphssl.io.numbers import Amount, read_amount
+from graphssl.tables.number_target import DATE_OR_TIME
+
+# Fewer different values than this, such as 3, 7 and 404, are too few to look like measurements.
+_FEWEST_MEASUREMENTS = 5
+# Many classes that are numbered from 0 or 1 leave hardly a code out. Counts and scores thin out at the ends.
+_CODES_IN_USE = 0.9
+# Fewer lists than one label in ten may be a labeller's hesitation between two classes.
+_FEW_LISTS = 0.1
+_WRITTEN_BY_A_PROGRAM = re.compile(r"\[(['\"].*)?\]")
+
+
+class Doubt(NamedTuple):
+    """Labels that may be classes or the `other` task. The `cause` completes "The column holds"."""
+
+    other: Task
+    cause: str
+
+
+def read_signs(counts: Mapping[str, int]) -> Task | Doubt:
+    """The task that these labels show, each of which was given so many times."""
+    amounts = {cell: amount for cell in counts if (amount := read_amount(cell))}
+    # Letters after the digits are a unit only if they are always the same: 1st and 2nd, or 12A and 12B, are names.
+    usual = Counter(amount.unit for amount in amounts.values()).most_common(1)
+    amounts = {cell: each for cell, each in amounts.items() if not each.unit.isalpha() or each.unit == usual[0][0]}
+    if 2 * len(amounts) > len(counts):
+        signs = _of_amounts(amounts, np.array([counts[cell] for cell in amounts]))
+        if signs != "classes" or len(amounts) == len(counts):
+            return signs
+    times = [cell for cell in counts if DATE_OR_TIME.fullmatch(cell)]
+    if len(times) > max(FEW_CLASSES, len(counts) / 2) and np.median([counts[cell] for cell in times]) == 1:
+        return Doubt("numbers", f"dates or durations, such as {times[0]}, which must be converted to count as numbers")
+    return _of_words(counts)
+
+
+def _of_amounts(amounts: Mapping[str, Amount], counts: np.ndarray) -> Task | Doubt:
+    cells, values = list(amounts), np.array([amount.value for amount in amounts.values()])
+    if any(re.match(r"0\d", cell) for cell in cells):
+        return "classes"
+    if all(amount.is_plain for amount in amounts.values()):
+        codes, places = np.unique(values, return_inverse=True)
+        if _are_codes(codes, np.bincount(places, counts)):
+            return "classes"
+        return Doubt("numbers", f"{len(codes):,} different whole numbers, such as {cells[0]} and {cells[1]}")
+    if len(cells) == 1:
+        return "numbers"
+    if len(cells) == 2 and counts.min() > 1:
+        return "classes"
+    if _may_be_grades(values, counts):
+        return Doubt("numbers", f"{len(cells):,} values that may be grades or codes, such as {cells[0]} and {cells[1]}")
+    return "numbers"
+
+
+def _are_codes(codes: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether distinct whole numbers, in rising order, are plainly classes."""
+    if len(codes) < _FEWEST_MEASUREMENTS:
+        return True
+    if len(codes) <= FEW_CLASSES:
+        return bool(np.median(counts) > 1) or are_class_codes(codes)
+    is_numbered = codes[0] in (0, 1) and len(codes) >= _CODES_IN_USE * codes[-1]
+    # Only a person who labels class by class gives each value equally often.
+    return bool(is_numbered or 1 < counts.min() == counts.max())
+
+
+def _may_be_grades(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether fractions or prices may name classes, as the grades 0.5, 1.0 and 1.5 or the plans $5 and $10 do."""
+    distinct = np.unique(values)
+    if len(distinct) > FEW_CLASSES:
+        # However often measurements repeat, some occur only once.
+        return bool(counts.min() > 1)
+    if len(distinct) < len(values) or counts.mean() >= 2:
+        return True
+    if len(distinct) < _FEWEST_MEASUREMENTS:
+        return all(float(f"{value:.2g}") == value for value in distinct)
+    # They fill at least half of the steps of a scale.
+    return bool(np.ptp(distinct) / np.diff(distinct).min() < 2 * len(distinct))
+
+
+def _of_words(counts: Mapping[str, int]) -> Task | Doubt:
+    separator = find_separator(counts)
+    parts = {cell: split_tags(cell, separator) for cell in counts}
+    if counts and all(map(_WRITTEN_BY_A_PROGRAM.fullmatch, counts)):
+        return "tags"
+    lists = [cell for cell in counts if len(parts[cell]) > 1]
+    if not lists:
+        return Doubt("tags", f"{NO_TAGS!r}, but no list of tags") if NO_TAGS in map(str.lower, counts) else "classes"
+    n_lists, n_labels = sum(counts[cell] for cell in lists), sum(counts.values())
+    are_reused = max(Counter(part for each in parts.values() for part in each).values()) > 1
+    n_lengths = len({len(each) for each in parts.values()})
+    if separator != ",":
+        are_tags = bool(tag_list(list(counts))) or (are_reused and n_lengths > 1)
+    elif not (are_tags := bool(tag_list(list(counts)))):
+        # Names often hold a comma, as "Salem, OR" does. But their parts are no labels, and they have one or two forms.
+        joins_labels = any(all(part in counts for part in parts[cell]) for cell in lists)
+        if not (joins_labels or (are_reused and n_lengths > 2)):
+            return "classes"
+    if are_tags and n_lists >= max(2, _FEW_LISTS * n_labels):
+        return "tags"
+    return Doubt("tags", f"{separator!r} in {n_lists:,} of its {counted(n_labels, 'label')}, such as {lists[0][:60]!r}")

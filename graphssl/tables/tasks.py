@@ -1,0 +1,71 @@
+"""Settling whether the labels are classes, numbers or tags, and reading them as such."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from graphssl.data.targets import Task
+from graphssl.encoding.cells import distinct_texts
+from graphssl.io.table import Table, TableError, fold, tidy
+from graphssl.tables.number_target import read_number_targets
+from graphssl.tables.results import earlier_task
+from graphssl.tables.tag_target import holds_lists, read_tag_targets
+from graphssl.tables.target import MAYBE_NO_LABEL, Target, class_name, label_columns, read_targets
+from graphssl.tables.task_signs import Doubt, read_signs
+
+_MEANING = {"classes": "if each value is a class", "numbers": "to predict amounts", "tags": "if a row can have several"}
+
+
+def recognise_task(tables: Sequence[Table], name: str, unlabeled: Collection[str]) -> Task:
+    """The task that the label column plainly shows, or that an earlier run on it had.
+
+    Raises:
+        TableError: If the labels leave it in doubt, or no longer look like the classes that an earlier run predicted.
+    """
+    title, positions, columns = label_columns(tables, name)
+    earlier = next(filter(None, map(earlier_task, tables, positions)), None)
+    if earlier in ("numbers", "tags"):
+        return earlier
+    signs: Task | Doubt
+    if any(holds_lists(column.type) for column in columns):
+        signs = "tags"
+    elif any(table.path.is_dir() for table in tables) or any(pa.types.is_dictionary(each.type) for each in columns):
+        signs = "classes"
+    else:
+        signs = read_signs(_count_labels(columns, unlabeled))
+    if earlier and not isinstance(signs, Doubt) and signs != earlier:
+        signs = Doubt(signs, f"labels that now look like {signs}, but an earlier run took them as classes")
+    if isinstance(signs, Doubt):
+        choices = ", or ".join(f"--task {task} {_MEANING[task]}" for task in (signs.other, "classes"))
+        raise TableError(f"Column {title!r} holds {signs.cause}. Pass {choices}.")
+    return signs
+
+
+def read_labels(
+    task: Task,
+    tables: Sequence[Table],
+    name: str,
+    unlabeled: Collection[str],
+    case: str | None,
+    named: Sequence[str] = (),
+    *,
+    needs_labels: bool = True,
+) -> list[Target]:
+    """Read the labels of one or more tables for this task. The other arguments are those of `read_targets`."""
+    if task == "numbers":
+        return read_number_targets(tables, name, unlabeled, needs_labels=needs_labels)
+    read = read_tag_targets if task == "tags" else read_targets
+    return read(tables, name, unlabeled, case, named, needs_labels=needs_labels)
+
+
+def _count_labels(columns: Sequence[pa.ChunkedArray], unlabeled: Collection[str]) -> Counter[str]:
+    """How often each label occurs. A value that may mean no label says nothing about the task."""
+    counts: Counter[str] = Counter()
+    blanks = set(map(class_name, unlabeled))
+    for typed, codes in map(distinct_texts, columns):
+        for cell, count in zip(typed, np.bincount(codes).tolist(), strict=True):
+            if (name := class_name(cell)) not in blanks and fold(name) not in MAYBE_NO_LABEL:
+                counts[tidy(cell)] += count
+    return counts
