@@ -35,16 +35,23 @@ _COMPONENTS = (64, 128, 256)
 _MOST_WORK = 0.4
 # New rows are not among those on which the recall was measured, and may be less typical.
 _NEW_ROW_MARGIN = 1.5
+# A new row whose neighbours lie farther off than most rows' do has many near ties, so it is searched again, harder.
+_USUAL_SHARE, _FAR_ROW_MARGIN = 0.85, 6
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How hard to search: on how many components, how many cells of each level to probe, and how many to re-rank."""
+    """How hard to search: on how many components, how many cells of each level to probe, and how many to re-rank.
+
+    The rest is measured on the sample: the rows compared with each query, the distances within which most rows have
+    their first, second and later neighbours, and the recall.
+    """
 
     n_components: int
     n_probes: tuple[int, ...]
     n_candidates: int
-    n_compared: float = 0
+    n_compared: float
+    usual_radii: tuple[float, ...]
     recall: float = 1
 
 
@@ -80,7 +87,10 @@ class ApproximateIndex:
             if plan is None:
                 return *exact_search(queries, data, k), 1.0
             require_affordable(len(queries) * plan.n_compared, plan.n_components)
-            indices, distances = self._search(queries, k, plan if is_own else _widened(plan))
+            indices, distances = self._search(queries, k, plan if is_own else _widened(plan, _NEW_ROW_MARGIN))
+            far = [] if is_own else np.flatnonzero(distances[:, -1] > plan.usual_radii[k - 1])
+            if len(far):
+                indices[far], distances[far] = self._search(queries[far], k, _widened(plan, _FAR_ROW_MARGIN))
         short = np.flatnonzero(indices[:, -1] == MISSING)
         if len(short):
             indices[short], distances[short] = exact_search(queries[short], data, k)
@@ -103,7 +113,7 @@ class ApproximateIndex:
             def search(batch: slice) -> None:
                 rows = order[batch]
                 candidates = self._candidates(cells, points[rows], home[rows], plan)
-                for chunk in row_chunks(len(rows), queries.shape[1], 1 << 17):
+                for chunk in row_chunks(len(rows), queries.shape[1], 1 << 18):
                     part = rows[chunk]
                     indices[part], distances[part] = rerank(queries[part], self._data, candidates[chunk], k)
                 bar.update(len(rows))
@@ -131,6 +141,7 @@ class ApproximateIndex:
             self._truth = map_threads(lambda job: job(), jobs)[0]
         # A row always finds itself, which must not count towards the recall.
         true_indices, radii = self._truth[0][:, 1 : depth + 1], self._truth[1][:, depth, None]
+        usual_radii = tuple(np.quantile(self._truth[1][:, 1 : depth + 1], _USUAL_SHARE, axis=0).tolist())
         for n_components in (*self._components, data.shape[1]):
             cells = self._cells_on(n_components)
             levels, points = self._fitted.cells[n_components][0], cells.points[checked]
@@ -138,7 +149,7 @@ class ApproximateIndex:
             n_probes = _probes_needed(levels, points, cells.cell_of[true_indices], coverage)
             n_compared = np.diff(cells.starts)[nearest_centers(levels, points, n_probes)].sum(axis=1).mean()
             if n_compared * n_components <= _MOST_WORK * data.size:
-                plan = Plan(n_components, n_probes, 4 * depth + 20, float(n_compared))
+                plan = Plan(n_components, n_probes, 4 * depth + 20, float(n_compared), usual_radii)
                 candidates = self._candidates(cells, points, cells.cell_of[checked], plan)
                 is_true = candidate_distances(data[checked], data, np.maximum(candidates, 0)) <= radii
                 n_true = np.cumsum(is_true & (candidates != MISSING) & (candidates != checked[:, None]), axis=1)
@@ -193,8 +204,8 @@ class ApproximateIndex:
         return points
 
 
-def _widened(plan: Plan) -> Plan:
-    *n_probes, n_candidates = (int(np.ceil(_NEW_ROW_MARGIN * n)) for n in (*plan.n_probes, plan.n_candidates))
+def _widened(plan: Plan, margin: float) -> Plan:
+    *n_probes, n_candidates = (int(np.ceil(margin * n)) for n in (*plan.n_probes, plan.n_candidates))
     return replace(plan, n_probes=tuple(n_probes), n_candidates=n_candidates)
 
 

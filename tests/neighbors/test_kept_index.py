@@ -68,6 +68,15 @@ def test_approximate_queries_reach_the_recall_in_any_company(metric, n_columns, 
 
 
 @pytest.mark.usefixtures("approximate_search")
+def test_rows_unlike_the_fitted_ones_reach_the_recall_too():
+    X = low_rank(6000, 20)
+    new = 3 * X[:200]
+    found = NeighborSearch(X).query(new, 10)
+    assert found.recall < 1
+    assert np.mean(found.distances <= np.sort(cdist(new, X))[:, 9:10] + 1e-9) >= 0.98
+
+
+@pytest.mark.usefixtures("approximate_search")
 @pytest.mark.parametrize("n_columns", [20, 120])
 def test_a_pickle_is_small_and_answers_alike_without_fitting_again(n_columns, monkeypatch):
     X = low_rank(4000, n_columns)

@@ -37,6 +37,34 @@ def test_float32_features_of_any_scale(scale):
     np.testing.assert_array_equal(found.indices, true_neighbors(X, 5)[0])
 
 
+@pytest.mark.parametrize("scale", [1e-30, 1, 1e30])
+@pytest.mark.parametrize("n_columns", [20, 200])
+def test_approximate_search_of_float32_features_of_any_scale(scale, n_columns):
+    X = hard_data("low rank")[:, :n_columns]
+    found = Samples.from_data((X * scale).astype(np.float32)).neighbors(5, search="approximate")
+    distances = cdist(X[:200], X)
+    np.testing.assert_allclose(
+        found.distances[:200] / scale, np.take_along_axis(distances, found.indices[:200], 1), 1e-5
+    )
+    assert np.mean(found.distances[:200] / scale <= np.sort(distances)[:, 5:6] * 1.0001) > 0.97
+
+
+@pytest.mark.parametrize("n_queries", [3, 600])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_exact_search_gives_ties_to_the_earlier_row(n_queries, dtype):
+    X = np.random.default_rng(0).integers(2, size=(600, 12)).astype(dtype)
+    expected = np.argsort(cdist(X[:n_queries], X), axis=1, kind="stable")[:, :7]
+    np.testing.assert_array_equal(nearest_rows(X[:n_queries], X, 7).indices, expected)
+
+
+def test_exact_search_tells_apart_what_float32_cannot():
+    rng = np.random.default_rng(0)
+    directions = rng.normal(size=(600, 20))
+    lengths = 1 + 1e-10 * rng.permutation(600)
+    X = directions * (lengths / np.linalg.norm(directions, axis=1))[:, None]
+    assert (nearest_rows(np.zeros((600, 20)), X, 5).indices == np.argsort(lengths)[:5]).all()
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_features_whose_squares_do_not_fit_are_refused(scale):
