@@ -3,7 +3,8 @@
 import pickle
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,6 +12,7 @@ from sklearn.base import clone
 
 from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
+from graphssl.data.targets import Task
 from graphssl.graph import Graph
 from graphssl.graph.weights import neighbor_weights
 from graphssl.plugin import registry
@@ -21,6 +23,8 @@ __all__ = ["check_builder", "check_solver"]
 
 # A change below this fraction of the scores' standard deviation may be the error of an iterative solver.
 _SOLVER_ERROR = 0.01
+# The targets of the three blobs. The last tag is on two of them.
+_BLOB_VALUES = {"numbers": np.array([[0.0], [1], [2]]), "tags": np.array([[1.0, 0, 0], [0, 1, 1], [0, 0, 1]])}
 
 
 def check_builder(builder: str | Builder, *, sparse: bool = False) -> None:
@@ -73,12 +77,13 @@ def check_builder(builder: str | Builder, *, sparse: bool = False) -> None:
 def check_solver(solver: str | Solver) -> None:
     """Check that a solver keeps the contract of `Solver`.
 
-    The solver must:
+    For each of its `tasks`, the solver must:
 
     - support scikit-learn's `clone`, and leave its parameters, the samples and the graph unchanged;
-    - return finite scores for every row and class, on the inputs of `check_builder` and with isolated vertices;
+    - return finite scores for every row and output, on the inputs of `check_builder` and with isolated vertices;
     - give the same scores for the same samples;
-    - label three well-separated clusters correctly;
+    - label three well-separated clusters correctly. Each number must be nearer to its cluster's than to another's, and
+      a tag's score must be higher in the clusters that have it;
     - work without features unless `needs_features` is true, and without distances unless `needs_distances` is true;
     - if it returns a `score_new`, return one that can be pickled and that agrees with its scores;
     - if it returns a `left_out`, label those clusters rightly with it too, and give each row left-out scores that stay
@@ -96,56 +101,92 @@ def check_solver(solver: str | Solver) -> None:
     """
     plugin = registry.make_solver(solver) if isinstance(solver, str) else solver
     _check_parameters(plugin, Solver)
-    for case, samples in _cases().items():
-        with _rule(plugin, f"give finite scores on {case}"), _unchanged(plugin, samples):
+    with _rule(plugin, "list any of 'classes', 'numbers' and 'tags' in the tuple tasks"):
+        _require(plugin.tasks and set(plugin.tasks) <= {"classes", *_BLOB_VALUES}, f"it is {plugin.tasks!r}")
+    for task in plugin.tasks:
+        _check_task(plugin, task)
+
+
+def _check_task(plugin: Solver, task: Task) -> None:
+    def rule(text: str) -> AbstractContextManager[None]:
+        return _rule(plugin, text if task == "classes" else f"{text} (with {task})")
+
+    for case, blobs in _cases().items():
+        samples = _for_task(blobs, task)
+        with rule(f"give finite scores on {case}"), _unchanged(plugin, samples):
             graph = _knn_graph(samples)
             plugin.run(graph, samples)
             _require((graph.adjacency != _knn_graph(samples).adjacency).nnz == 0, "it changed the graph")
 
-    samples = _blobs(spacing=30)
+    samples = _for_task(_blobs(spacing=30), task)
     graph, truth = _knn_graph(samples), np.arange(samples.n_rows) % 3
-    with _rule(plugin, "label three far-apart blobs rightly"):
+    with rule("label three far-apart blobs rightly"):
         solution = plugin.run(graph, samples)
-        _require((solution.codes(samples) == truth).all(), "some rows are wrong")
-    with _rule(plugin, "give the same scores for the same samples, drawing any randomness from samples.seed"):
+        is_right = solution.reached & _is_right(solution.scores, truth, samples)
+        _require(is_right[samples.unlabeled].all(), "some rows are wrong")
+    with rule("give the same scores for the same samples, drawing any randomness from samples.seed"):
         _require(np.allclose(solution.scores, clone(plugin).run(graph, samples).scores), "two runs differ")
-    with _rule(plugin, "cope with isolated vertices, labelled or not"):
+    with rule("cope with isolated vertices, labelled or not"):
         is_cut = np.isin(graph.source, (0, 50)) | np.isin(graph.target, (0, 50))
         plugin.run(graph.replace(weight=np.where(is_cut, 0, graph.weight)), samples)
     if not plugin.needs_features:
-        with _rule(plugin, "work without features, since needs_features is false"):
-            plugin.run(graph, Samples(None, samples.codes, samples.n_classes))
+        with rule("work without features, since needs_features is false"):
+            plugin.run(graph, samples.with_features(None))
     if not plugin.needs_distances:
-        with _rule(plugin, "work without distances, since needs_distances is false"):
+        with rule("work without distances, since needs_distances is false"):
             plugin.run(graph.replace(distance=None), samples)
     if solution.score_new is not None:
-        with _rule(plugin, "give a score_new that can be pickled and agrees with its scores"):
+        with rule("give a score_new that can be pickled and agrees with its scores"):
             scores = pickle.loads(pickle.dumps(solution.score_new))(samples.features)
             _require(scores.shape == solution.scores.shape, f"its shape is {scores.shape}")
-            _require(np.mean(scores.argmax(axis=1) == truth) > 0.95, "it labels the blobs otherwise")
+            _require(_is_right(scores, truth, samples).mean() > 0.95, "it labels the blobs otherwise")
     if solution.left_out is not None:
-        with _rule(plugin, "give a left_out with finite scores for the labelled rows, in their order"):
+        with rule("give a left_out with finite scores for the labelled rows, in their order"):
             scores = solution.left_out()
             _require(scores.shape == (len(samples.labeled), samples.n_classes), f"its shape is {scores.shape}")
             _require(np.isfinite(scores).all(), "some are NaN or infinite")
-            _require(np.mean(scores.argmax(axis=1) == truth[samples.labeled]) > 0.8, "it labels the blobs otherwise")
-        with _rule(plugin, "give a left_out that leaves each row's own label out"):
-            _require_no_leak(plugin)
+            _require(_is_right(scores, truth[samples.labeled], samples).mean() > 0.8, "it labels the blobs otherwise")
+        with rule("give a left_out that leaves each row's own label out"):
+            _require_no_leak(plugin, task)
 
 
-def _require_no_leak(solver: Solver) -> None:
+def _for_task(blobs: Samples, task: Task) -> Samples:
+    """The blobs with a number or with tags for each class, on the scale that `Samples.targets` promises."""
+    if task == "classes":
+        return blobs
+    values = _BLOB_VALUES[task][blobs.codes]
+    given = values[blobs.labeled]
+    values = (values - given.mean(axis=0)) / (given.std() if task == "numbers" else 1)
+    return replace(blobs, codes=np.minimum(blobs.codes, 0), n_classes=values.shape[1], task=task, values=values)
+
+
+def _is_right(scores: np.ndarray, blobs: np.ndarray, samples: Samples) -> np.ndarray:
+    """Whether each row's scores fit its blob. The samples' first three rows are one of each blob."""
+    if samples.task == "classes":
+        return scores.argmax(axis=1) == blobs
+    targets = samples.centered_labels()[:3]
+    if samples.task == "numbers":
+        return np.abs(scores - targets.T).argmin(axis=1) == blobs
+    # The scores of tags are calibrated afterwards, so only their order matters.
+    has_tag = targets[blobs] > 0
+    midway = (scores.mean(axis=0, where=has_tag) + scores.mean(axis=0, where=~has_tag)) / 2
+    return ((scores > midway) == has_tag).all(axis=1)
+
+
+def _require_no_leak(solver: Solver, task: Task) -> None:
     """Change one label at a time, on blobs that touch. Hiding it instead would fail a formula that is approximate."""
-    samples = _blobs(spacing=3)
+    samples = _for_task(_blobs(spacing=3), task)
     graph = _knn_graph(samples)
     left_out = solver.run(graph, samples).left_out
     if left_out is None:
         return
     before = left_out()
-    for position, row in enumerate(samples.labeled[:3]):
-        codes = samples.codes.copy()
-        codes[row] = (codes[row] + 1) % samples.n_classes
-        if left_out := solver.run(graph, samples.with_labels(codes, samples.n_classes)).left_out:
-            change = np.abs(left_out()[position] - before[position]).max()
+    for row in range(3):
+        # The first rows are labelled, and each is in another blob than the next.
+        taken = np.arange(samples.n_rows)
+        taken[row] += 1
+        if left_out := solver.run(graph, samples.with_targets_of(samples.take(taken))).left_out:
+            change = np.abs(left_out()[row] - before[row]).max()
             _require(change <= _SOLVER_ERROR * before.std(), f"the scores of row {row} change with its label")
 
 

@@ -28,20 +28,21 @@ if TYPE_CHECKING:
     cls=ListOption,
     metavar="NAME...",
     help="The builders to compare, such as knn sknn 'knn(n_neighbors=5)', or `all` for every installed one. "
-    "By default, the general-purpose builders are compared, along with the automatic classifier and with always "
-    "guessing the commonest class. Your own network is always compared too, under the name `network`.",
+    "By default, the general-purpose builders are compared, along with the automatic choice and with always "
+    "guessing the commonest class, the median or the commonest tags. "
+    "Your own network is always compared too, under the name `network`.",
 )
 @click.option(
     "--solvers",
     cls=ListOption,
     metavar="NAME...",
     help="The solvers to try with each builder, such as harmonic 'spreading(alpha=0.9)', or `all` for every "
-    "installed one. The default is matern, or five solvers on a network without features.",
+    "installed one. The default is matern, or several solvers on a network without features.",
 )
 @click.option(
     "--truth",
     metavar="COLUMN",
-    help="A column with the true classes. The unlabelled rows are then scored against it, and no label is hidden.",
+    help="A column with the true labels. The unlabelled rows are then scored against it, and no label is hidden.",
 )
 @click.option(
     "--label-counts",
@@ -90,8 +91,8 @@ def compare(
 ) -> None:
     """Rank graph builders and solvers on a table or a network.
 
-    Hides some of the labels in FILE, in turn, and counts how many of them each pair of a builder and a solver
-    predicts wrongly.
+    Hides some of the labels in FILE, in turn, and measures how well each pair of a builder and a solver predicts
+    them. The error is the share of wrong classes, the mean absolute error of numbers, or 1 - micro-F1 of tags.
     """
     import graphssl
     from graphssl.cli.loading import check_outputs, load
@@ -100,7 +101,7 @@ def compare(
     from graphssl.plugin import registry
 
     if label_counts and not truth:
-        raise click.UsageError("--label-counts draws its labels from the true classes, so it needs --truth.")
+        raise click.UsageError("--label-counts draws its labels from the true ones, so it needs --truth.")
     if out and out.suffix.lower() != ".csv":
         raise click.BadParameter(f"{out} must end in .csv.", param_hint="--out")
     if jobs == 0:
@@ -113,7 +114,7 @@ def compare(
         _plugins(solvers, registry.solvers) if solvers else None,
     )
     data = load(source, also_in_use=[truth] if truth else [], for_store=bool(store))
-    true_classes = _read_truth(data, truth, source) if truth else None
+    true_labels = _read_truth(data, truth, source) if truth else None
     opened = graphssl.GraphStore(store) if store else None
     say(*data.describe())
     if data.audit.rounds:
@@ -123,7 +124,8 @@ def compare(
         data.encoded,
         data.y_to_learn,
         *chosen,
-        truth=true_classes,
+        truth=true_labels,
+        task=data.task,
         graph=data.network,
         store=opened,
         n_jobs=jobs,
@@ -160,19 +162,27 @@ def _plugins(texts: Sequence[str], registry: Registry, other_names: Sequence[str
 
 
 def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
-    """The true classes, spelt and typed as the given labels are."""
+    """The true labels, spelt and typed as the given labels are."""
     import numpy as np
 
+    from graphssl.data.tags import split_tags
     from graphssl.io.table import TableError, fold
-    from graphssl.tables.target import read_targets
+    from graphssl.tables.tasks import read_labels
 
     position = data.table.find(column)
     if position == data.target.position:
         raise TableError("--truth and --target name the same column.")
     spelling = str if source.case == "keep" else lambda label: fold(str(label))
     given = {spelling(label): label for label in data.target.index}
-    labels = read_targets([data.table], column, source.unlabeled, source.case)[0].labels[data.rows]
-    return np.array([label if label is None else given.get(spelling(label), label) for label in labels], object)
+
+    def respelt(label: Any) -> Any:
+        return given.get(spelling(label), label)
+
+    def read(label: Any) -> Any:
+        return frozenset(map(respelt, split_tags(label, ";"))) if data.task == "tags" else respelt(label)
+
+    labels = read_labels(data.task, [data.table], column, source.unlabeled, source.case)[0].labels[data.rows]
+    return np.fromiter((label if label is None else read(label) for label in labels), object)
 
 
 def _write_csv(table: pd.DataFrame, path: Path) -> None:

@@ -1,31 +1,36 @@
-"""The baselines of the default comparison: the automatic classifier, and always guessing the commonest class."""
+"""The baselines of the default comparison: the automatic estimator, and giving every row the same guess."""
 
 import warnings
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl.auto import AutoGraphClassifier
 from graphssl.comparison.splits import Split
+from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.trials import Outcome
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
-from graphssl.estimators.base import SemiSupervisedClassifier
 from graphssl.estimators.classifier import GraphClassifier
 from graphssl.estimators.collapse import CollapseWarning
+from graphssl.estimators.estimator import OneMethod
+from graphssl.estimators.fit import Fit
 from graphssl.estimators.nodes import match_nodes
+from graphssl.estimators.value_model import ValueModel
 from graphssl.graph import Graph
+from graphssl.plots.measures import measure_of
 from graphssl.plugin.solver import Solution, Solver
+from graphssl.regression import AutoGraphRegressor, GraphRegressor
 
-# What these rows hold in the columns `builder` and `solver`.
-AUTOMATIC, COMMONEST, NO_SOLVER = "automatic", "commonest class", ""
+# What these rows hold in the columns `builder` and `solver`. The guess is named by its task's `Measure`.
+AUTOMATIC, NO_SOLVER = "automatic", ""
 
 
-class CommonestClass(Solver):
-    """Give every row the class with the most labels."""
+class Guess(Solver):
+    """Give every row the class with the most labels, the median of the numbers, or each tag's mean score."""
 
+    tasks = ("classes", "numbers", "tags")
     # This makes `Solver.run` pass every row, including those in components that have no label.
     needs_features = True
 
@@ -33,47 +38,71 @@ class CommonestClass(Solver):
         """Any samples will do, even nodes without features."""
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
-        score = partial(_repeated, np.arange(samples.n_classes) == _commonest(samples.codes))
+        if samples.task == "classes":
+            scores = np.arange(samples.n_classes) == samples.class_counts.argmax()
+        else:
+            scores = np.median(samples.centered_labels(), axis=0) * (samples.task == "numbers")
+        score = partial(_repeated, scores)
         return Solution(score(samples.codes), score)
 
 
-class GuessingClassifier(GraphClassifier):
-    """A `GraphClassifier` that gives no `CollapseWarning`, since its solver is meant to predict one class."""
+class _BlindModel(ValueModel):
+    """It trusts no row's features. So every row gets the base rates of the tags, or the interval of all the numbers."""
 
-    def fit(self, X: Any, y: Any = None, *, graph: Any = None, ids: Any = None, **others: Any) -> Self:
+    def _trust(self, distances: np.ndarray, is_empty: np.ndarray | None) -> np.ndarray:
+        return np.zeros(len(distances))
+
+
+class _Guessing(OneMethod):
+    def _keep_rows(self, X: Any, y: Any, graph: Any, ids: Any, unlabeled: Any) -> Any:
         if graph is not None:
             # The features, which may be a table to encode, are needed only for their ids.
-            (graph, _, y), X, ids = match_nodes(graph, X, y, ids, self.unlabeled), None, None
+            (graph, _, y), X, ids = match_nodes(graph, X, y, ids, unlabeled), None, None
+        return super()._keep_rows(X, y, graph, ids, unlabeled)
+
+    def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
+        return _BlindModel.of_fit(Fit(*self._method(), samples), self._knowledge())
+
+
+class GuessingClassifier(_Guessing, GraphClassifier):
+    """A `GraphClassifier` that gives no `CollapseWarning`, since its solver is meant to predict one class."""
+
+    def _fit_classes(self, *arguments: Any, **others: Any) -> Any:
         with warnings.catch_warnings(action="ignore", category=CollapseWarning):
-            return super().fit(X, y, graph=graph, ids=ids, **others)
+            return super()._fit_classes(*arguments, **others)
 
 
-def baseline_classifier(name: str, unlabeled: Any, seed: int) -> SemiSupervisedClassifier:
-    """The unfitted classifier of the row `AUTOMATIC` or `COMMONEST`."""
+class GuessingRegressor(_Guessing, GraphRegressor):
+    """A `GraphRegressor` for the solver `Guess`."""
+
+
+def baseline_estimator(name: str, task: str, **settings: Any) -> Any:
+    """The unfitted estimator of the automatic row, or else of the guess."""
     if name == AUTOMATIC:
-        return AutoGraphClassifier(unlabeled=unlabeled, random_state=seed)
-    return GuessingClassifier(solver=CommonestClass(), unlabeled=unlabeled, random_state=seed)
+        return make_estimator(AutoGraphClassifier, AutoGraphRegressor, task, **settings)
+    return make_estimator(GuessingClassifier, GuessingRegressor, task, solver=Guess(), **settings)
+
+
+def make_estimator(classifier: type, regressor: type, task: str, unlabeled: Any, **settings: Any) -> Any:
+    return regressor(**settings) if task == "numbers" else classifier(task=task, unlabeled=unlabeled, **settings)
 
 
 def guess_outcome(split: Split) -> Outcome:
-    """How the commonest class among a split's visible labels does on its hidden rows."""
-    return Outcome(split.codes[split.hidden] != _commonest(np.delete(split.codes, split.hidden)), 0.0, [])
+    """How the guess from a split's visible labels does on its hidden rows."""
+    return Outcome(split.score(split.visible.guess()), 0.0, [])
 
 
 def is_guess(builder: str, solver: str) -> bool:
-    return (builder, solver) == (COMMONEST, NO_SOLVER)
+    return solver == NO_SOLVER and builder != AUTOMATIC
 
 
-def row_name(builder: str, solver: str, *, starts_sentence: bool = True) -> str:
+def row_name(builder: str, solver: str, labels: Labels, *, starts_sentence: bool = True) -> str:
     """The name of a row of the table, for use in a sentence."""
     if solver != NO_SOLVER:
         return f"{builder} with {solver}"
-    name = "always guessing the commonest class" if builder == COMMONEST else f"the {builder} classifier"
+    guess = f"always guessing the {measure_of(labels.task).guess}"
+    name = f"the {builder} {labels.wording.estimator}" if builder == AUTOMATIC else guess
     return name.capitalize() if starts_sentence else name
-
-
-def _commonest(codes: np.ndarray) -> int:
-    return int(np.bincount(codes[codes != UNLABELED]).argmax())
 
 
 def _repeated(scores: np.ndarray, features: Features) -> np.ndarray:

@@ -13,17 +13,18 @@ from sklearn.base import clone
 
 from graphssl import progress as progress_bars
 from graphssl._utils.parameters import check_integer
-from graphssl.comparison.baselines import AUTOMATIC, baseline_classifier, row_name
-from graphssl.comparison.contenders import Contender, contenders, default_builders
+from graphssl.comparison.baselines import AUTOMATIC, baseline_estimator, row_name
+from graphssl.comparison.contenders import Contender, contenders, default_builders, names_for
 from graphssl.comparison.content import Content
 from graphssl.comparison.experiment import Experiment
 from graphssl.comparison.graphs import FullGraphs
 from graphssl.comparison.network import SOLVERS_WITHOUT_FEATURES, network_and_builders, truth_by_node
 from graphssl.comparison.result import Comparison, Protocol
 from graphssl.comparison.scoring import learning_curves, score_table
-from graphssl.comparison.splits import curve_splits, encode_truth, fold_splits, truth_split
+from graphssl.comparison.splits import curve_splits, fold_splits, truth_split
+from graphssl.comparison.tasks.reading import read_labels, read_tags_of
 from graphssl.data.features import check_features, require_same_order, row_names
-from graphssl.data.labels import UNLABELED, LabelEncoding, as_label_array, encode_labels
+from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples, as_seed
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.encoded import Encoded
@@ -46,6 +47,7 @@ def compare(
     store: GraphStore | str | os.PathLike[str] | None = None,
     n_jobs: int | None = None,
     *,
+    task: str = "auto",
     graph: Any = None,
     encoder: TableEncoder | None = None,
     n_folds: int = 5,
@@ -60,25 +62,30 @@ def compare(
 ) -> Comparison:
     """Test every builder with every solver on the same held-out labels, and rank them.
 
+    The error is the share of wrong classes, the mean absolute error of numbers, or 1 − micro-F1 of tags.
     A builder or solver that raises an error gets a row with the reason, and the comparison goes on.
 
     Args:
         X: The features, as an array, a DataFrame or a sparse matrix. Numbers are not scaled. A table with categories,
             dates, text or missing values goes through `TableEncoder` first, and so does a list of sentences. With
             `graph` it may be None.
-        y: A label or a blank for each row. With `graph`, it and `truth` may also map the nodes' ids to labels.
+        y: A label or a blank for each row: classes, numbers, or tags in any form that the classifiers take. With
+            `graph`, it and `truth` may also map the nodes' ids to labels.
         builders: A name, an instance, a list of those, or a mapping from display names to those. "all" names every
-            installed builder. By default, the builders whose `in_default_comparison` is true are compared, along with
-            two baselines: the automatic classifier, and always guessing the commonest class.
+            installed builder that handles the task. By default, those whose `in_default_comparison` is true are
+            compared, along with two baselines: the automatic estimator, and always guessing the commonest class, the
+            median or the commonest tags.
         solvers: The solvers, in any of the same forms. The default is "matern". On a network without features,
-            "gaussian_process", "harmonic", "spreading" and "poisson" are compared with it.
-        truth: The true class of each row, if it is known. The rows that `y` leaves unlabelled are then scored against
-            it. Without it, the labels of `y` are held out in repeated stratified folds.
+            "gaussian_process" and "harmonic" are compared with it, and for classes also "spreading" and "poisson".
+        truth: The true label of each row, if it is known. The rows that `y` leaves unlabelled are then scored against
+            it. Without it, the labels of `y` are held out in repeated folds, which are stratified for classes.
         store: A `GraphStore`, or the path of one, that keeps the graphs and the result of every trial. The same call
             then resumes where it stopped, and repeats no work.
         n_jobs: The number of joblib workers. The default is one, and -1 means one for each core.
+        task: "classes", "numbers", "tags", or "auto" to tell them apart by `y`. Fractions are numbers, and tags are
+            recognised as the classifiers do. Whole numbers that may be either classes or amounts are an error.
         graph: Your own network, in any form that a classifier's `fit` takes. It is compared under the name "network",
-            beside the builders if there are features. The automatic classifier gets it too.
+            beside the builders if there are features. The automatic estimator gets it too.
         encoder: The `TableEncoder` for `X`, such as `TableEncoder(images=["photo"])`. A row whose picture cannot be
             read counts as unlabelled, and is not scored.
         n_folds: The number of folds, if `truth` is not given.
@@ -93,12 +100,13 @@ def compare(
             share one sample table. By default, a hash of `X`. Stored work is reused only for the same `X`, whatever
             this key is.
         unlabeled: The value in `y` that marks an unlabelled row, besides None, NaN and empty text, which always do.
-            With "auto" it is -1 or -100, unless the classes are -1 and +1. With None there is no such value.
+            With "auto" it is -1 or -100, unless the classes are -1 and +1. With None there is no such value. Among
+            numbers there is none.
         random_state: The seed of all random choices: an integer, a numpy generator, or None for a new seed each time.
         progress: Whether to draw a progress bar. By default, one is drawn in a terminal or a notebook.
 
     Returns:
-        The ranking, with methods that draw it and that make the best classifier.
+        The ranking, with methods that draw it and that make the best estimator.
 
     Examples:
         >>> import graphssl
@@ -111,6 +119,7 @@ def compare(
     if store is not None:
         load_ladybug()  # Fails before any work is done.
     require_same_order(X, y=y, truth=truth, ids=ids)
+    y, truth, tags = read_tags_of(y, truth, task, unlabeled)
     network = None
     if graph is not None:
         network, features, y = match_nodes(graph, X, y, ids, unlabeled)
@@ -120,60 +129,55 @@ def compare(
     elif X is None:
         raise ValueError("X is None, but there is no graph. Pass your network as graph=.")
     has_features = (X.features if isinstance(X, Encoded) else X) is not None
-    read = None
+    # A table of nodes may have no feature, which decides what there is to compare.
+    read = (_read_node_features if network else _read_features)(X, encoder) if has_features else None
+    has_features, (encoded, encoder) = read is not None, read or (Encoded(None), None)
+    unreadable = [cell.row for cell in encoded.unreadable]
+    labels = read_labels(y, tags, task, unlabeled, unreadable)
+    samples = labels.on(Samples(encoded.features, labels.codes, 0, as_seed(random_state)))
+    # For classes the estimators keep the user's own setting, which is their default too.
+    task = task if labels.task == "classes" else labels.task
+
     if network:
-        # A table of nodes may have no feature, which decides what there is to compare.
-        read = _read_node_features(X, encoder) if has_features else None
-        has_features = read is not None
-        builder_list = network_and_builders(network, builders, has_features)
+        builder_list = network_and_builders(network, builders, has_features, labels.task)
     elif builders is None:
-        builder_list = default_builders(registry.builders)
+        builder_list = default_builders(registry.builders, labels.task)
     else:
-        builder_list = contenders(builders, registry.builders)
+        builder_list = contenders(builders, registry.builders, labels.task)
     if solvers is None:
-        solvers = "matern" if has_features else SOLVERS_WITHOUT_FEATURES
-    solver_list = contenders(solvers, registry.solvers)
+        solvers = "matern" if has_features else names_for(labels.task, SOLVERS_WITHOUT_FEATURES, registry.solvers)
+    solver_list = contenders(solvers, registry.solvers, labels.task)
     if n_repeats is None:
-        # The automatic classifier and the builders that read labels cross-validate again inside every fold. Fewer of
+        # The automatic estimator and the builders that read labels cross-validate again inside every fold. Fewer of
         # those inner folds would be as quick, but would handicap just these candidates where a class is rare.
         n_repeats = 1 if builders is None and truth is None else 3
     check_integer("n_repeats", n_repeats)
-    codes, encoding = encode_labels(y, unlabeled)
-    encoded, encoder = (read or _read_features(X, encoder)) if has_features else (Encoded(None), None)
-    if unreadable := [cell.row for cell in encoded.unreadable]:
-        marker, labels = encoding.marker, as_label_array(y).astype(object)
-        labels[[row for row in unreadable if row < len(labels)]] = None
-        codes, encoding = encode_labels(labels, marker)
-    samples = Samples(encoded.features, codes, len(encoding.classes), as_seed(random_state))
     names = row_names(X) if ids is None else np.fromiter(ids, dtype=object)
     if names is not None and len(names) != samples.n_rows:
         raise ValueError(f"ids has {len(names)} entries but X has {samples.n_rows} rows.")
 
     if truth is not None:
-        true_codes = encode_truth(truth, encoding, samples.n_rows)
-        true_codes[unreadable] = UNLABELED
-        splits = [truth_split(samples, true_codes)]
-        splits += curve_splits(true_codes, label_counts, n_repeats, samples.seed)
+        true_labels = labels.read_truth(truth).hide(unreadable)
+        splits = [truth_split(labels, true_labels), *curve_splits(true_labels, label_counts, n_repeats, samples.seed)]
     elif len(label_counts):
         raise ValueError("Learning curves draw their labels from `truth`. Pass it, or drop label_counts.")
     else:
-        splits = fold_splits(samples, n_folds, n_repeats)
+        splits = fold_splits(labels, n_folds, n_repeats, samples.seed)
     protocol = Protocol.of(samples, splits, n_repeats, has_truth=truth is not None)
 
-    with_blanks = LabelEncoding(encoding.classes.astype(object), marker=None)
     cache = None
     if store is not None:
         opened = store if isinstance(store, GraphStore) else GraphStore(store)
         features = samples.features if has_features else np.empty((samples.n_rows, 0))
-        cache = StoreCache(opened, features, with_blanks.decode(codes), names, data_digest)
-    graphs = FullGraphs(samples, names, cache)
+        cache = StoreCache(opened, features, labels.decode(), names, data_digest, task=labels.task)
+    graphs = FullGraphs(samples, labels, names, cache)
     has_baselines = builders is None
     automatic = None
     if has_baselines:
-        classifier = baseline_classifier(AUTOMATIC, UNLABELED, samples.seed)
-        automatic = Contender(AUTOMATIC, classifier, data_key=network_key(network) if network else None)
-    content = Content.of(encoded, encoding.classes.tolist(), network)
-    experiment = Experiment(samples, builder_list, solver_list, splits, graphs, cache, content, automatic)
+        estimator = baseline_estimator(AUTOMATIC, task, unlabeled=UNLABELED, random_state=samples.seed)
+        automatic = Contender(AUTOMATIC, estimator, data_key=network_key(network) if network else None)
+    content = Content.of(encoded, splits[0].labels.names, network)
+    experiment = Experiment(samples, labels, builder_list, solver_list, splits, graphs, cache, content, automatic)
     if progress is None and _is_interactive():
         progress = True
     with nullcontext() if progress is None else progress_bars.shown(progress):
@@ -185,9 +189,9 @@ def compare(
     # Looking at the result later must not write to a store that has moved on.
     graphs.cache = None
     for row in table[table["warning"].notna()].itertuples():
-        warnings.warn(f"{row_name(row.builder, row.solver)}: {row.warning}", stacklevel=2)
+        warnings.warn(f"{row_name(row.builder, row.solver, labels)}: {row.warning}", stacklevel=2)
     curves = learning_curves(experiment, has_baselines)
-    return Comparison(table, curves, protocol, experiment, with_blanks, unlabeled, encoder)
+    return Comparison(table, curves, protocol, experiment, task, unlabeled, encoder)
 
 
 def _read_features(X: Any, encoder: TableEncoder | None) -> tuple[Encoded, TableEncoder | None]:

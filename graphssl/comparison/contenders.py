@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from graphssl._utils.wording import listed
+from graphssl.data.targets import Task
 from graphssl.io.store.cache import unused_name
 from graphssl.io.store.keys import digest, estimator_key
+from graphssl.plugin.builder import Builder
 from graphssl.plugin.registry import PluginError, Registry, name_with_parameters
 
 ALL = "all"
@@ -38,16 +41,16 @@ class Contender:
         return digest(key, self.data_key) if key and self.data_key else key
 
 
-def contenders(given: Any, registry: Registry) -> list[Contender]:
+def contenders(given: Any, registry: Registry, task: Task = "classes") -> list[Contender]:
     """Read a name, an instance, a list of either, or a mapping from the names to show to either.
 
-    Outside a mapping, "all" stands for every plugin that is not listed by name.
+    Outside a mapping, "all" stands for every plugin that handles the task and is not listed by name.
     """
     if isinstance(given, Mapping):
         entries = [(str(name), entry) for name, entry in given.items()]
     else:
         is_one = isinstance(given, str) or not isinstance(given, Iterable)
-        entries = [("", entry) for entry in _expand_all([given] if is_one else list(given), registry)]
+        entries = [("", entry) for entry in _expand_all([given] if is_one else list(given), registry, task)]
     if not entries:
         raise ValueError(f"There is no {registry.kind} to compare. Name at least one.")
 
@@ -63,14 +66,17 @@ def contenders(given: Any, registry: Registry) -> list[Contender]:
             if not (isinstance(entry, str) and entry in registry.names()):
                 raise
             name, plugin, failure = name or entry, None, str(error)
+        if plugin is not None and not _handles(plugin, task):
+            others = listed(names_for(task, every_name(registry), registry), 12)
+            raise ValueError(f"The {registry.kind} {name!r} does not handle {task}. These do: {others}.")
         name = unused_name(name, found)
         found[name] = Contender(name, plugin, failure)
     return list(found.values())
 
 
-def default_builders(registry: Registry) -> list[Contender]:
-    """Every builder that does not opt out. A broken one is kept, so that its failure is reported."""
-    return [each for each in contenders(ALL, registry) if each.failure or each.plugin.in_default_comparison]
+def default_builders(registry: Registry, task: Task = "classes") -> list[Contender]:
+    """Every builder for the task that does not opt out. A broken one is kept, so that its failure is reported."""
+    return [each for each in contenders(ALL, registry, task) if each.failure or each.plugin.in_default_comparison]
 
 
 def every_name(registry: Registry) -> list[str]:
@@ -78,9 +84,28 @@ def every_name(registry: Registry) -> list[str]:
     return sorted(registry.names(), key=lambda name: name not in ("knn", "matern"))
 
 
-def _expand_all(entries: list[Any], registry: Registry) -> list[Any]:
+def names_for(task: Task, names: Iterable[str], registry: Registry) -> list[str]:
+    """Those of the plugins that handle the task, and those that are too broken to tell."""
+
+    def may_handle(name: str) -> bool:
+        try:
+            return _handles(registry.make(name), task)
+        except PluginError:
+            return True
+
+    return list(filter(may_handle, names))
+
+
+def _handles(plugin: Any, task: Task) -> bool:
+    """A builder that can do without labels is shown none of another task."""
+    return task in plugin.tasks or (isinstance(plugin, Builder) and not plugin.needs_labels)
+
+
+def _expand_all(entries: list[Any], registry: Registry, task: Task) -> list[Any]:
     named = {entry for entry in entries if isinstance(entry, str)}
-    others = [name for name in every_name(registry) if name not in named]
+    others = (
+        [name for name in names_for(task, every_name(registry), registry) if name not in named] if ALL in named else []
+    )
     return [each for entry in entries for each in (others if entry == ALL else [entry])]
 
 

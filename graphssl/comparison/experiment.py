@@ -16,7 +16,8 @@ from graphssl.comparison.contenders import Contender
 from graphssl.comparison.content import Content
 from graphssl.comparison.graphs import FullGraphs
 from graphssl.comparison.splits import Split
-from graphssl.comparison.trials import ClassifierTrial, Failure, Finished, Outcome, Place, Trial, run_trial
+from graphssl.comparison.tasks.labels import Labels
+from graphssl.comparison.trials import EstimatorTrial, Failure, Finished, Outcome, Place, Trial, run_trial
 from graphssl.comparison.workers import Job, on_dask, on_joblib
 from graphssl.data.samples import Samples
 from graphssl.estimators.given_graph import GivenGraph
@@ -25,15 +26,16 @@ from graphssl.io.store.keys import digest
 
 # Saving may take at most this share of the time, so quick trials are saved in batches and slow ones one by one.
 _SHARE_FOR_SAVING = 0.2
-# The (builder, solver) position of the automatic classifier, which is in neither list.
+# The (builder, solver) position of the automatic estimator, which is in neither list.
 _AUTOMATIC = (-1, -1)
 
 
 @dataclass
 class Experiment:
-    """Every builder with every solver on every split, and the automatic classifier if there is one."""
+    """Every builder with every solver on every split, and the automatic estimator if there is one."""
 
     samples: Samples
+    labels: Labels
     builders: list[Contender]
     solvers: list[Contender]
     splits: list[Split]
@@ -98,7 +100,7 @@ class Experiment:
 
     @cached_property
     def _split_keys(self) -> list[str]:
-        return [digest(split.codes, split.n_classes, split.hidden) for split in self.splits]
+        return [digest(*split.labels.key, split.hidden) for split in self.splits]
 
     def _finish(self, n_jobs: int | None, client: Any) -> Iterator[Finished]:
         waiting = [
@@ -121,7 +123,7 @@ class Experiment:
         first_split = dict(reversed(waiting))
         for builder, split in sorted(first_split.items()):
             plugin = self.builders[builder].plugin
-            if not (plugin.uses_labels and plugin.search_depth):
+            if not (self.labels.are_read_by(plugin) and plugin.search_depth):
                 yield from self._finish_here(builder, split)
         jobs = [job for builder, split in waiting if (job := self._job(builder, split))]
         jobs += [(trial, None) for trial in automatic]
@@ -151,10 +153,13 @@ class Experiment:
         trial = self._trial(builder, split)
         if trial is None:
             return None
-        return trial, None if trial.builder.uses_labels else self.graphs.get(self.builders[builder])
+        return trial, None if self.labels.are_read_by(trial.builder) else self.graphs.get(self.builders[builder])
 
     def _sees_full_graph(self, trial: Trial) -> bool:
-        return trial.split.fold(self.samples).can_reuse(trial.builder, self.samples)
+        """Whether the graph of all the given labels can serve, because it saw no label but the trial's own."""
+        if not self.labels.are_read_by(trial.builder):
+            return True
+        return digest(*trial.split.visible.key) == digest(*self.labels.key)
 
     def _trial(self, builder: int, split: int) -> Trial | None:
         places = [Place(builder, solver, split) for solver in range(len(self.solvers))]
@@ -162,12 +167,12 @@ class Experiment:
         solvers = [self.solvers[place.solver].plugin for place in places]
         return Trial(self.builders[builder].plugin, self.splits[split], solvers, places) if places else None
 
-    def _automatic_trials(self) -> list[ClassifierTrial]:
+    def _automatic_trials(self) -> list[EstimatorTrial]:
         if self.automatic is None:
             return []
         places = filter(self._is_open, (Place(*_AUTOMATIC, split) for split in range(len(self.splits))))
         return [
-            ClassifierTrial(self.automatic.plugin, self.content, self.splits[place.split], [place]) for place in places
+            EstimatorTrial(self.automatic.plugin, self.content, self.splits[place.split], [place]) for place in places
         ]
 
     def _closed_by(self, finished: Finished, waiting: set[Place]) -> set[Place]:

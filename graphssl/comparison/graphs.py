@@ -7,6 +7,7 @@ from typing import Any
 import igraph
 
 from graphssl.comparison.contenders import Contender
+from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.trials import Built, Failure, build
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
@@ -22,6 +23,7 @@ class FullGraphs:
     """Each builder's graph of all the given labels. If the builder uses labels, it never scores held-out ones."""
 
     samples: Samples
+    labels: Labels
     ids: Any
     cache: StoreCache | None
     _built: dict[str, Built | Failure] = field(default_factory=dict)
@@ -52,8 +54,10 @@ class FullGraphs:
         if self.cache and isinstance(built, Built):
             graph = self.export(builder, built)
             graph[_SECONDS], graph[_WARNINGS] = built.seconds, "\n".join(built.warnings)
+            # A stored graph lacks its projection.
+            is_reusable = builder.is_unedited() and built.graph.projection is None
             try:
-                self.cache.save_graph(builder.name, graph, self._key(builder) if builder.is_unedited() else None)
+                self.cache.save_graph(builder.name, graph, self._key(builder) if is_reusable else None)
             except UnstorableError as error:
                 warnings.warn(f"The graph of {builder.name} was not stored. {error}", stacklevel=2)
         return built
@@ -61,5 +65,5 @@ class FullGraphs:
     def _key(self, builder: Contender) -> str | None:
         if builder.key is None:
             return None
-        labels = self.samples.codes if builder.plugin.uses_labels else None
-        return digest("compare", builder.name, builder.key, self.samples.seed, labels)
+        labels = self.labels.key if self.labels.are_read_by(builder.plugin) else ()
+        return digest("compare", builder.name, builder.key, self.samples.seed, self.labels.task, *labels)

@@ -14,22 +14,25 @@ from graphssl import plots
 from graphssl._utils.atomic import replacing
 from graphssl._utils.wording import counted
 from graphssl.comparison import report
-from graphssl.comparison.baselines import AUTOMATIC, NO_SOLVER, baseline_classifier
+from graphssl.comparison.baselines import AUTOMATIC, NO_SOLVER, baseline_estimator, make_estimator
 from graphssl.comparison.contenders import Contender
 from graphssl.comparison.experiment import Experiment
-from graphssl.comparison.network import NetworkRowClassifier, positions
+from graphssl.comparison.network import NetworkRowClassifier, NetworkRowRegressor, positions
 from graphssl.comparison.scoring import guess_error
 from graphssl.comparison.splits import Split
-from graphssl.comparison.trials import Built, Failure, classify_on
-from graphssl.data.labels import UNLABELED, LabelEncoding
+from graphssl.comparison.tasks.labels import Labels
+from graphssl.comparison.trials import Built, Failure
+from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
-from graphssl.estimators.base import SemiSupervisedClassifier
 from graphssl.estimators.classifier import GraphClassifier
+from graphssl.estimators.estimator import SemiSupervisedEstimator
 from graphssl.estimators.given_graph import NETWORK
 from graphssl.estimators.homophily import describe_homophily
 from graphssl.graph import Graph
+from graphssl.plots.measures import measure_of
 from graphssl.plugin.registry import PluginError
+from graphssl.regression import GraphRegressor
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,12 +49,13 @@ class Protocol:
     Args:
         rows: The number of rows.
         columns: The number of features.
-        classes: The number of classes that have a label.
+        classes: The number of classes or tags. It is 0 for numbers.
         labels: The number of given labels.
         scored_rows: The number of different rows on which the errors were measured.
         folds: The number of folds, or None if the candidates were scored against `truth`.
         repeats: How many times the labels were split into folds, or drawn for a learning curve.
         seed: The seed of all random choices.
+        task: What was predicted: "classes", "numbers" or "tags".
 
     Examples:
         >>> import graphssl
@@ -68,6 +72,7 @@ class Protocol:
     folds: int | None
     repeats: int
     seed: int
+    task: str = "classes"
 
     @classmethod
     def of(cls, samples: Samples, splits: list[Split], repeats: int, has_truth: bool) -> "Protocol":
@@ -77,25 +82,31 @@ class Protocol:
             samples: The rows and their given labels.
             splits: The splits into visible and hidden labels.
             repeats: The `n_repeats` of `compare`.
-            has_truth: Whether the candidates are scored against the true classes.
+            has_truth: Whether the candidates are scored against the true labels.
         """
         hidden = [split.hidden for split in splits if split.label_count is None]
         return cls(
             rows=samples.n_rows,
             columns=0 if samples.features is None else samples.features.shape[1],
-            classes=samples.n_classes,
+            classes=0 if samples.task == "numbers" else samples.n_classes,
             labels=len(samples.labeled),
             scored_rows=len(np.unique(np.concatenate(hidden))),
             folds=None if has_truth else len(hidden) // int(repeats),
             repeats=int(repeats),
             seed=samples.seed,
+            task=samples.task,
         )
 
     def __str__(self) -> str:
         size = f"{self.rows:,} rows, {counted(self.columns, 'column')}"
-        data = f"{size}, {self.labels:,} labels of {self.classes} classes."
+        labels = {
+            "classes": f"labels of {self.classes} classes",
+            "numbers": "labels that are numbers",
+            "tags": f"labelled rows with {counted(self.classes, 'tag')}",
+        }
+        data = f"{size}, {self.labels:,} {labels[self.task]}."
         if self.folds is None:
-            return f"{data} Scored against the true classes of {self.scored_rows:,} unlabelled rows."
+            return f"{data} Scored against the true {self.task} of {self.scored_rows:,} unlabelled rows."
         times = {1: "once", 2: "twice"}.get(self.repeats, f"{self.repeats} times")
         return f"{data} Scored by hiding each of {self.scored_rows:,} labels {times}, in {self.folds} folds."
 
@@ -104,13 +115,15 @@ class Comparison:
     """The result of `compare`. Printing it shows the ranking, a legend of its columns and a verdict.
 
     Attributes:
-        table: A DataFrame with a row for each builder with each solver, the best first and failures last. Errors are
-            fractions. The baselines "automatic" and "commonest class" have an empty `solver`.
+        table: A DataFrame with a row for each builder with each solver, the best first and failures last. The error is
+            the fraction of wrong classes, the mean absolute error of numbers, or 1 − micro-F1 of tags. The baselines
+            have an empty `solver`.
+        task: What was predicted: "classes", "numbers" or "tags".
         curves: The learning curves, as a DataFrame with the columns `builder`, `solver`, `labels`, `error`, `error_se`
             and `failure`. It is None unless `label_counts` were given.
-        guess_error: The error of always guessing the commonest class.
+        guess_error: The error of always guessing the commonest class, the median or the commonest tags.
         protocol: The size of the data, and how the candidates were scored.
-        class_counts: A dict from each class to its number of given labels.
+        class_counts: A dict from each class or tag to its number of given labels. For numbers it is empty.
         reused: The number of trials whose results came from the store.
 
     Examples:
@@ -129,7 +142,7 @@ class Comparison:
         curves: pd.DataFrame | None,
         protocol: Protocol,
         experiment: Experiment,
-        encoding: LabelEncoding,
+        task: str,
         unlabeled: Any,
         encoder: TableEncoder | None,
     ) -> None:
@@ -140,28 +153,32 @@ class Comparison:
             curves: The learning curves, if any.
             protocol: How the candidates were scored.
             experiment: The finished trials, with their builders, solvers and graphs.
-            encoding: The mapping between the user's classes and class codes.
+            task: The `task` parameter of the estimators. For classes it may be "auto".
             unlabeled: The `unlabeled` parameter of `compare`.
             encoder: An unfitted `TableEncoder`, if `X` needed one.
         """
         self.table, self.curves, self.protocol, self.reused = table, curves, protocol, experiment.reused
         self._samples, self._graphs, self._content = experiment.samples, experiment.graphs, experiment.content
-        self.class_counts = dict(zip(encoding.classes.tolist(), self._samples.class_counts.tolist(), strict=True))
+        self._labels: Labels = experiment.labels
+        self.task, self.class_counts = self._labels.task, self._labels.counts
         self._builders = {builder.name: builder for builder in experiment.builders}
         self._solvers = {solver.name: solver for solver in experiment.solvers}
-        self._encoding, self._unlabeled, self._encoder = encoding, unlabeled, encoder
+        self._task, self._unlabeled, self._encoder = task, unlabeled, encoder
         self.guess_error = guess_error(experiment)
         self._baselines = set(table["builder"][table["solver"] == NO_SOLVER]) - set(self._builders)
 
     def __repr__(self) -> str:
-        verdict = report.verdict(self.table, self.guess_error)
+        labels = self._labels
+        verdict = report.verdict(self.table, self.guess_error, labels)
+        failures = report.problems(self.table, "failure", labels)
         parts = [
-            report.as_text(report.formatted(self.table)),
-            report.legend() if self.table["failure"].isna().any() else "",
-            "\n".join([str(self.protocol), *self._on_network(), verdict, *report.problems(self.table, "failure")]),
+            report.as_text(report.formatted(self.table, labels)),
+            report.legend(labels) if self.table["failure"].isna().any() else "",
+            "\n".join([str(self.protocol), *self._on_network(), verdict, *failures]),
         ]
         if self.curves is not None:
-            parts.append(f"Error by number of labels:\n{report.as_text(report.formatted_curves(self.curves))}")
+            curves = report.as_text(report.formatted_curves(self.curves, labels))
+            parts.append(f"{measure_of(self.task).title} by number of labels:\n{curves}")
         return "\n\n".join(filter(None, parts))
 
     @property
@@ -172,34 +189,41 @@ class Comparison:
             raise ValueError(f"Every candidate failed. {first['builder']}: {first['failure']}")
         return first
 
-    def classifier(self, rank: int = 0) -> SemiSupervisedClassifier | Pipeline:
-        """Make an unfitted classifier with the builder and the solver of one row of `table`.
+    def estimator(self, rank: int = 0) -> SemiSupervisedEstimator | Pipeline:
+        """Make an unfitted estimator with the builder and the solver of one row of `table`.
 
         Args:
             rank: The position of the row in `table`. The default is the best row.
 
         Returns:
-            The classifier, or a pipeline of a `TableEncoder` and the classifier if `X` needed encoding. On text and
-            images, the automatic classifier holds the encoder itself. So does every classifier if `compare` got a
-            `graph`: fit it with the same `X`, `y`, `graph` and `ids`, whichever row it is.
+            A classifier, or for numbers a regressor. If `X` needed encoding, it is the end of a pipeline that starts
+            with a `TableEncoder`. On text and images, the automatic estimator holds the encoder itself. So does every
+            estimator if `compare` got a `graph`: fit it with the same `X`, `y`, `graph` and `ids`, whichever row it is.
         """
-        row, seed = self.table.iloc[rank] if rank else self.best, self.protocol.seed
-        network, settings = self._content.network, {"unlabeled": self._unlabeled, "random_state": seed}
+        row, network = self.table.iloc[rank] if rank else self.best, self._content.network
+        settings = {"task": self._task, "unlabeled": self._unlabeled, "random_state": self.protocol.seed}
         if row["solver"] == NO_SOLVER:
-            classifier = baseline_classifier(row["builder"], self._unlabeled, seed)
+            estimator = baseline_estimator(row["builder"], **settings)
             if row["builder"] == AUTOMATIC and (self._content.blocks or network):
                 # A pipeline would hand on bare numbers, among which neither the vectors nor the ids are marked.
-                return clone(classifier.set_params(encoder=self._encoder))
+                return clone(estimator.set_params(encoder=self._encoder))
         else:
-            builder, solver = self._builders[row["builder"]].plugin, self._solvers[row["solver"]].plugin
+            builder, uses_edges = self._builders[row["builder"]].plugin, bool(network) and row["builder"] == NETWORK
+            settings |= {"builder": "knn" if uses_edges else builder, "solver": self._solvers[row["solver"]].plugin}
             if network:
-                uses_edges = row["builder"] == NETWORK
-                classifier = NetworkRowClassifier(
-                    "knn" if uses_edges else builder, solver, uses_edges=uses_edges, encoder=self._encoder, **settings
-                )
+                settings |= {"uses_edges": uses_edges, "encoder": self._encoder}
+                estimator = make_estimator(NetworkRowClassifier, NetworkRowRegressor, **settings)
             else:
-                classifier = GraphClassifier(builder, solver, **settings)
-        return clone(classifier if network or self._encoder is None else make_pipeline(self._encoder, classifier))
+                estimator = make_estimator(GraphClassifier, GraphRegressor, **settings)
+        return clone(estimator if network or self._encoder is None else make_pipeline(self._encoder, estimator))
+
+    def classifier(self, rank: int = 0) -> SemiSupervisedEstimator | Pipeline:
+        """Another name for `estimator`.
+
+        Args:
+            rank: The position of the row in `table`. The default is the best row.
+        """
+        return self.estimator(rank)
 
     def graph(self, builder: str | None = None) -> igraph.Graph:
         """Return the graph that a builder makes from all rows and all given labels.
@@ -213,7 +237,7 @@ class Comparison:
         name = self.best["builder"] if builder is None else builder
         if name in self._baselines:
             names = {} if self._graphs.ids is None else {"name": self._graphs.ids}
-            return Graph.from_any(self._fit_baseline(name).graph_).replace(vertex_attributes=names).to_igraph()
+            return self._baseline_graph(name)[0].replace(vertex_attributes=names).to_igraph()
         contender = self._builder(name)
         return self._graphs.export(contender, self._built(contender))
 
@@ -223,7 +247,9 @@ class Comparison:
         Args:
             ax: The axes to draw on, or a figure to add axes to. By default, a new pyplot figure is made.
         """
-        return plots.plot_errors(self.table, self.protocol.scored_rows, ax, guess_error=self.guess_error)
+        return plots.plot_errors(
+            self.table, self.protocol.scored_rows, ax, guess_error=self.guess_error, task=self.task
+        )
 
     def plot_curves(self, ax: "Axes | Figure | None" = None) -> "Axes":
         """Draw the learning curves: the error against the number of labels.
@@ -236,7 +262,7 @@ class Comparison:
         """
         if self.curves is None:
             raise ValueError("There are no learning curves. Pass truth and label_counts to compare.")
-        return plots.plot_learning_curves(self.curves, ax)
+        return plots.plot_learning_curves(self.curves, ax, task=self.task)
 
     def plot_graphs(self, builders: Any = None, *, projection: Any = "pca", figure: "Figure | None" = None) -> "Figure":
         """Draw builders' graphs side by side, each coloured by the labels that its best solver predicts.
@@ -254,14 +280,14 @@ class Comparison:
             builders = self._builders_to_draw()
         graphs, labels = {}, {}
         for name in [builders] if isinstance(builders, str) else builders:
-            graphs[name], codes = self._labeled_graph(name, best_solvers.get(name))
-            labels[name] = self._encoding.decode(codes)
-        given = self._encoding.decode(self._samples.codes)
+            graphs[name], predicted = self._labeled_graph(name, best_solvers.get(name))
+            labels[name] = self._labels.decode(predicted)
+        given = self._labels.decode()
         features = self._samples.features
         if features is None and (network := self._content.network):
             projection = positions(network.graph, self._samples, projection)
         return plots.plot_graphs(
-            graphs, features, labels, given=given, projection=projection, unlabeled=None, figure=figure
+            graphs, features, labels, given=given, projection=projection, task=self.task, unlabeled=None, figure=figure
         )
 
     def to_html(self, path: str | os.PathLike[str] | None = None, *, projection: Any = "pca") -> str:
@@ -274,7 +300,8 @@ class Comparison:
         Returns:
             The text of the page.
         """
-        page = report.as_html(self, projection, self._builders_to_draw() if self.table["failure"].isna().any() else [])
+        drawn = self._builders_to_draw() if self.table["failure"].isna().any() else []
+        page = report.as_html(self, self._labels, projection, drawn)
         if path is not None:
             with replacing(path) as temporary:
                 temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
@@ -283,7 +310,9 @@ class Comparison:
     def _on_network(self) -> list[str]:
         """How the network's edges were read, and whether linked nodes tend to share a class."""
         network = self._content.network
-        return [*network.notes, describe_homophily(network.graph, self._samples)] if network else []
+        if network is None:
+            return []
+        return [*network.notes, *([describe_homophily(network.graph, self._samples)] if self.task == "classes" else [])]
 
     def _best_solvers(self) -> dict[str, str]:
         """The best solver of each builder that worked, in the order of `table`."""
@@ -295,19 +324,20 @@ class Comparison:
         first = next((name for name in self._builders if name in ranked), self.best["builder"])
         return [first, *(name for name in ranked if name != first)][:_MOST_GRAPHS]
 
-    def _labeled_graph(self, name: str, solver: str | None) -> tuple[Graph, np.ndarray]:
-        """Return a builder's graph and the predicted class codes. Without a solver, return only the given codes."""
+    def _labeled_graph(self, name: str, solver: str | None) -> tuple[Graph, np.ndarray | None]:
+        """Return a builder's graph, and the prediction of a solver if there is one."""
         if name in self._baselines:
-            fitted = self._fit_baseline(name)
-            return Graph.from_any(fitted.graph_), fitted.transduction_
+            return self._baseline_graph(name)
         builder = self._builder(name)
         graph = self._built(builder).graph
         if solver is None:
-            return graph, self._samples.codes
-        return graph, classify_on(builder.plugin, clone(self._solvers[solver].plugin), self._samples, graph)
+            return graph, None
+        return graph, self._labels.predict(builder.plugin, clone(self._solvers[solver].plugin), self._samples, graph)
 
-    def _fit_baseline(self, name: str) -> SemiSupervisedClassifier:
-        return self._content.fit(baseline_classifier(name, UNLABELED, self.protocol.seed), self._samples)
+    def _baseline_graph(self, name: str) -> tuple[Graph, np.ndarray]:
+        estimator = baseline_estimator(name, self._task, unlabeled=UNLABELED, random_state=self.protocol.seed)
+        predicted = self._labels.fit_predict(estimator, self._samples.features, self._content)
+        return Graph.from_any(estimator.graph_), predicted
 
     def _builder(self, name: str) -> Contender:
         if name not in self._builders:

@@ -7,12 +7,18 @@ import numpy as np
 import pandas as pd
 from scipy import signal, stats
 
-from graphssl.comparison.baselines import COMMONEST, NO_SOLVER, guess_outcome, is_guess
+from graphssl.comparison.baselines import NO_SOLVER, guess_outcome, is_guess
 from graphssl.comparison.experiment import Experiment
 from graphssl.comparison.splits import Split
+from graphssl.comparison.tasks.labels import Losses
 from graphssl.comparison.trials import Failure, Outcome
+from graphssl.plots.measures import measure_of
 
 SIGNIFICANCE = 0.05
+# The exact test's cost grows with the differences' number and their sizes, so real ones are rounded to this many steps.
+_STEPS = 100
+# With more real differences than this, their sum is close to normal.
+_MOST_EXACT = 1000
 COLUMNS = {
     "builder": object,
     "solver": object,
@@ -37,9 +43,9 @@ COLUMNS = {
 
 @dataclass(frozen=True)
 class Mistakes:
-    """How many times each scored row was misclassified, out of `repeats` trials."""
+    """The `Losses` of each scored row, added up over its `repeats` trials. `classes` holds the rows' codes."""
 
-    counts: np.ndarray
+    losses: Losses
     classes: np.ndarray
     repeats: int
 
@@ -47,25 +53,62 @@ class Mistakes:
     def of(cls, results: list[tuple[Split, Outcome]]) -> "Mistakes":
         hidden = np.concatenate([split.hidden for split, _ in results])
         rows, place = np.unique(hidden, return_inverse=True)
-        counts = np.bincount(place, np.concatenate([outcome.is_wrong for _, outcome in results]))
-        return cls(counts.astype(int), results[0][0].codes[rows], len(hidden) // len(rows))
+        by_row, sizes, by_tag = zip(*(outcome.losses for _, outcome in results), strict=True)
+        totals = np.bincount(place, np.concatenate(by_row))
+        if sizes[0] is None:
+            losses = Losses(totals.astype(np.result_type(by_row[0], int)))
+        else:
+            losses = Losses(totals, np.bincount(place, np.concatenate(sizes)), sum(by_tag))
+        return cls(losses, results[0][0].labels.codes[rows], len(hidden) // len(rows))
 
-    def mean(self, counts: np.ndarray) -> tuple[float, float]:
-        """The rate and its standard error. Repeats test the same rows, so the sample size is the number of rows."""
-        spread = counts.std(ddof=1) / np.sqrt(len(counts)) if len(counts) > 1 else np.nan
-        return counts.mean() / self.repeats, spread / self.repeats
+    @property
+    def terms(self) -> np.ndarray:
+        """A term for each row, whose `mean` is the error. A ratio of sums is linearised, as in the delta method."""
+        (losses, sizes, _), error = self.losses, self.losses.error
+        return losses if sizes is None else self.repeats * (error + (losses - error * sizes) / (sizes.mean() or 1))
+
+    def mean(self, terms: np.ndarray) -> tuple[float, float]:
+        """The mean and its standard error. Repeats test the same rows, so the sample size is the number of rows."""
+        spread = terms.std(ddof=1) / np.sqrt(len(terms)) if len(terms) > 1 else np.nan
+        return terms.mean() / self.repeats, spread / self.repeats
+
+    @property
+    def error(self) -> float:
+        return self.mean(self.terms)[0] if self.losses.sizes is None else self.losses.error
 
     @property
     def balanced_error(self) -> float:
-        return pd.Series(self.counts).groupby(self.classes).mean().mean() / self.repeats
+        """The mean of the errors of the classes, or of the tags that were predicted or true."""
+        if self.losses.tags is None:
+            return pd.Series(self.losses.rows).groupby(self.classes).mean().mean() / self.repeats
+        wrong, sizes = self.losses.tags
+        return np.mean(wrong[sizes > 0] / sizes[sizes > 0]) if sizes.any() else 0.0
+
+    def paired_with(self, other: "Mistakes") -> np.ndarray:
+        """Each row's difference, which changes its sign if the two candidates swap their predictions for that row.
+
+        For ratios of sums it is Δloss − r Δsize, where r is the pooled error of both, which no swap changes. Its sum
+        has the sign of the difference between the errors.
+        """
+        (losses, sizes, _), (other_losses, other_sizes, _) = self.losses, other.losses
+        if sizes is None or other_sizes is None:
+            return losses - other_losses
+        return losses - other_losses - Losses(losses + other_losses, sizes + other_sizes).error * (sizes - other_sizes)
 
 
 def sign_flip_p_value(differences: np.ndarray) -> float:
-    """The exact two-sided p-value of a sign-flip permutation test on paired integer differences.
+    """The two-sided p-value of a sign-flip permutation test on paired differences. For integers it is exact.
 
-    If every difference is −1, 0 or 1, this is McNemar's exact test.
+    If every difference is −1, 0 or 1, this is McNemar's exact test. The sizes of real differences are rounded up to
+    whole steps, which keeps the test valid, since it ignores their signs.
     """
-    sizes, counts = np.unique(np.abs(differences[differences != 0]), return_counts=True)
+    differences = differences[differences != 0]
+    if differences.dtype.kind == "f":
+        scaled = differences / np.abs(differences).max(initial=0)
+        if len(scaled) > _MOST_EXACT:
+            return float(2 * stats.norm.sf(abs(scaled.sum()) / np.linalg.norm(scaled)))
+        differences = np.copysign(np.ceil(_STEPS * np.abs(scaled)), scaled).astype(int)
+    sizes, counts = np.unique(np.abs(differences), return_counts=True)
     chance_of_gain = np.ones(1)
     for size, count in zip(sizes, counts, strict=True):
         chances = np.zeros(size * count + 1)
@@ -76,9 +119,8 @@ def sign_flip_p_value(differences: np.ndarray) -> float:
 
 
 def guess_error(experiment: Experiment) -> float:
-    """The error of always guessing the commonest class, on the rows that score the table."""
-    mistakes = Mistakes.of(_guess_results(experiment, None))
-    return float(mistakes.mean(mistakes.counts)[0])
+    """The error of the guess, on the rows that score the table."""
+    return float(Mistakes.of(_guess_results(experiment, None)).error)
 
 
 def score_table(experiment: Experiment, with_guess: bool) -> pd.DataFrame:
@@ -90,21 +132,21 @@ def score_table(experiment: Experiment, with_guess: bool) -> pd.DataFrame:
             failed.append(row | {"failure": results.reason})
             continue
         mistakes = Mistakes.of(results)
-        row["error"], row["error_se"] = mistakes.mean(mistakes.counts)
-        row["balanced_error"] = mistakes.balanced_error
+        row["error"], row["error_se"] = mistakes.error, mistakes.mean(mistakes.terms)[1]
+        row["balanced_error"] = mistakes.balanced_error if experiment.labels.names else np.nan
         scored.append((row | _costs([outcome for _, outcome in results]), mistakes))
 
     def rank(row: dict[str, Any]) -> tuple[float, bool, float]:
-        return row["error"], not is_guess(row["builder"], row["solver"]), row["balanced_error"]
+        return row["error"], not is_guess(row["builder"], row["solver"]), np.nan_to_num(row["balanced_error"])
 
     scored.sort(key=lambda entry: rank(entry[0]))
     # Bonferroni correction. The best candidate is known only afterwards, so every pair of candidates counts as a test.
     # The guess is fixed beforehand, so it counts one test for each candidate.
     n_candidates = len(scored) - with_guess
     for row, mistakes in scored:
-        differences = mistakes.counts - scored[0][1].counts
-        row["difference"], row["difference_se"] = mistakes.mean(differences)
-        row["p_value"] = sign_flip_p_value(differences)
+        best = scored[0][1]
+        row["difference"], row["difference_se"] = mistakes.mean(mistakes.terms - best.terms)
+        row["p_value"] = sign_flip_p_value(mistakes.paired_with(best))
         has_guess = any(is_guess(each["builder"], each["solver"]) for each in (row, scored[0][0]))
         n_pairs = max(1, n_candidates if has_guess else n_candidates * (n_candidates - 1) // 2)
         row["distinguishable"] = row["p_value"] * n_pairs < SIGNIFICANCE
@@ -123,7 +165,7 @@ def learning_curves(experiment: Experiment, with_guess: bool) -> pd.DataFrame | 
         for label_count in label_counts:
             results = points[label_count][names]
             failure = results.reason if isinstance(results, Failure) else None
-            draws = [] if isinstance(results, Failure) else [outcome.is_wrong.mean() for _, outcome in results]
+            draws = [] if isinstance(results, Failure) else [outcome.losses.error for _, outcome in results]
             errors = pd.Series(draws, dtype=float)
             rows.append((*names, label_count, errors.mean(), errors.sem(), failure))
     columns = ["builder", "solver", "labels", "error", "error_se", "failure"]
@@ -139,7 +181,7 @@ def _results(
         for pair, (builder, solver) in experiment.pairs.items()
     }
     if with_guess:
-        results[COMMONEST, NO_SOLVER] = _guess_results(experiment, label_count)
+        results[measure_of(experiment.labels.task).guess, NO_SOLVER] = _guess_results(experiment, label_count)
     return results
 
 

@@ -1,9 +1,10 @@
-"""The unit of work that goes to a worker: one split, for a builder with each solver or for a whole classifier."""
+"""The unit of work that goes to a worker: one split, for a builder with each solver or for a whole estimator."""
 
 import base64
+import io
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,11 +16,8 @@ from graphssl.comparison.caught_warnings import caught_warnings
 from graphssl.comparison.content import Content
 from graphssl.comparison.graph_statistics import GraphStatistics, graph_statistics
 from graphssl.comparison.splits import Split
+from graphssl.comparison.tasks.labels import Losses
 from graphssl.data.samples import Samples
-from graphssl.estimators.given_graph import GivenGraph
-from graphssl.estimators.graph_model import classify_rows
-from graphssl.estimators.model import Knowledge
-from graphssl.estimators.network_model import NetworkModel
 from graphssl.estimators.propagation import UnreachedWarning
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
@@ -48,23 +46,24 @@ class Built:
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a candidate did on one split. `is_wrong` has an entry for each hidden row."""
+    """How a candidate did on the hidden rows of one split."""
 
-    is_wrong: np.ndarray
+    losses: Losses
     seconds: float
     warnings: list[str]
     statistics: GraphStatistics | None = None
 
     def to_json(self) -> dict[str, Any]:
-        bits = base64.b64encode(np.packbits(self.is_wrong).tobytes()).decode()
-        return asdict(self) | {"is_wrong": bits, "rows": len(self.is_wrong)}
+        packed = io.BytesIO()
+        np.savez_compressed(packed, **{name: part for name, part in self.losses._asdict().items() if part is not None})
+        return asdict(self) | {"losses": base64.b64encode(packed.getvalue()).decode()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Outcome":
-        bits = np.frombuffer(base64.b64decode(stored["is_wrong"]), np.uint8)
-        is_wrong = np.unpackbits(bits, count=stored["rows"]).astype(bool)
+        with np.load(io.BytesIO(base64.b64decode(stored["losses"]))) as arrays:
+            losses = Losses(**arrays)
         statistics = stored["statistics"] and GraphStatistics(**stored["statistics"])
-        return cls(is_wrong, stored["seconds"], stored["warnings"], statistics)
+        return cls(losses, stored["seconds"], stored["warnings"], statistics)
 
 
 class Place(NamedTuple):
@@ -86,10 +85,10 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class ClassifierTrial:
-    """A classifier that makes its own graphs, and a split. It takes class codes, with -1 for unlabelled rows."""
+class EstimatorTrial:
+    """An estimator that makes its own graphs, and a split."""
 
-    classifier: Any
+    estimator: Any
     content: Content
     split: Split
     places: list[Place]
@@ -106,50 +105,47 @@ def build(builder: Builder, samples: Samples) -> Built | Failure:
             graph = clone(builder).run(samples)
     except (Exception, SystemExit) as error:
         return Failure.of("builder", error)
-    # Drop the projection: only new rows need it, so it need not be sent to workers.
-    return Built(graph if graph.projection is None else graph.replace(projection=None), _since(start), messages)
+    if graph.projection is not None and samples.task == "classes":
+        # For classes only new rows need the projection, so it need not be sent to workers.
+        graph = graph.replace(projection=None)
+    return Built(graph, _since(start), messages)
 
 
-def run_trial(trial: Trial | ClassifierTrial, samples: Samples, built: Built | Failure | None) -> Finished:
+def run_trial(trial: Trial | EstimatorTrial, samples: Samples, built: Built | Failure | None) -> Finished:
     """Run a trial. Without `built`, the graph is built from the labels that the split leaves visible."""
-    visible = trial.split.fold(samples).visible
-    if isinstance(trial, ClassifierTrial):
-        fit = partial(trial.content.fit, clone(trial.classifier), visible)
-        return dict.fromkeys(trial.places, _score("classifier", lambda: fit().transduction_, trial.split))
+    labels = trial.split.visible
+    if isinstance(trial, EstimatorTrial):
+        predict = partial(labels.fit_predict, clone(trial.estimator), samples.features, trial.content)
+        return dict.fromkeys(trial.places, _score(labels.wording.estimator, predict, trial.split))
+    visible = labels.on(samples)
     built = built or build(trial.builder, visible)
     if isinstance(built, Failure):
         return dict.fromkeys(trial.places, built)
-    seen = visible.labeled if trial.builder.uses_labels else visible.labeled[:0]
-    statistics = graph_statistics(built.graph, samples.labeled, trial.split.codes, seen)
+    seen = visible.labeled if labels.are_read_by(trial.builder) else visible.labeled[:0]
+    statistics = graph_statistics(built.graph, samples.labeled, trial.split.labels, seen)
     finished: Finished = {}
     for place, solver in zip(trial.places, trial.solvers, strict=True):
-        classify = partial(classify_on, trial.builder, clone(solver), visible, built.graph)
-        outcome = _score("solver", classify, trial.split)
+        predict = partial(labels.predict, trial.builder, clone(solver), visible, built.graph)
+        outcome = _score("solver", predict, trial.split)
         if isinstance(outcome, Outcome):
             seconds, messages = built.seconds + outcome.seconds, built.warnings + outcome.warnings
-            outcome = Outcome(outcome.is_wrong, seconds, messages, statistics)
+            outcome = replace(outcome, seconds=seconds, warnings=messages, statistics=statistics)
         finished[place] = outcome
     return finished
 
 
-def classify_on(builder: Builder, solver: Solver, samples: Samples, graph: Graph) -> np.ndarray:
-    """The class code that `GraphClassifier` gives each row, on a builder's graph or on the user's network."""
-    if isinstance(builder, GivenGraph):
-        return NetworkModel(builder, solver, samples, Knowledge(), graph).codes
-    return classify_rows(builder, solver, samples, graph)
-
-
-def _score(kind: str, classify: Callable[[], np.ndarray], split: Split) -> Outcome | Failure:
-    """Time a function that gives every row a class code, and check the hidden rows."""
-    start = time.perf_counter()
+def _score(kind: str, predict: Callable[[], np.ndarray], split: Split) -> Outcome | Failure:
+    """Time a function that predicts every row, and score the hidden ones."""
+    visible, start = split.visible, time.perf_counter()
     try:
         with caught_warnings() as messages, progress.shown(False):
-            codes = classify()
+            # The estimators refuse labels that are all alike, but a split that leaves only those is not their fault.
+            predicted = visible.guess() if visible.are_alike else predict()
     except (Exception, SystemExit) as error:
         return Failure.of(kind, error)
     # Hiding labels can leave rows unreached, which is not the candidate's fault.
     messages = [message for message in messages if not message.startswith(UnreachedWarning.__name__)]
-    return Outcome(codes[split.hidden] != split.codes[split.hidden], _since(start), messages)
+    return Outcome(split.score(predicted), _since(start), messages)
 
 
 def _since(start: float) -> float:

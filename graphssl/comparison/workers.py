@@ -6,10 +6,10 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from graphssl.comparison.trials import Built, ClassifierTrial, Failure, Finished, Trial, run_trial
+from graphssl.comparison.trials import Built, EstimatorTrial, Failure, Finished, Trial, run_trial
 from graphssl.data.samples import Samples
 
-Job = tuple[Trial | ClassifierTrial, Built | Failure | None]
+Job = tuple[Trial | EstimatorTrial, Built | Failure | None]
 
 
 def on_joblib(jobs: Iterable[Job], samples: Samples, n_jobs: int | None) -> Iterator[Finished]:

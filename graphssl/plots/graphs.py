@@ -2,25 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from graphssl.data.labels import LabelEncoding, as_label_array
 from graphssl.graph import Graph
+from graphssl.plots.palettes import Palette
 from graphssl.plots.projection import project
-from graphssl.plots.style import GREY, axes_on, colors, plain, sized_figure
+from graphssl.plots.style import GREY, axes_on, plain, sized_figure
 
 MAX_DRAWN = 100_000
 """Past this many points or edges, a random share is drawn."""
-_MOST_IN_LEGEND = 20
 _MOST_SIDE_BY_SIDE = 3
 _NEGLIGIBLE = 1e-3
 _EDGE_COLORS = {"edge": GREY, "down-weighted": "#8b1a89", "cut": "#e5322d"}
@@ -34,6 +31,7 @@ def plot_graph(
     given: Any = None,
     reference: Any = None,
     projection: Any = "pca",
+    task: str = "classes",
     unlabeled: Any = "auto",
     ax: Axes | None = None,
 ) -> Axes:
@@ -50,7 +48,10 @@ def plot_graph(
         reference: Another graph of the same rows. Its edges are marked as cut if `graph` lacks them, and as
             down-weighted if they have under a tenth of their weight in `graph`, relative to each graph's mean weight.
         projection: Where to place the rows: "pca", "tsne", or your own coordinates of shape (rows, 2).
-        unlabeled: The value that marks an unlabelled row in `labels` and `given`, as in `GraphClassifier`.
+        task: What the labels are: "classes", "numbers" or "tags". Numbers get a colour bar. The eight commonest tags
+            get colours, and a row that has several of them takes that of the rarest.
+        unlabeled: The value that marks an unlabelled row in `labels` and `given`, as in `GraphClassifier`. Among
+            numbers, only NaN and None do.
         ax: The axes to draw on. By default, a new pyplot figure is made.
 
     Examples:
@@ -62,10 +63,11 @@ def plot_graph(
         '2 edges'
     """
     graph, points = Graph.from_any(graph), project(X, projection)
-    palette = _Palette.of([labels, given], unlabeled)
+    palette = Palette.of(task, [labels, given], unlabeled)
     ax = axes_on(ax, 7.5, 5.5)
     kinds = _draw(ax, graph, reference, points, palette, labels, given)
-    ax.legend(*palette.legend(kinds), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    palette.add_scale([ax])
+    ax.legend(*_legend(palette, kinds), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return ax
 
 
@@ -76,6 +78,7 @@ def plot_graphs(
     *,
     given: Any = None,
     projection: Any = "pca",
+    task: str = "classes",
     unlabeled: Any = "auto",
     figure: Figure | None = None,
 ) -> Figure:
@@ -87,7 +90,8 @@ def plot_graphs(
         labels: The label that colours each row: one array for all graphs, or a mapping from the titles to arrays.
         given: The labels that were known beforehand, as in `plot_graph`.
         projection: Where to place the rows: "pca", "tsne", or your own coordinates of shape (rows, 2).
-        unlabeled: The value that marks an unlabelled row in `labels` and `given`, as in `GraphClassifier`.
+        task: What the labels are: "classes", "numbers" or "tags", as in `plot_graph`.
+        unlabeled: The value that marks an unlabelled row in `labels` and `given`, as in `plot_graph`.
         figure: The figure to draw on. By default, a new pyplot figure is made.
 
     Examples:
@@ -102,7 +106,7 @@ def plot_graphs(
     if not isinstance(graphs, Mapping) or not graphs:
         raise ValueError("graphs maps each title to a graph, as in {'kNN': first, 'Sk-NN': second}.")
     labels_of = labels if isinstance(labels, Mapping) else dict.fromkeys(graphs, labels)
-    palette, points = _Palette.of([*labels_of.values(), given], unlabeled), project(X, projection)
+    palette, points = Palette.of(task, [*labels_of.values(), given], unlabeled), project(X, projection)
     n_rows = math.ceil(len(graphs) / _MOST_SIDE_BY_SIDE)
     n_columns = math.ceil(len(graphs) / n_rows)
     figure = sized_figure(figure, 1.6 + 4.8 * n_columns, 5 * n_rows)
@@ -112,7 +116,8 @@ def plot_graphs(
         kinds |= _draw(ax, graph, first, points, palette, labels_of[title], given)
         ax.set_title(plain(title))
         first = first or graph
-    figure.legend(*palette.legend(kinds), loc="outside right center", frameon=False)
+    palette.add_scale(figure.axes[-len(graphs) :])
+    figure.legend(*_legend(palette, kinds), loc="outside right center", frameon=False)
     return figure
 
 
@@ -149,53 +154,23 @@ def _edge_index(graph: Graph) -> pd.Index:
     return pd.Index(graph.source.astype(np.int64) * graph.n_vertices + graph.target)
 
 
-@dataclass(frozen=True)
-class _Palette:
-    """One colour for each class, in every panel."""
-
-    encoding: LabelEncoding
-
-    @classmethod
-    def of(cls, label_arrays: list[Any], unlabeled: Any) -> "_Palette":
-        # Unlike a classifier, a picture may have one class or none.
-        arrays = [as_label_array(labels) for labels in label_arrays if labels is not None]
-        values = pd.Series([value for array in arrays for value in pd.unique(array).tolist()], dtype=object)
-        values = values.dropna().unique()
-        if isinstance(unlabeled, str) and unlabeled == "auto":
-            unlabeled = -100 if -100 in set(values) else None if set(values) == {-1, 1} else -1
-        classes = values[LabelEncoding(values, unlabeled).is_labeled(values)]
-        ordered = sorted(classes, key=lambda value: (isinstance(value, str), value))
-        return cls(LabelEncoding(np.fromiter(ordered, dtype=object), unlabeled))
-
-    @property
-    def rgba(self) -> np.ndarray:
-        """Indexed by class code. The last is for unlabelled rows."""
-        return np.vstack([colors(len(self.encoding.classes)), to_rgba(GREY)])
-
-    def codes(self, labels: Any, n_rows: int) -> np.ndarray:
-        codes = np.full(n_rows, -1) if labels is None else self.encoding.encode(labels)
-        if len(codes) != n_rows:
-            raise ValueError(f"There are {len(codes)} labels for {n_rows} vertices.")
-        return codes
-
-    def legend(self, edge_kinds: set[str]) -> tuple[list[Line2D], list[str]]:
-        classes = self.encoding.classes.tolist() if len(self.encoding.classes) <= _MOST_IN_LEGEND else []
-        kinds = [kind for kind in _EDGE_COLORS if kind in edge_kinds or kind == "edge"]
-        handles = [Line2D([], [], marker="o", linestyle="", color=color) for color in self.rgba[: len(classes)]]
-        handles += [Line2D([], [], color=_EDGE_COLORS[kind]) for kind in kinds]
-        return handles, [plain(name, 20) for name in classes] + kinds
+def _legend(palette: Palette, edge_kinds: set[str]) -> tuple[list[Line2D], list[str]]:
+    named, kinds = palette.legend(), [kind for kind in _EDGE_COLORS if kind in edge_kinds or kind == "edge"]
+    handles = [Line2D([], [], marker="o", linestyle="", color=color) for color, _ in named]
+    handles += [Line2D([], [], color=_EDGE_COLORS[kind]) for kind in kinds]
+    return handles, [name for _, name in named] + kinds
 
 
 def _draw(
-    ax: Axes, graph: Graph, reference: Any, points: np.ndarray, palette: _Palette, labels: Any, given: Any
+    ax: Axes, graph: Graph, reference: Any, points: np.ndarray, palette: Palette, labels: Any, given: Any
 ) -> set[str]:
     """Draw one panel, and return the kinds of edge in it."""
     n_rows = graph.n_vertices
     if len(points) != n_rows:
         raise ValueError(f"The graph has {n_rows} vertices but there are coordinates for {len(points)} rows.")
-    codes, given_codes = palette.codes(labels, n_rows), palette.codes(given, n_rows)
-    if given is None and (codes < 0).mean() > 0.5:
-        given_codes = codes
+    (rgba, is_labeled), (given_rgba, is_given) = palette.paint(labels, n_rows), palette.paint(given, n_rows)
+    if given is None and is_labeled.mean() < 0.5:
+        given_rgba, is_given = rgba, is_labeled
     edges = classify_edges(graph, None if reference is None else Graph.from_any(reference))
 
     rng = np.random.default_rng(0)
@@ -210,15 +185,15 @@ def _draw(
         points[rows, 0],
         points[rows, 1],
         s=size,
-        c=palette.rgba[codes[rows]],
+        c=rgba[rows],
         linewidths=0,
         zorder=3,
         rasterized=True,
     )
-    rows = rng.permutation(np.flatnonzero(given_codes >= 0))[:MAX_DRAWN]
+    rows = rng.permutation(np.flatnonzero(is_given))[:MAX_DRAWN]
     size = max(2 * size, float(np.clip(3000 / max(1, len(rows)), 6, 45)))
     outline = {"edgecolors": "black", "linewidths": 0.6, "zorder": 4, "rasterized": True}
-    ax.scatter(points[rows, 0], points[rows, 1], s=size, c=palette.rgba[given_codes[rows]], **outline)  # type: ignore[arg-type]
+    ax.scatter(points[rows, 0], points[rows, 1], s=size, c=given_rgba[rows], **outline)  # type: ignore[arg-type]
 
     counts = [f"{len(edges['edge']) + len(edges['down-weighted']):,} edges"]
     counts += [f"{len(edges[kind]):,} {kind}" for kind in ("down-weighted", "cut") if len(edges[kind])]

@@ -40,6 +40,11 @@ def plain(value: Any, width: int = 40) -> str:
     return textwrap.fill(text, width, max_lines=2, placeholder="…").replace("$", r"\$")
 
 
+def tick(value: float, position: Any = None) -> str:
+    """A number on an axis, with separators between the thousands."""
+    return f"{value:,.12g}"
+
+
 def sized_figure(figure: Figure | None, width: float, height: float) -> Figure:
     """The figure at this size in inches, or a new one that pyplot will show."""
     if figure is None:

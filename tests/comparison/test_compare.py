@@ -11,6 +11,7 @@ import graphssl
 from graphssl import compare, make_builder
 from graphssl.comparison.scoring import sign_flip_p_value
 from graphssl.comparison.splits import curve_splits
+from graphssl.comparison.tasks.classes import Classes
 from graphssl.neighbors import search
 
 FREE = Y == -1
@@ -122,7 +123,8 @@ def test_learning_curves():
     assert list(found.curves["labels"]) == [3, 30]
     assert list(found.curves["error"]) == pytest.approx([2 / 3, 2 / 3])
     truth = np.repeat([0, 1, -1, 4], [80, 18, 5, 2])
-    small, large = (np.delete(split.codes, split.hidden) for split in curve_splits(truth, [3, 50], 1, 0))
+    splits = curve_splits(Classes(truth, 5, None), [3, 50], 1, 0)
+    small, large = (np.delete(split.labels.codes, split.hidden) for split in splits)
     assert list(np.bincount(small + 1)) == [5, 1, 1, 1]
     assert list(np.bincount(large + 1)) == [5, 40, 9, 1]
 

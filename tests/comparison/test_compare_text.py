@@ -6,6 +6,7 @@ from sklearn.base import clone
 
 import graphssl
 from graphssl.comparison.content import Content
+from graphssl.comparison.tasks.classes import Classes
 from graphssl.encoding.encoder import encode_table
 
 WORDS = {"billing": ["invoice", "charge", "price", "billing"], "delivery": ["parcel", "courier", "late", "delivery"]}
@@ -29,10 +30,8 @@ def test_the_automatic_baseline_is_the_classifier_that_a_user_would_fit(comparis
     own = comparison.classifier(rank).fit(TEXTS, Y)
     assert own.encoder.text_model is None
 
-    encoded = encode_table(graphssl.TableEncoder(), TEXTS, fit=True)
-    samples = graphssl.Samples(
-        encoded.features, np.array([{"billing": 0, "delivery": 1}.get(name, -1) for name in Y]), 2
-    )
-    baseline = Content.of(encoded, list(WORDS)).fit(clone(own).set_params(unlabeled=-1), samples)
+    encoded = encode_table(clone(own.encoder), TEXTS, fit=True)
+    labels, baseline = Classes.read(Y, None, [], is_declared=True), clone(own).set_params(unlabeled=-1)
+    labels.fit_predict(baseline, encoded.features, Content.of(encoded, list(WORDS)))
     np.testing.assert_allclose(baseline.label_distributions_, own.label_distributions_, atol=1e-5)
     assert comparison.graph("automatic")["view"] == own.graph_["view"]
