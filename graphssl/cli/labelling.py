@@ -59,9 +59,7 @@ class Labelling:
             from graphssl.io.store.cache import StoreCache
 
             data, store = self.data, GraphStore(self.store)
-            self._cache = StoreCache(
-                GraphStore(self.store), data.X, data.target.labels, data.names, data.digest, task=data.task
-            )
+            self._cache = StoreCache(store, data.X, data.target.labels, data.names, data.digest, task=data.task)
             self._graph = None if self.needs_fit else self._cache.graph(self._key())
         self._is_reused = self._graph is not None
 

@@ -109,6 +109,9 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray, way_out: st
     is_amount = fits["."] | fits[","]
     kinds, unit_codes = np.unique(units, return_inverse=True)
     usual = str(kinds[np.bincount(unit_codes, np.bincount(codes) * is_amount).argmax()])
+    # People often leave out a column's one currency.
+    if not usual and len(signs := set(compress(units, is_amount)) - {""}) == 1 and signs <= set(_CURRENCIES):
+        usual = signs.pop()
     has_usual_unit = np.isin(units, [usual, ""] if usual in _CURRENCIES else [usual])
     valid = fits[mark] & has_usual_unit
     is_odd = present & ~valid

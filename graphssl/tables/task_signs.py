@@ -14,8 +14,9 @@ from graphssl.data.targets import Task
 from graphssl.io.numbers import Amount, read_amount
 from graphssl.tables.number_target import DATE_OR_TIME
 
-# Fewer different values than this, such as 3, 7 and 404, are too few to look like measurements.
+# Fewer different values than this, such as 3, 7 and 404, are too few to look like measurements, unless large.
 _FEWEST_MEASUREMENTS = 5
+_LARGE_CODE = 1000
 # Many classes that are numbered from 0 or 1 leave hardly a code out. Counts and scores thin out at the ends.
 _CODES_IN_USE = 0.9
 # Fewer lists than one label in ten may be a labeller's hesitation between two classes.
@@ -66,7 +67,7 @@ def _of_amounts(amounts: Mapping[str, Amount], counts: np.ndarray) -> Task | Dou
 
 def _are_codes(codes: np.ndarray, counts: np.ndarray) -> bool:
     """Whether distinct whole numbers, in rising order, are plainly classes."""
-    if len(codes) < _FEWEST_MEASUREMENTS:
+    if len(codes) < 3 or (len(codes) < _FEWEST_MEASUREMENTS and codes[-1] < _LARGE_CODE):
         return True
     if len(codes) <= FEW_CLASSES:
         return bool(np.median(counts) > 1) or are_class_codes(codes)
@@ -85,8 +86,9 @@ def _may_be_grades(values: np.ndarray, counts: np.ndarray) -> bool:
         return True
     if len(distinct) < _FEWEST_MEASUREMENTS:
         return all(float(f"{value:.2g}") == value for value in distinct)
-    # They fill at least half of the steps of a scale.
-    return bool(np.ptp(distinct) / np.diff(distinct).min() < 2 * len(distinct))
+    # They fill at least half of the steps of a scale that goes through zero.
+    steps = distinct / np.diff(distinct).min()
+    return bool(np.ptp(steps) < 2 * len(distinct) and np.allclose(steps, steps.round()))
 
 
 def _of_words(counts: Mapping[str, int]) -> Task | Doubt:
@@ -98,15 +100,15 @@ def _of_words(counts: Mapping[str, int]) -> Task | Doubt:
     if not lists:
         return Doubt("tags", f"{NO_TAGS!r}, but no list of tags") if NO_TAGS in map(str.lower, counts) else "classes"
     n_lists, n_labels = sum(counts[cell] for cell in lists), sum(counts.values())
-    are_reused = max(Counter(part for each in parts.values() for part in each).values()) > 1
-    n_lengths = len({len(each) for each in parts.values()})
-    if separator != ",":
-        are_tags = bool(tag_list(list(counts))) or (are_reused and n_lengths > 1)
-    elif not (are_tags := bool(tag_list(list(counts)))):
-        # Names often hold a comma, as "Salem, OR" does. But their parts are no labels, and they have one or two forms.
-        joins_labels = any(all(part in counts for part in parts[cell]) for cell in lists)
-        if not (joins_labels or (are_reused and n_lengths > 2)):
+    # A tag turns up at several places in lists of several lengths. A part of a name or a path keeps its place.
+    places = {(part, at, len(each)) for each in parts.values() for at, part in enumerate(each)}
+    moves = len(places) > len({part for part, _, _ in places})
+    are_tags = bool(tag_list(list(counts))) or (moves and separator != ",")
+    if separator == "," and not are_tags:
+        # Names often hold a comma, as "Salem, OR" does. But their parts are seldom labels, and they have few lengths.
+        hold_labels = 2 * sum(any(part in counts for part in parts[cell]) for cell in lists) > len(lists)
+        if not (hold_labels or (moves and len({length for _, _, length in places}) > 2)):
             return "classes"
-    if are_tags and n_lists >= max(2, _FEW_LISTS * n_labels):
+    if are_tags and n_lists >= max(min(2, n_labels / 2), _FEW_LISTS * n_labels):
         return "tags"
     return Doubt("tags", f"{separator!r} in {n_lists:,} of its {counted(n_labels, 'label')}, such as {lists[0][:60]!r}")

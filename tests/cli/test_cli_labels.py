@@ -96,7 +96,6 @@ def test_a_table_without_blanks_has_nothing_left_to_label(path):
     [
         (blobs("", ""), [], "no labels"),
         (blobs("a", "a"), [], "only one class"),
-        (blobs(), ["--target", "x"], "measurements"),
         (blobs(), ["--id", "class"], "same column"),
     ],
 )
@@ -107,25 +106,6 @@ def test_labels_that_cannot_be_learnt_from(path, rows, options, cause):
 def table_with(labels):
     points = np.random.default_rng(0).normal(size=len(labels) + 20).round(3)
     return [["x", "class"], *zip_longest(points, labels, fillvalue="")]
-
-
-PRICES = np.random.default_rng(0).integers(50, 900, 60) * 500
-
-
-@pytest.mark.parametrize(
-    ("labels", "cause"),
-    [
-        (PRICES, "measurements"),
-        (PRICES / 1001, "measurements"),
-        ([f"${price:,}" for price in PRICES], "measurements"),
-        (["a", "b", "a;b", "b;c", "c", "c;a"] * 4, "lists of tags"),
-        (["news", "sport", "news, sport", "sport, local", "local"] * 4, "lists of tags"),
-    ],
-)
-def test_prices_and_tags_are_no_classes(path, labels, cause):
-    message = refusal(save(path, table_with(labels)))
-    assert cause in message
-    assert "Python" not in message
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ def test_the_blend_is_named_only_with_verbose():
 
 def test_a_list_is_cut_short_only_by_two_or_more_and_never_with_verbose():
     def numbers(command, *more):
-        return run(command, WINE, "--target", "cultivar", *more).stderr.splitlines()[1]
+        return run(command, WINE, "--target", "cultivar", *more).stderr.splitlines()[2]
 
     assert numbers("label", "--builder", "knn", "--verbose").endswith(", proline.")
     assert numbers("compare", "--builders", "knn", "--repeats", "1", "--verbose").endswith(", proline.")
