@@ -141,7 +141,7 @@ class StoreCache:
                 {"key": key},
                 saved=saved,
                 features_digest=self._data,
-                settings=json.dumps(settings),
+                settings=json.dumps({**settings, "task": self._task}),
             )
             for rank, row in enumerate(plain_parameters(rows), start=1):
                 session.put("Result", {"key": f"{key}/{rank}"}, comparison=key, rank=rank, **row)

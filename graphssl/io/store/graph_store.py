@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -178,11 +179,12 @@ class GraphStore:
         return pd.DataFrame(columns=[*datasets.IDENTITY, *COLUMNS["classes"]])
 
     def results(self) -> pd.DataFrame:
-        """Return the tables of all stored comparisons as one table, the newest first."""
+        """Return the tables of all stored comparisons as one table, the newest first. Each row has its `task`."""
         found = self.query(
             "MATCH (c:Comparison), (r:Result) WHERE r.comparison = c.key "
-            "RETURN c.saved AS saved, r.* ORDER BY saved DESC, r.rank"
+            "RETURN c.saved AS saved, c.settings AS task, r.* ORDER BY saved DESC, r.rank"
         )
+        found["task"] = [json.loads(settings).get("task", "classes") for settings in found["task"]]
         return found.rename(columns=lambda column: column.removeprefix("r.")).drop(columns="key")
 
     def query(self, cypher: str, parameters: Mapping[str, Any] | None = None) -> pd.DataFrame:

@@ -36,7 +36,7 @@ def test_a_released_format_opens_whole_and_takes_new_graphs(tmp_path, version):
     assert knn.vs["name"] == ["001", "002", "003", "004", "005", "006"]
     assert knn.vs["given"] == ["a", "a", None, "b", "b", None]
     assert (knn.vs["predicted"], knn.vs["confidence"]) == (list("aaabbb"), [1, 1, 0.75, 1, 1, 0.5])
-    assert store.results()[["builder", "error", "edges"]].values.tolist() == [["knn", 0, 6]]
+    assert store.results()[["task", "builder", "error", "edges"]].values.tolist() == [["classes", "knn", 0, 6]]
     near = store.query("MATCH (:Sample {id: '003'})-[:knn]-(b:Sample) RETURN b.id AS id ORDER BY id")
     assert near["id"].tolist() == ["001", "002"]
     assert store.path.read_bytes() == written

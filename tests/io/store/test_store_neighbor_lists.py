@@ -41,14 +41,15 @@ def list_tables(store):
     return [name for name in store.query("CALL show_tables() RETURN name")["name"] if "_lists_" in name]
 
 
-def test_other_labels_reuse_a_search_unless_it_is_damaged(store, searches):
+def test_other_labels_reuse_a_search_unless_it_is_damaged(store, searches, monkeypatch):
+    monkeypatch.setattr(neighbor_lists, "_PIECE_BYTES", 1500)
     run(StoreCache(store, X, ["a"] * 40), 3)
     cache = StoreCache(store, X, np.arange(40), task="numbers")
     before = store.path.read_bytes()
     run(cache, 3)
     assert (searches, store.path.read_bytes()) == ([3], before)
 
-    [table] = list_tables(store)
+    table, _ = sorted(list_tables(store))
     with closing(Session(store.path, write=True)) as session:
         session.run(f"MATCH (p:{table} {{part: 2}}), (q:{table} {{part: 1}}) SET p.bytes = q.bytes")
     run(cache, 3, 3)
