@@ -25,7 +25,7 @@ def write_report(labelling: Labelling, added: Columns, path: Path) -> None:
     def features(rows: np.ndarray) -> np.ndarray:
         return standardised(data.X[rows], data.kinds) if labelling.model.automatic else data.X[rows]
 
-    # The page has its own table of the classes.
+    # The page has its own table of the classes or tags.
     left_out = set(fitting.class_table(classifier)) if labelling.model.verbose else set()
     Page(
         classifier,

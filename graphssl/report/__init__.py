@@ -1,4 +1,4 @@
-"""One HTML page on a fitted classifier, for whoever has to sign off its labels."""
+"""One HTML page on a fitted estimator, for whoever has to sign off its labels."""
 
 from graphssl.report.writing import write_report
 

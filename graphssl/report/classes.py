@@ -1,4 +1,4 @@
-"""The classes' table and their confusions, as cells of text."""
+"""The table of the classes or tags, and the classes' confusions, as cells of text."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -29,10 +29,11 @@ class ClassRow(NamedTuple):
 
 @dataclass(frozen=True)
 class ClassTable:
-    """A row for each class, with its share, precision and recall. With many classes, the lowest recall comes first."""
+    """A row for each class or tag, with its share, precision and recall. `source` also says how they are sorted."""
 
     rows: list[ClassRow]
     source: str
+    noun: str = "class"
 
     @classmethod
     def of(cls, classifier: Any) -> "ClassTable":
@@ -42,6 +43,10 @@ class ClassTable:
             for code, (name, row) in enumerate(table.iterrows())
         ]
         source = "the audit" if table["source"].iloc[0] == "audit" else "hiding labels in turn"
+        if classifier.task_ == "tags":
+            # Most tags are rare, and sorted by recall those with a label or two would hide the ones that matter.
+            rows.sort(key=lambda row: -row.labels)
+            return cls(rows, f"From {source}, with 90% intervals. The tags with the most labels come first.", "tag")
         if len(rows) <= _LARGEST_MATRIX:
             return cls(rows, f"From {source}, with 90% intervals.")
         order = np.argsort(table["recall"].to_numpy(), kind="stable")
@@ -49,14 +54,14 @@ class ClassTable:
 
     def lines(self) -> list[str]:
         """The table as aligned text."""
-        cells = [["class", "labels", "tested", *_KINDS]]
+        cells = [[self.noun, "labels", "tested", *_KINDS]]
         cells += [
             [row.name, f"{row.labels:,}", f"{row.tested:,}", *(" ".join(share).strip() for share in row.shares)]
             for row in self.rows
         ]
         first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
         aligned = ("  ".join(["", name.ljust(first), *map(str.rjust, others, widths)]) for name, *others in cells)
-        return [f"The classes. {self.source}", *aligned]
+        return [f"The {'classes' if self.noun == 'class' else 'tags'}. {self.source}", *aligned]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from graphssl.plots.projection import project
 
 # More points only cover each other, and t-SNE takes seconds for these.
 _POINTS, _MOST_EDGES = 1000, 3000
-# Labels and possible missing classes are drawn first, each on at most this many of the points.
+# Labels and rows that are unlike them are drawn first, each on at most this many of the points.
 _POINTS_OF_NOTE = 200
 
 

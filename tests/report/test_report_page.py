@@ -1,4 +1,4 @@
-"""The page on a classifier's labels."""
+"""The page on an estimator's labels."""
 
 import base64
 import io
@@ -62,6 +62,36 @@ def test_the_page_is_bounded_for_many_rows_and_classes(tmp_path, monkeypatch, ha
     page = Parsed(tmp_path / "page.html")
     assert 0 < page.tags.count("circle") <= 100
     assert {"10 more classes", "And 6 more."} <= set(page.texts)
+
+
+def test_the_page_for_numbers_draws_each_hidden_label_and_marks_a_slip(tmp_path):
+    X = pd.DataFrame({"<b>": np.linspace(0, 1, 60)})
+    y = (1000 + 500 * X["<b>"]).where(X.index % 2 == 0)
+    y[30] = 1_250_000.5
+    reg = graphssl.GraphRegressor("knn", "harmonic").fit(X, y)
+    graphssl.write_report(reg, tmp_path / "page.html")
+    page, html = Parsed(tmp_path / "page.html"), (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert page.texts[3].startswith("Estimated mean absolute error")
+    assert page.tags.count("circle") == 30 + 60
+    assert re.search(r'fill="#d1242f"><title>Labelled 1,250,000.5, but predicted 1,[23]\d\d', html)
+    assert {"Your 30 labels", "Predictions for the other 30", "1,000"} <= set(page.texts)
+    assert "Extreme numbers are drawn at the edge" in html
+    with pytest.raises(ValueError, match="for classes"):
+        graphssl.write_report(reg, tmp_path / "page.html", accept=0.9)
+
+
+@pytest.mark.parametrize("form", ["|".join, set])
+def test_the_page_for_tags_shows_which_tag_is_in_doubt(tmp_path, form):
+    X, _, y = clusters(["<i>a, b</i>|c", "c|d", "e"], 30, 25)
+    y[0], y[30] = "c", "c|d|e"
+    y = [cell and form(cell.split("|")) for cell in y]
+    graphssl.write_report(graphssl.GraphClassifier("knn", "harmonic", task="tags").fit(X, y), tmp_path / "page.html")
+    page = Parsed(tmp_path / "page.html")
+    text = " ".join(page.texts)
+    assert "i" not in page.tags
+    assert re.search(r"Recall c 50 50 \S+ \S+ 100% \S+ 100% \S+ e 26 ", text)
+    assert "Row 0 Add? <i>a, b</i> c" in text
+    assert "Row 30 Remove? e c d" in text
 
 
 def test_other_rows_than_the_fitted_ones_are_refused(tmp_path):

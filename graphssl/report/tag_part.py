@@ -1,0 +1,50 @@
+"""The page's part for tags. It has no map, since one colour cannot show a row's several tags."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphssl.data.target_kinds import TAG_SEPARATORS
+from graphssl.report.classes import ClassTable, class_title
+from graphssl.report.part import Part, Remark, Tag
+
+_MOST_ON_A_CARD = 20
+
+
+class TagPart(Part):
+    template = "tags.html"
+    verdicts = ("Estimated F1",)
+    guess_advice = "Each card ends with the predicted tags and their probabilities."
+    suspect_advice = "The rest of the data suggests the changes in colour. Your other tags are grey."
+
+    def __init__(self, estimator: Any, acceptance: Any) -> None:
+        super().__init__(estimator, acceptance)
+        self.table, self._tags = ClassTable.of(estimator), list(map(str, estimator.classes_))
+
+    def guesses(self, rows: np.ndarray) -> list[Remark]:
+        return [
+            [Tag(f"{class_title(self._tags[at])} {chances[at]:.0%}") for at in self._held(chances)[:_MOST_ON_A_CARD]]
+            or "No tag is likely"
+            for chances in self.estimator.label_distributions_[rows]
+        ]
+
+    def doubts(self, suspects: pd.DataFrame) -> list[Remark]:
+        remarks: list[Remark] = []
+        for given, predicted in zip(*(map(self._read, suspects[name]) for name in ("given", "predicted")), strict=True):
+            kinds = {"wrong": given - predicted, "missing": predicted - given, "": given & predicted}
+            tags = [Tag(class_title(tag), doubt) for doubt, found in kinds.items() for tag in sorted(found)]
+            remarks.append(tags[:_MOST_ON_A_CARD])
+        return remarks
+
+    def _held(self, chances: np.ndarray) -> np.ndarray:
+        """The positions of a row's predicted tags, the likeliest first."""
+        return np.argsort(-chances, kind="stable")[: np.count_nonzero(chances >= self.estimator.threshold_)]
+
+    def _read(self, cell: Any) -> set[str]:
+        """The tags in a list, a set or a text. The text's separator is one of those that no tag holds."""
+        if isinstance(cell, str):
+            names = "".join(self._tags)
+            cell = re.split("|".join(re.escape(sign) for sign in TAG_SEPARATORS if sign not in names) or "$", cell)
+        return set(map(str, cell)).intersection(self._tags)
