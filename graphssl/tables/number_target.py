@@ -36,7 +36,8 @@ class NumberTarget(Target):
         return list(cells)
 
     def describe(self, labels: Sequence[Any] | np.ndarray) -> str:
-        low, median, high = (f"{value:,.10g}" for value in np.quantile(np.array(labels, float), [0, 0.5, 1]))
+        quantiles = np.quantile(np.array(labels, float), [0, 0.5, 1])
+        low, median, high = (f"{float(f'{value:.7g}'):,.15g}" for value in quantiles)
         return low if low == high else f"from {low} to {high}, median {median}"
 
     def can_learn(self, labels: np.ndarray) -> bool:
@@ -83,7 +84,7 @@ def shown_intervals(predicted: np.ndarray, low: np.ndarray, high: np.ndarray) ->
     """The three, rounded as the shorter side of each interval warrants. No interval gets narrower."""
     shorter = np.minimum(predicted - low, high - predicted)
     reach = np.where(shorter > 0, shorter, high - low)
-    return [shown_numbers(*each) for each in [(predicted, reach), (low, reach, np.floor), (high, reach, np.ceil)]]
+    return [shown_numbers(predicted, reach), shown_numbers(low, reach, np.floor), shown_numbers(high, reach, np.ceil)]
 
 
 def _is_marked(column: pa.ChunkedArray, unlabeled: Collection[str]) -> np.ndarray:

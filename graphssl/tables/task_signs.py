@@ -42,7 +42,7 @@ def read_signs(counts: Mapping[str, int]) -> Task | Doubt:
         if signs != "classes" or len(amounts) == len(counts):
             return signs
     times = [cell for cell in counts if DATE_OR_TIME.fullmatch(cell)]
-    if len(times) > max(FEW_CLASSES, len(counts) / 2) and np.median([counts[cell] for cell in times]) == 1:
+    if len(times) >= max(_FEWEST_MEASUREMENTS, len(counts) / 2) and np.median([counts[cell] for cell in times]) == 1:
         return Doubt("numbers", f"dates or durations, such as {times[0]}, which must be converted to count as numbers")
     return _of_words(counts)
 
@@ -109,6 +109,10 @@ def _of_words(counts: Mapping[str, int]) -> Task | Doubt:
         hold_labels = 2 * sum(any(part in counts for part in parts[cell]) for cell in lists) > len(lists)
         if not (hold_labels or (moves and len({length for _, _, length in places}) > 2)):
             return "classes"
+    is_shared = sum(map(len, parts.values())) > len({part for part, _, _ in places})
+    if not is_shared and (len(lists) == 1 < len(counts) or all(counts[cell] > 1 for cell in lists)):
+        # These are names that happen to hold the separator: no part of them occurs in any other label.
+        return "classes"
     if are_tags and n_lists >= max(min(2, n_labels / 2), _FEW_LISTS * n_labels):
         return "tags"
     return Doubt("tags", f"{separator!r} in {n_lists:,} of its {counted(n_labels, 'label')}, such as {lists[0][:60]!r}")

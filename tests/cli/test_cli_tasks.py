@@ -62,6 +62,7 @@ def floats(rows, name):
         ([3, 7, 404], "classes"),
         (["1st", "2nd", "3rd", "4th", "12A", "70B"], "classes"),
         ([f"0{price}" for price in PRICES], "classes"),
+        (["Lost; other", "Billing", "Delivery"] * 2, "classes"),
         (["Salem, OR", "Portland, OR", "Portland, ME", "Other"], "classes"),
     ],
 )
