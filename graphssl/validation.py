@@ -12,6 +12,7 @@ from graphssl._utils.parameters import check_choice
 from graphssl.data.labels import UNLABELED, as_label_array, distinct_labels, encode_labels, is_unlabeled
 from graphssl.data.samples import as_seed
 from graphssl.data.tags import read_tags
+from graphssl.data.target_kinds import are_measurements
 from graphssl.estimators.held_out import Fold, HeldOut, hold_out, stratified_folds
 
 __all__ = ["Fold", "HeldOut", "LabeledKFold", "hold_out", "stratified_folds"]
@@ -110,7 +111,8 @@ def numbers_or_classes(y: Any, unlabeled: Any) -> tuple[str, str | None]:
     counts = zip(values, np.bincount(positions[positions >= 0]).tolist(), strict=True)
     given = {value: count for value, count in counts if not is_unlabeled(value, None)}
     if not all(isinstance(value, Real) and not isinstance(value, bool) for value in given):
-        return "classes", None
+        is_text_of_amounts = are_measurements(list(given), np.array(list(given.values())))
+        return ("numbers", "text that looks like numbers") if is_text_of_amounts else ("classes", None)
     is_auto = isinstance(unlabeled, str) and unlabeled == "auto"
     markers = given.keys() & ({-1, -100} if is_auto else {unlabeled})
     if not all(float(value).is_integer() for value in given.keys() - markers):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.stats import binomtest
+from sklearn.model_selection import GridSearchCV
 
 import graphssl
 from graphssl._utils.intervals import wilson_interval
@@ -26,6 +27,24 @@ def test_the_splitter_trains_on_all_unlabelled_rows():
         assert sorted(y[row] for row in test) == ["a", "b"]
     with pytest.raises(ValueError, match="more than the 4 labels"):
         list(graphssl.LabeledKFold(5).split(np.zeros((6, 1)), y))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "labels"),
+    [
+        (graphssl.GraphRegressor(), [-1, -0.5, 0.25, 1, 1.5, 2.75]),
+        (graphssl.GraphRegressor(), [-3, -2, -1, 0, 1, 2]),
+        (graphssl.GraphRegressor(), [-1, 120, 450, 990, 1700, 2300]),
+        (graphssl.GraphClassifier(), [["a"], ["a"], ["a", "b"], ["b"], ["b"], []]),
+        (graphssl.GraphClassifier(), ["a", "a", "a;b", "b", "b", "no tags"]),
+    ],
+)
+def test_a_search_tests_every_number_and_every_set_of_tags(estimator, labels):
+    X, y = np.arange(12.0)[:, None], [entry for label in labels for entry in (label, np.nan)]
+    tests = [test for _, test in graphssl.LabeledKFold(2).split(X, y)]
+    assert sorted(np.concatenate(tests)) == list(range(0, 12, 2))
+    search = GridSearchCV(estimator, {"solver": ["harmonic"]}, cv=graphssl.LabeledKFold(2), error_score="raise")
+    assert np.isfinite(search.fit(X, y).best_score_)
 
 
 @pytest.mark.parametrize("n_wrong", [0, 7, 40])

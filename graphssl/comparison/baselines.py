@@ -20,19 +20,27 @@ from graphssl.estimators.nodes import match_nodes
 from graphssl.estimators.value_model import ValueModel
 from graphssl.graph import Graph
 from graphssl.plots.measures import measure_of
+from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution, Solver
 from graphssl.regression import AutoGraphRegressor, GraphRegressor
+from graphssl.regression.numbers import NumberScale
 
 # What these rows hold in the columns `builder` and `solver`. The guess is named by its task's `Measure`.
 AUTOMATIC, NO_SOLVER = "automatic", ""
 
 
 class Guess(Solver):
-    """Give every row the class with the most labels, the median of the numbers, or each tag's mean score."""
+    """Give every row the class with the most labels, the median of the numbers, or each tag's mean score.
+
+    `scale` is that of the numbers. The median is taken before it, since it may lie between two of them.
+    """
 
     tasks = ("classes", "numbers", "tags")
     # This makes `Solver.run` pass every row, including those in components that have no label.
     needs_features = True
+
+    def __init__(self, scale: NumberScale | None = None) -> None:
+        self.scale = scale
 
     def require(self, samples: Samples) -> None:
         """Any samples will do, even nodes without features."""
@@ -40,8 +48,10 @@ class Guess(Solver):
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         if samples.task == "classes":
             scores = np.arange(samples.n_classes) == samples.class_counts.argmax()
+        elif self.scale:
+            scores = self.scale(np.median(self.scale.inverse(samples.centered_labels()), axis=0))
         else:
-            scores = np.median(samples.centered_labels(), axis=0) * (samples.task == "numbers")
+            scores = np.zeros(samples.n_classes)
         score = partial(_repeated, scores)
         return Solution(score(samples.codes), score)
 
@@ -73,7 +83,10 @@ class GuessingClassifier(_Guessing, GraphClassifier):
 
 
 class GuessingRegressor(_Guessing, GraphRegressor):
-    """A `GraphRegressor` for the solver `Guess`."""
+    """A `GraphRegressor` that gives every row the median."""
+
+    def _method(self) -> tuple[Builder, Solver]:
+        return super()._method()[0], Guess(self._scale)
 
 
 def baseline_estimator(name: str, task: str, **settings: Any) -> Any:

@@ -102,7 +102,7 @@ class Protocol:
         labels = {
             "classes": f"labels of {self.classes} classes",
             "numbers": "labels that are numbers",
-            "tags": f"labelled rows with {counted(self.classes, 'tag')}",
+            "tags": f"labels that use {counted(self.classes, 'tag')}",
         }
         data = f"{size}, {self.labels:,} {labels[self.task]}."
         if self.folds is None:

@@ -58,7 +58,7 @@ class Mistakes:
         if sizes[0] is None:
             losses = Losses(totals.astype(np.result_type(by_row[0], int)))
         else:
-            losses = Losses(totals, np.bincount(place, np.concatenate(sizes)), sum(by_tag))
+            losses = Losses(totals, np.bincount(place, np.concatenate(sizes)), np.sum(by_tag, axis=0))
         return cls(losses, results[0][0].labels.codes[rows], len(hidden) // len(rows))
 
     @property

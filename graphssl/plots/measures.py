@@ -63,7 +63,7 @@ def _of_ratio(error: np.ndarray, standard_error: np.ndarray, n_rows: int) -> Int
     """Wilson's interval for as many trials as the standard error implies."""
     variance, has_spread = error * (1 - error), (standard_error > 1e-9) & (error > 0) & (error < 1)
     n_trials = np.divide(variance, standard_error**2, out=np.full(len(error), float(n_rows)), where=has_spread)
-    return wilson_interval(error, n_trials, _LEVEL)  # type: ignore[arg-type]
+    return wilson_interval(error, n_trials, _LEVEL)
 
 
 _MEASURES = {

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from graphssl._utils.parameters import check_choice
 from graphssl.data.labels import LabelEncoding, as_label_array
@@ -27,7 +27,7 @@ _COLORED_RANGE = (0.02, 0.98)
 class Palette(ABC):
     @staticmethod
     def of(task: str, label_arrays: Sequence[Any], unlabeled: Any) -> "Palette":
-        kinds = {"classes": _Classes, "numbers": _Numbers, "tags": _Tags}
+        kinds: dict[str, Any] = {"classes": _Classes, "numbers": _Numbers, "tags": _Tags}
         check_choice("task", task, tuple(kinds))
         return kinds[task]([labels for labels in label_arrays if labels is not None], unlabeled)
 
@@ -85,7 +85,9 @@ class _Numbers(Palette):
     def add_scale(self, axes: Sequence[Axes]) -> None:
         if len(self._known):
             style: dict[str, Any] = {"location": "bottom", "extend": "both", "shrink": 0.6, "aspect": 40, "pad": 0.03}
-            axes[0].figure.colorbar(self._scale, ax=list(axes), format=FuncFormatter(tick), **style)
+            axes[0].figure.colorbar(
+                self._scale, ax=list(axes), ticks=MaxNLocator(5), format=FuncFormatter(tick), **style
+            )
 
     def _colors(self, labels: Any) -> tuple[np.ndarray, np.ndarray]:
         numbers = self._read(labels)

@@ -130,6 +130,16 @@ def test_check_solver_names_the_broken_rule(make, fault):
         check_solver(CustomSolver(make))
 
 
+@pytest.mark.parametrize("task", ["numbers", "tags"])
+def test_check_solver_tests_each_task_that_a_solver_declares(task):
+    class Declares(CustomSolver):
+        tasks = ("numbers", "tags")
+
+    solver = Declares(lambda g, s: harmonic(g, s) * (-1 if s.task == task else 1))
+    with pytest.raises(AssertionError, match=rf"blobs rightly \(with {task}\)"):
+        check_solver(solver)
+
+
 class WithLeftOut(graphssl.Solver):
     """Harmonic scores, and left-out scores that `mix` makes from the honest ones and the rows' own labels."""
 
