@@ -66,6 +66,8 @@ class Graph(DropsCaches):
     vertex_attributes: Mapping[str, np.ndarray] = field(default_factory=dict)
     attributes: Mapping[str, Any] = field(default_factory=dict)
     projection: Callable[[Features], Features] | None = None
+    # An order of the vertices in which neighbours lie close, if the search gave one. It is only a hint for speed.
+    _order: np.ndarray | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         n_edges = len(self.source)
@@ -83,6 +85,7 @@ class Graph(DropsCaches):
             "edge_attributes": {k: _frozen(k, v, n_edges) for k, v in self.edge_attributes.items()},
             "vertex_attributes": vertex_columns,
             "attributes": dict(self.attributes),
+            "_order": self._order if self._order is not None and len(self._order) == self.n_vertices else None,
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
@@ -151,7 +154,8 @@ class Graph(DropsCaches):
             name: merged(values, lambda a, b, _: (a + b) / 2) for name, values in (edge_attributes or {}).items()
         }
         distance, facts = merged(neighbors.distances, _larger), {"recall": neighbors.recall}
-        return cls(len(neighbors.indices), source, target, weight, distance, columns, attributes=facts)
+        n_rows, order = len(neighbors.indices), neighbors._order
+        return cls(n_rows, source, target, weight, distance, columns, attributes=facts, _order=order)
 
     @property
     def n_edges(self) -> int:

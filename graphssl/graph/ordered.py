@@ -16,7 +16,7 @@ def ordered_laplacian(graph: Graph, shift: float, dtype: Any) -> tuple[np.ndarra
     """The vertices' `local_order`, which is kept while the graph exists, and L_sym + shift · I in that order."""
     order = _ORDERS.get(graph)
     if order is None:
-        order = _ORDERS[graph] = local_order(graph.adjacency)
+        order = _ORDERS[graph] = local_order(graph.adjacency, graph._order)
     matrix = graph.normalized_laplacian(shift)
     matrix.data = matrix.data.astype(dtype, copy=False)
     return order, reordered(matrix, order)

@@ -13,28 +13,12 @@ _HEAVY_SHARE = 0.5
 _WINDOW = 512
 
 
-def local_order(matrix: sparse.csr_array) -> np.ndarray:
-    """Order a symmetric matrix's rows as the leaves of a hierarchical clustering.
-
-    In each round, every cluster joins the one that it is most tightly linked to (affinity clustering; Bateni and
-    others, 2017). Breadth-first orders do not scale to high dimensions, where a few levels hold nearly all vertices.
-    """
+def local_order(matrix: sparse.csr_array, known: np.ndarray | None = None) -> np.ndarray:
+    """An order of a symmetric matrix's rows in which neighbours lie close. It refines a `known` one, if given."""
     n_rows = matrix.shape[0]
     if n_rows <= _ROWS_THAT_FIT_THE_CACHE:
         return np.arange(n_rows, dtype=np.int32)
-    links, sizes, groupings = _heavy_links(matrix), np.ones(n_rows, np.float32), []
-    while links.nnz:
-        n_groups, group = connected_components(_tightest(links, sizes), connection="weak")
-        groupings.append(group)
-        source, target = np.repeat(group, np.diff(links.indptr)), group.take(links.indices)
-        between = np.flatnonzero(source != target)
-        links = sparse.csr_array((links.data[between], (source[between], target[between])), (n_groups, n_groups))
-        links, sizes = links + links.T, np.bincount(group, sizes).astype(np.float32)
-        links.data /= 2
-    order = np.arange(len(sizes), dtype=np.int32)
-    for group in groupings[::-1]:
-        members = sparse.csc_array((np.ones(len(group), bool), group, np.arange(len(group) + 1, dtype=np.int32)))
-        order = members.tocsr()[order].indices
+    order = _clustered(matrix) if known is None else known.copy()
     # Runs of rows with equally many entries let the processor predict where each row ends.
     lengths = np.minimum(np.diff(matrix.indptr), 255).astype(np.uint8)[order[: n_rows - n_rows % _WINDOW]]
     windows = order[: len(lengths)].reshape(-1, _WINDOW)
@@ -58,6 +42,28 @@ def reordered(matrix: sparse.csr_array, order: np.ndarray) -> sparse.csr_array:
 
     map_threads(move, row_slices(matrix))
     return sparse.csr_array((data, indices, starts), shape=matrix.shape)
+
+
+def _clustered(matrix: sparse.csr_array) -> np.ndarray:
+    """Order a symmetric matrix's rows as the leaves of a hierarchical clustering.
+
+    In each round, every cluster joins the one that it is most tightly linked to (affinity clustering; Bateni and
+    others, 2017). Breadth-first orders do not scale to high dimensions, where a few levels hold nearly all vertices.
+    """
+    links, sizes, groupings = _heavy_links(matrix), np.ones(matrix.shape[0], np.float32), []
+    while links.nnz:
+        n_groups, group = connected_components(_tightest(links, sizes), connection="weak")
+        groupings.append(group)
+        source, target = np.repeat(group, np.diff(links.indptr)), group.take(links.indices)
+        between = np.flatnonzero(source != target)
+        links = sparse.csr_array((links.data[between], (source[between], target[between])), (n_groups, n_groups))
+        links, sizes = links + links.T, np.bincount(group, sizes).astype(np.float32)
+        links.data /= 2
+    order = np.arange(len(sizes), dtype=np.int32)
+    for group in groupings[::-1]:
+        members = sparse.csc_array((np.ones(len(group), bool), group, np.arange(len(group) + 1, dtype=np.int32)))
+        order = members.tocsr()[order].indices
+    return order
 
 
 def _heavy_links(matrix: sparse.csr_array) -> sparse.csr_array:

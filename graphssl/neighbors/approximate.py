@@ -88,13 +88,18 @@ class ApproximateIndex:
                 return *exact_search(queries, data, k), 1.0
             require_affordable(len(queries) * plan.n_compared, plan.n_components)
             indices, distances = self._search(queries, k, plan if is_own else _widened(plan, _NEW_ROW_MARGIN))
-            far = [] if is_own else np.flatnonzero(distances[:, -1] > plan.usual_radii[k - 1])
+            far = np.flatnonzero(False if is_own else distances[:, -1] > plan.usual_radii[k - 1])
             if len(far):
                 indices[far], distances[far] = self._search(queries[far], k, _widened(plan, _FAR_ROW_MARGIN))
         short = np.flatnonzero(indices[:, -1] == MISSING)
         if len(short):
             indices[short], distances[short] = exact_search(queries[short], data, k)
         return indices, distances, plan.recall
+
+    def order(self, depth: int) -> np.ndarray | None:
+        """The rows by cell, if a search for so many neighbours uses cells. Near rows lie close in this order."""
+        plan = self._plan(max(depth, _LEAST_DEPTH))
+        return None if plan is None else self._cells_on(plan.n_components).order
 
     def _search(self, queries: np.ndarray, k: int, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
         cells = self._cells_on(plan.n_components)

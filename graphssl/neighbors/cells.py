@@ -19,8 +19,8 @@ _CENTERS_A_CELL = 40
 _TOP_CENTERS = 256
 # For each round of k-means. The early rounds only move the centres roughly into place.
 _TRAINING_ROWS_A_CELL = (10, 10, 20, 40, 80)
-# A point's home need only be a near cell, so few cells of the higher levels are probed for it.
-_HOME_PROBES = 3
+# A point's home need only be a near cell, so few cells of the higher levels are probed for it, and fewer in k-means.
+_HOME_PROBES, _TRAINING_PROBES = 8, 3
 # Keeping a centre in a sorted list costs about as much as measuring and partitioning this many.
 _SORTING_COST = 20
 
@@ -74,9 +74,9 @@ def nearest_centers(levels: Sequence[Cells], queries: np.ndarray, counts: Sequen
     return found
 
 
-def homes(levels: Sequence[Cells], points: np.ndarray) -> np.ndarray:
+def homes(levels: Sequence[Cells], points: np.ndarray, n_probes: int = _HOME_PROBES) -> np.ndarray:
     """For each point a near centre of the last level, which is usually the nearest."""
-    counts, found = [*[_HOME_PROBES] * (len(levels) - 1), 1], np.empty(len(points), np.int32)
+    counts, found = [*[n_probes] * (len(levels) - 1), 1], np.empty(len(points), np.int32)
 
     def find(rows: slice) -> None:
         found[rows] = descend(levels, points[rows], counts)[:, 0]
@@ -97,7 +97,7 @@ def fit_centers(points: np.ndarray, rng: np.random.Generator, cell_size: int | N
     levels = _levels_over(sample[:n_cells].copy(), rng)
     for rows_a_cell in _TRAINING_ROWS_A_CELL:
         training = sample[-n_cells * rows_a_cell :]
-        order, starts = _by_cell(homes(levels, training)[:, None], len(levels[-1].points))
+        order, starts = _by_cell(homes(levels, training, _TRAINING_PROBES)[:, None], len(levels[-1].points))
         sizes = np.diff(starts)
         shares = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)
         means = sparse.csr_array((shares, order[: len(shares)], starts), shape=(len(sizes), len(training))) @ training

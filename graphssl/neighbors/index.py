@@ -13,7 +13,7 @@ from graphssl.neighbors.copies import Copies
 from graphssl.neighbors.distances import as_sets, chord_to_cosine, is_zero_row, unit_rows
 from graphssl.neighbors.distributed import distributed_search
 from graphssl.neighbors.exact import TREE_COLUMNS, ExactIndex
-from graphssl.neighbors.lists import MISSING, SIMILARITIES, Found, Neighbors
+from graphssl.neighbors.lists import MISSING, SIMILARITIES, Found, FoundInOrder, Neighbors
 from graphssl.neighbors.metric import VECTOR_METRICS
 from graphssl.neighbors.scan import ScanIndex, look_up
 
@@ -52,9 +52,9 @@ class Index(DropsCaches):
         """The groups of equal usable rows. Under cosine and Jaccard, multiples of a row are copies of it too."""
         return Copies.find(self._points) if self._plain is None else self._plain.copies
 
-    def among_distinct(self, k: int, is_exact: bool) -> Found:
+    def among_distinct(self, k: int, is_exact: bool) -> FoundInOrder:
         """The k nearest other distinct rows of each distinct row."""
-        points = self._distinct
+        points, order = self._distinct, None
         found: Found
         if self.metric == "precomputed":
             found = *look_up(points[:, self.copies.first], k + 1), 1.0
@@ -64,13 +64,14 @@ class Index(DropsCaches):
             exact: ExactIndex = self._exact_over(points) if self.copies.exist else self._exact
             found = *exact.search(points, k + 1), 1.0
         else:
-            found = self._approximate.search(points, k + 1)
+            found, order = self._approximate.search(points, k + 1), self._approximate.order(k)
         if self.metric == "euclidean" and k and not 0 < found[1].max() < np.inf:
             raise ValueError(
                 "The features are so large or so small that their squares do not fit a float. Rescale them."
             )
         indices, distances = _without_self(*found[:2])
-        return indices, chord_to_cosine(distances, points.dtype) if self.metric == "cosine" else distances, found[2]
+        distances = chord_to_cosine(distances, points.dtype) if self.metric == "cosine" else distances
+        return indices, distances, found[2], order
 
     def query(self, queries: Features, k: int, is_exact: bool) -> Neighbors:
         """Each query's k nearest rows, in which every copy of a row counts."""

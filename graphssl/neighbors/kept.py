@@ -12,7 +12,7 @@ from scipy import sparse
 
 from graphssl._utils.arrays import Features, is_dask_array
 from graphssl._utils.chunks import map_threads, row_chunks
-from graphssl.neighbors.lists import Found
+from graphssl.neighbors.lists import FoundInOrder
 
 MOST_ROWS_NOT_KEPT = 5000
 """A search among so few rows takes about as long as reading its result, and a fit runs many on samples."""
@@ -39,7 +39,9 @@ def keep_lists(storage: Storage | None) -> Iterator[None]:
         _storage.reset(token)
 
 
-def kept_lists(features: Features, settings: tuple, shape: tuple[int, int], search: Callable[[], Found]) -> Found:
+def kept_lists(
+    features: Features, settings: tuple, shape: tuple[int, int], search: Callable[[], FoundInOrder]
+) -> FoundInOrder:
     """The stored lists of this shape for these features and settings, or else those of `search`, which are stored."""
     storage = _storage.get()
     if storage is None or shape[0] <= MOST_ROWS_NOT_KEPT or is_dask_array(features):
@@ -47,10 +49,11 @@ def kept_lists(features: Features, settings: tuple, shape: tuple[int, int], sear
     key = _key(features, (*settings, shape, version("graphssl-learn")))
     stored = storage.get(key)
     if stored is not None and _is_sound(stored, shape):
-        return stored["indices"], stored["distances"], float(stored["recall"][0])
-    indices, distances, recall = search()
-    storage.put(key, {"indices": indices, "distances": distances, "recall": np.array([recall])})
-    return indices, distances, recall
+        return stored["indices"], stored["distances"], float(stored["recall"][0]), stored.get("order")
+    indices, distances, recall, order = found = search()
+    arrays = {"indices": indices, "distances": distances, "recall": np.array([recall])}
+    storage.put(key, arrays if order is None else arrays | {"order": order})
+    return found
 
 
 def _key(features: Features, settings: tuple) -> str:
@@ -66,8 +69,16 @@ def _key(features: Features, settings: tuple) -> str:
 
 def _is_sound(stored: dict[str, np.ndarray], shape: tuple[int, int]) -> bool:
     """Whether each list holds other rows, once each, at finite distances in ascending order."""
-    forms = {"indices": (shape, np.int32), "distances": (shape, np.float64), "recall": ((1,), np.float64)}
+    forms: dict[str, tuple] = {
+        "indices": (shape, np.int32),
+        "distances": (shape, np.float64),
+        "recall": ((1,), np.float64),
+    }
+    if "order" in stored:
+        forms["order"] = shape[:1], np.int32
     if {name: (array.shape, array.dtype) for name, array in stored.items()} != forms:
+        return False
+    if "order" in stored and (np.sort(stored["order"]) != np.arange(shape[0])).any():
         return False
 
     def are_sound(rows: slice) -> bool:

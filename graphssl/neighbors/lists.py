@@ -1,6 +1,6 @@
 """The result of a neighbour search."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,8 @@ SIMILARITIES = ("cosine", "jaccard")
 
 Found = tuple[np.ndarray, np.ndarray, float]
 """Indices, distances and recall."""
+FoundInOrder = tuple[np.ndarray, np.ndarray, float, np.ndarray | None]
+"""The same, and an order of the rows in which neighbours lie close, if the search came by one."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Neighbors:
     distances: np.ndarray
     metric: str = "euclidean"
     recall: float = 1.0
+    # An order of the rows in which neighbours lie close, if the search came by one. It makes the graph's solves faster.
+    _order: np.ndarray | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def related(self) -> np.ndarray:

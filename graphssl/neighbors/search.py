@@ -13,7 +13,7 @@ from graphssl._utils.parameters import check_choice, check_integer
 from graphssl.neighbors.copies import Copies, RowHashes
 from graphssl.neighbors.index import Index, wants_exact
 from graphssl.neighbors.kept import kept_lists
-from graphssl.neighbors.lists import SIMILARITIES, Neighbors
+from graphssl.neighbors.lists import SIMILARITIES, FoundInOrder, Neighbors
 from graphssl.neighbors.metric import VECTOR_METRICS, resolve_metric
 from graphssl.neighbors.scan import look_up
 
@@ -152,15 +152,16 @@ def _search(index: Index, depth: int, is_exact: bool) -> "_Lists":
     k = min(depth, n_distinct - 1)
     settings = index.metric, is_exact, index.seed
     found = kept_lists(index.features, settings, (n_distinct, k), partial(index.among_distinct, k, is_exact))
-    return _Lists(index, depth, *found)
+    return _Lists(index, depth, found)
 
 
 class _Lists:
     """A finished search over an index's distinct rows, from which the lists of all rows are made."""
 
-    def __init__(self, index: Index, depth: int, indices: np.ndarray, distances: np.ndarray, recall: float) -> None:
-        self.index, self.depth, self.indices, self.distances, self.recall = index, depth, indices, distances, recall
-        indices.flags.writeable = distances.flags.writeable = False
+    def __init__(self, index: Index, depth: int, found: FoundInOrder) -> None:
+        self.index, self.depth = index, depth
+        self.indices, self.distances, self.recall, self.order = found
+        self.indices.flags.writeable = self.distances.flags.writeable = False
 
     def neighbors(self, k: int) -> Neighbors:
         index, n_rows = self.index, self.index.features.shape[0]
@@ -174,4 +175,5 @@ class _Lists:
             all_distances = np.ones(all_indices.shape)
             all_indices[index.usable], all_distances[index.usable] = index.usable[indices], distances
             indices, distances = all_indices, all_distances
-        return Neighbors(indices, distances, index.metric, self.recall)
+        order = self.order if len(self.indices) == n_rows else None
+        return Neighbors(indices, distances, index.metric, self.recall, _order=order)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from graphssl import GraphClassifier, make_builder
 from graphssl.neighbors import NeighborSearch, kept
 from graphssl.neighbors.index import Index
 
@@ -32,6 +33,22 @@ def test_a_second_search_reads_the_lists(storage, monkeypatch, metric, container
     second = NeighborSearch(container(X)).neighbors(6, metric)
     np.testing.assert_array_equal(first.indices, second.indices)
     np.testing.assert_array_equal(first.distances, second.distances)
+
+
+def test_stored_approximate_lists_give_the_very_same_scores(storage, monkeypatch):
+    monkeypatch.setattr("graphssl.linalg.ordering._ROWS_THAT_FIT_THE_CACHE", 0)
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(2000, 3)) @ rng.normal(size=(3, 20))
+    y = np.where(np.arange(2000) < 20, rows[:, 0] > 0, -1)
+
+    def probabilities():
+        return GraphClassifier(make_builder("knn", search="approximate")).fit(rows, y).label_distributions_
+
+    fresh = probabilities()
+    np.testing.assert_array_equal(probabilities(), fresh)
+    (order,) = (arrays["order"] for arrays in storage.values() if "order" in arrays)
+    order[0] = order[1]
+    np.testing.assert_array_equal(probabilities(), fresh)
 
 
 def test_each_different_search_has_its_own_key_and_a_small_one_has_none(storage):
