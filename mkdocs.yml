@@ -54,6 +54,7 @@ nav:
       - Networks: guide/networks.md
       - The table encoder: guide/table-encoder.md
       - Predicting numbers: guide/numbers.md
+      - Predicting tags: guide/tags.md
       - Text: guide/text.md
       - Images: guide/images.md
       - The automatic classifier: guide/automatic.md
@@ -81,7 +82,7 @@ nav:
       - Speed: results/speed.md
       - The store: results/store.md
       - Supervised graphs: results/supervised-graphs.md
-      - Numbers: results/numbers.md
+      - Numbers and tags: results/numbers.md
       - Text and images: results/text-and-images.md
       - Intersecting manifolds: results/stratified-spaces.md
   - API reference:

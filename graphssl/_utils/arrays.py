@@ -25,3 +25,8 @@ def in_format_of(known: Features, rows: Features) -> Features:
     if sparse.issparse(known):
         return sparse.csr_array(rows)
     return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def in_memory(rows: Features) -> Features:
+    """The rows, computed if they are a Dask array."""
+    return rows.compute() if is_dask_array(rows) else rows

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from graphssl._utils.arrays import is_dask_array
 from graphssl.auto.blend import Blend
 from graphssl.auto.conditions import Job
 from graphssl.auto.pool import Method, choose_methods
@@ -23,8 +22,6 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
     """An estimator that blends the pool's candidates."""
 
     def _job(self, samples: Samples, names: np.ndarray | None = None) -> Job:
-        if is_dask_array(samples.features):
-            raise ValueError(f"{type(self).__name__} takes no Dask array. Use GraphClassifier, or pass X.compute().")
         workspace = samples.cached(Workspace, lambda: Workspace(samples, self._encoded.blocks, self._network))
         return Job(workspace, samples, names)
 
@@ -43,6 +40,7 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
         for scores, weight in blend.scores(None if self._network else ensemble):
             total += weight * scores
             squares += weight * np.vecdot(scores, scores)
+        blend.release()
         spread = np.sqrt(np.maximum(squares - np.vecdot(total, total), 0))
         self.candidates_ = blend.table
         return ValueModel(samples, self._knowledge(), ensemble, total, rows_of(blend.folds), blend.held_out, spread)

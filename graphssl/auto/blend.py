@@ -1,17 +1,25 @@
 """Trying the candidates on held-out labels, and adding up the scores of those that earn a weight."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from copy import copy
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from graphssl import progress
-from graphssl.auto.candidate import Candidate
+from graphssl._utils.chunks import map_threads, single_threaded_blas
+from graphssl.auto.candidate import Candidate, Labels
 from graphssl.auto.conditions import Job
 from graphssl.auto.pool import Method
 from graphssl.auto.stacking import Stack
+from graphssl.data.view import RAW, View
 from graphssl.estimators.ensemble import Ensemble
 from graphssl.estimators.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
+
+# `update` keeps the weights until there are this many times as many labels as they were fitted to.
+_MOST_GROWTH = 1.5
 
 Stacking = Callable[[np.ndarray, np.ndarray, np.ndarray], Stack]
 """From the candidates' held-out scores, the positions of those rows and the prior weights to a stack."""
@@ -19,6 +27,9 @@ Stacking = Callable[[np.ndarray, np.ndarray, np.ndarray], Stack]
 
 class Blend:
     """The candidates' weights for any task. Those with a weight are the "members".
+
+    All are tried on the first fold. One that would have to solve again for each further fold is dropped if that fold
+    shows that it cannot earn a weight.
 
     Args:
         job: The rows and their labels.
@@ -42,30 +53,98 @@ class Blend:
         error: Callable[[np.ndarray, np.ndarray], float],
         given_shares: np.ndarray | None = None,
     ) -> None:
-        self.folds = folds_to_hide(job.samples, ENOUGH_TO_WEIGH)
-        candidates, rows = [Candidate(method, job.samples, given_shares) for method in methods], rows_of(self.folds)
-        held_out = []
-        with progress.bar("Trying candidates", len(candidates)) as bar:
-            for candidate in candidates:
-                held_out.append(candidate.held_out(self.folds))
-                bar.update()
-        stack = stacking(np.array(held_out), rows, np.array([candidate.prior for candidate in candidates]))
-        weights, self.held_out = stack.member_weights(), stack.cross_validated_scores()
-        self.members = [(candidate, weight) for candidate, weight in zip(candidates, weights, strict=True) if weight]
+        labels = Labels(job.samples, given_shares)
+        candidates = [Candidate(method, labels) for method in methods]
+        self._pool, self._n_tried = _identities(candidates), len(job.samples.labeled)
+        self.folds, prior = folds_to_hide(job.samples, ENOUGH_TO_WEIGH), np.array([each.prior for each in candidates])
+        rows, first_rows = rows_of(self.folds), rows_of(self.folds[:1])
+        with progress.bar("Trying candidates", len(candidates)) as bar, single_threaded_blas():
+            first = _in_turns(candidates, lambda candidate: (candidate.held_out(self.folds[:1]), bar.update())[0])
+            is_hopeless = stacking(np.array(first), first_rows, prior).is_hopeless()
+            kept = [at for at, candidate in enumerate(candidates) if candidate.has_closed_form or not is_hopeless[at]]
+            held_out = np.concatenate(
+                [np.array(first)[kept], self._other_folds([candidates[at] for at in kept])], axis=1
+            )
+        stack = stacking(held_out, rows, prior[kept])
+        weights, self.held_out = np.zeros(len(candidates)), stack.cross_validated_scores()
+        weights[kept] = stack.member_weights()
+        self.members, self._weights = _members(candidates, weights), weights
+        tested = dict(enumerate(first)) | dict(zip(kept, held_out, strict=True))
         self.table = pd.DataFrame(
             {
                 "view": [candidate.view.name for candidate in candidates],
                 "method": [candidate.name for candidate in candidates],
                 "weight": weights,
-                "error": [error(scores, rows) if len(rows) else np.nan for scores in held_out],
+                "error": [error(scores, rows[: len(scores)]) if len(rows) else np.nan for scores in tested.values()],
             }
         ).sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
+    def extended(
+        self, job: Job, methods: Iterable[Method], new: np.ndarray, scores: np.ndarray, given_shares: np.ndarray | None
+    ) -> "Blend | None":
+        """The same weights for a job with a few more labels, or None if the candidates should be tried again.
+
+        The `new` rows are one more fold, whose `scores` this blend gave them before it saw their labels.
+        """
+        labels = Labels(job.samples, given_shares)
+        candidates = [Candidate(method, labels) for method in methods]
+        if len(job.samples.labeled) > _MOST_GROWTH * self._n_tried or _identities(candidates) != self._pool:
+            return None
+        blend = copy(self)
+        blend.folds, blend.held_out = [*self.folds, new], np.vstack([self.held_out, scores])
+        blend.members = _members(candidates, self._weights)
+        for (member, _), (earlier, _) in zip(blend.members, self.members, strict=True):
+            member.take_graph_of(earlier)
+        return blend
+
     def scores(self, ensemble: Ensemble | None) -> Iterator[tuple[np.ndarray, float]]:
-        """Yield each member's scores of all rows with its weight. Each joins the ensemble, and frees what it held."""
+        """Yield each member's scores of all rows with its weight. Each joins the ensemble."""
+        with single_threaded_blas():
+            _in_turns([member for member, _ in self.members], Candidate.solve)
         for member, weight in self.members:
             scores = member.scores()
             if ensemble is not None:
                 member.join(ensemble, scores, weight)
-            member.release()
             yield scores, weight
+
+    def release(self) -> None:
+        """Free what the members hold."""
+        for member, _ in self.members:
+            member.release()
+
+    def _other_folds(self, candidates: Sequence[Candidate]) -> np.ndarray:
+        """The candidates' held-out scores in all folds but the first. Each fold that needs a solve is a task."""
+        folds = self.folds[1:]
+        parts = [[folds] if each.has_closed_form or not folds else [[fold] for fold in folds] for each in candidates]
+        tasks = [(each, part) for each, own in zip(candidates, parts, strict=True) for part in own]
+        found = iter(_in_turns(tasks, lambda task: task[0].held_out(task[1]), lambda task: _turn(task[0], task[1])))
+        return np.array([np.vstack([next(found) for _ in own]) for own in parts])
+
+
+def _members(candidates: Sequence[Candidate], weights: np.ndarray) -> list[tuple[Candidate, float]]:
+    return [(candidate, weight) for candidate, weight in zip(candidates, weights, strict=True) if weight]
+
+
+def _identities(candidates: Sequence[Candidate]) -> list[tuple[View, str]]:
+    return [(candidate.view, candidate.name) for candidate in candidates]
+
+
+def _turn(candidate: Candidate, folds: Any = None) -> Hashable:
+    """Tasks with the same key run one after another.
+
+    Methods on label-free graphs of one view share a search and kernels, in the order of the pool's table. A user's own
+    plugins, which all see the raw rows, need not be thread-safe.
+    """
+    if candidate.view is RAW:
+        return RAW
+    is_alone = folds is not None or candidate.builder is None or candidate.builder.uses_labels
+    return object() if is_alone else candidate.view
+
+
+def _in_turns(tasks: Sequence[Any], work: Callable[[Any], Any], turn: Callable[[Any], Hashable] = _turn) -> list[Any]:
+    """Do the tasks on all threads, and return their results in order."""
+    groups: dict[Hashable, list[int]] = {}
+    for position, task in enumerate(tasks):
+        groups.setdefault(turn(task), []).append(position)
+    found = map_threads(lambda group: [(at, work(tasks[at])) for at in group], groups.values())
+    return [result for _, result in sorted(chain.from_iterable(found), key=lambda pair: pair[0])]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphssl._utils.arrays import Features
+from graphssl._utils.arrays import Features, in_memory, is_dask_array
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.auto.pool import Method
 from graphssl.data.samples import Samples
@@ -18,24 +18,47 @@ from graphssl.graph import Graph
 from graphssl.plugin.label_budget import at_most_labeled
 from graphssl.plugin.registry import name_with_parameters
 from graphssl.plugin.scale import ScoreScale
+from graphssl.plugin.solver import Solution
 
 _NO_EDGES = np.empty(0, dtype=int)
+
+
+class Labels(DropsCaches):
+    """The labelled samples that all candidates get, and the part of them that a supervised one is fitted on.
+
+    Most candidates get no weight in the blend. To save time, a supervised one at first sees only the rows that it is
+    trained on and the rows on which its scale is measured.
+    """
+
+    def __init__(self, samples: Samples, given_shares: np.ndarray | None = None) -> None:
+        self.samples, self.given_shares = samples, given_shares
+
+    @rebuildable
+    def rows(self) -> np.ndarray:
+        return np.union1d(at_most_labeled(self.samples), ScoreScale.rows(self.samples))
+
+    @rebuildable
+    def part(self) -> Samples:
+        samples = self.samples
+        if len(spare := np.setdiff1d(samples.labeled, at_most_labeled(samples))):
+            samples = samples.hide(spare)
+        if len(self.rows) == samples.n_rows and not is_dask_array(samples.features):
+            return samples
+        part = samples.take(self.rows)
+        return part.with_features(in_memory(part.features))
 
 
 class Candidate(DropsCaches):
     """One method's standardised scores, for all rows and for held-out labels. It is fitted on first use.
 
-    Most candidates get no weight in the blend. To save time, a supervised one at first scores only the rows that it is
-    trained on and the rows on which its `ScoreScale` is measured.
-
     Attributes:
         builder: The builder, or None for a supervised method.
     """
 
-    def __init__(self, method: Method, samples: Samples, given_shares: np.ndarray | None = None) -> None:
+    def __init__(self, method: Method, labels: Labels) -> None:
         self.view, self.builder, self.solver, self.prior = method
         self.name = " with ".join(name_with_parameters(plugin) for plugin in (self.builder, self.solver) if plugin)
-        self._samples, self._given_shares = samples, given_shares
+        self._labels, self._samples = labels, labels.samples
 
     @rebuildable
     def samples(self) -> Samples:
@@ -43,39 +66,48 @@ class Candidate(DropsCaches):
         return self.view.of(self._samples)
 
     @rebuildable
+    def _learned_graph(self) -> list[Graph]:
+        """The graph of a builder that uses labels, once it is built. Unlike other graphs, nothing else keeps it."""
+        return []
+
+    @property
     def _rows(self) -> np.ndarray:
         """The positions of the rows that the solver gets."""
-        if self.builder:
-            return np.arange(self._samples.n_rows)
-        return np.union1d(at_most_labeled(self._samples), ScoreScale.rows(self._samples))
+        return np.arange(self._samples.n_rows) if self.builder else self._labels.rows
 
     @rebuildable
     def _fit(self) -> Fit:
-        samples = self.samples
         if self.builder is None:
-            part = samples.hide(np.setdiff1d(samples.labeled, at_most_labeled(samples)))
-            part = part if len(self._rows) == samples.n_rows else part.take(self._rows)
+            part = self.view.of_rows(self._samples, self._labels.part, self._rows)
             return Fit(None, self.solver, part, Graph(part.n_rows, _NO_EDGES, _NO_EDGES), centered=True)
+        samples = self.samples
         # A network has many small components without labels, where a solver that reads features still has answers.
         given = self.builder.run(samples) if isinstance(self.builder, GivenGraph) else None
         return Fit(
             None if given else self.builder,
             self.solver,
             samples,
-            given,
+            given or next(iter(self._learned_graph), None),
             # Centring erases the classes' sizes, which only labels can bring back.
             centered=bool(samples.class_counts.all()),
             fills_unreached=given is not None,
-            given_shares=self._given_shares,
+            given_shares=self._labels.given_shares,
         )
+
+    def take_graph_of(self, earlier: "Candidate") -> None:
+        """Use the graph that the same method learned from fewer labels, instead of learning it again."""
+        self._learned_graph.extend(earlier._learned_graph)
 
     def space(self) -> GraphSpace | None:
         """The method's graph, or None for a supervised method."""
         return self.builder and GraphSpace(self.builder, self.view, self._samples, self._fit.graph)
 
+    def solve(self) -> Solution:
+        return self._fit.solution
+
     def scores(self) -> np.ndarray:
         """The scores of all rows."""
-        if len(self._rows) < self._samples.n_rows:
+        if self._fit.samples.n_rows < self._samples.n_rows:
             return self.score_new(self.samples.features)
         solution, space = self._fit.solution, self.space()
         if space is None or solution.score_new or self._samples.task == "classes":
@@ -91,25 +123,38 @@ class Candidate(DropsCaches):
 
     def release(self) -> None:
         """Free the scores. The method is fitted again if it is needed."""
-        self.__dict__ = self.__getstate__()
+        learned = [self._fit.graph] if self.builder and self.builder.uses_labels else []
+        self.__dict__ = self.__getstate__() | {"_learned_graph": learned}
 
     def score_new(self, points: Features) -> np.ndarray:
         """A supervised method's scores of rows in its view."""
         assert self._fit.solution.score_new is not None
-        return self._fit.solution.score_new(points)
+        score = self._fit.solution.score_new
+        if is_dask_array(points):
+            return points.map_blocks(
+                score, chunks=(points.chunks[0], (self._samples.n_classes,)), meta=np.empty((0, 0))
+            ).compute()
+        return score(points)
 
     def influence(self, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """How much each label raises these rows' scores for these classes, of shape (rows, labels)."""
-        points = None if self.solver.uses_graph else self.samples.features[rows]
-        influence = np.zeros((len(rows), len(self.samples.labeled)))
-        learned = np.searchsorted(self.samples.labeled, self._rows[self._fit.samples.labeled])
+        points = None if self.solver.uses_graph else in_memory(self.samples.features[rows])
+        influence = np.zeros((len(rows), len(self._samples.labeled)))
+        learned = np.searchsorted(self._samples.labeled, self._rows[self._fit.samples.labeled])
         influence[:, learned] = self._fit.influence(Question(rows, points, codes))
         return influence
 
+    @property
+    def has_closed_form(self) -> bool:
+        """Whether more held-out scores cost nothing."""
+        return self._fit.has_closed_form
+
     def held_out(self, folds: Sequence[np.ndarray]) -> np.ndarray:
         """The scores of the folds' rows, each found without that row's label."""
+        if self.builder:
+            return self._fit.held_out(folds).scores
         rows, learned = rows_of(folds), self._rows[self._fit.samples.labeled]
-        is_learned, scores = np.isin(rows, learned), np.empty((len(rows), self.samples.n_classes))
+        is_learned, scores = np.isin(rows, learned), np.empty((len(rows), self._samples.n_classes))
         if is_learned.any():
             own_folds = [np.searchsorted(self._rows, fold[np.isin(fold, learned)]) for fold in folds]
             scores[is_learned] = self._fit.held_out(own_folds).scores

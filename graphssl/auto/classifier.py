@@ -128,10 +128,9 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
     def _fit_classes(self, samples: Samples, knowledge: Knowledge, classes: np.ndarray) -> BlendModel:
         extras, names = self._extra_methods(samples), self._encoded_names(classes.tolist())
         self._require_names(samples, classes.tolist(), names)
-        job = self._job(samples, names)
-        model = (BlendModel if knowledge.network is None else NetworkBlend)(
-            job, [*choose_methods(job), *extras], knowledge
-        )
+        job, kind = self._job(samples, names), BlendModel if knowledge.network is None else NetworkBlend
+        earlier = self._model if isinstance(self._model, BlendModel) else None
+        model = kind(job, [*choose_methods(job), *extras], knowledge, earlier)
         self.candidates_ = model.blend.table
         return model
 

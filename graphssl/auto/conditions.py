@@ -12,11 +12,14 @@ from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
 from graphssl.estimators.given_graph import GivenGraph
 from graphssl.estimators.space import GraphSpace
+from graphssl.linalg.blocks import MAX_WIDTH
 from graphssl.solvers.gaussian_process import MAX_LABELS, MAX_LABELS_TIMES_ROWS
 from graphssl.solvers.matern import Matern
 
 SMALL_ROWS = 10_000
-_CLOSED_FORM_LABELS = 1500
+# For each block of classes that is solved at once. At about this many labels, both ways take the same time.
+_CLOSED_FORM_LABELS = 400
+_FAR_WORK = 15_000_000
 
 
 @dataclass(frozen=True)
@@ -73,19 +76,19 @@ def weighted(job: Job) -> bool:
     return job.workspace.network is not None and is_weighted(job.workspace.network.graph)
 
 
+def up_to(n_rows: int) -> Condition:
+    """A candidate is affordable up to so many rows. The limits differ, so that one more row never halves the time."""
+    return lambda job: job.samples.n_rows <= n_rows
+
+
 def small(job: Job) -> bool:
-    """A graph in every view is affordable."""
+    """A graph that is built again for every fold is affordable."""
     return job.samples.n_rows <= SMALL_ROWS
 
 
 def moderate(job: Job) -> bool:
     """A network's lesser views are affordable, among them one with a sparse column for every node."""
     return job.samples.n_rows <= 50_000
-
-
-def not_huge(job: Job) -> bool:
-    """A tangent space at every row is affordable."""
-    return job.samples.n_rows <= 200_000
 
 
 def not_tiny(job: Job) -> bool:
@@ -95,7 +98,7 @@ def not_tiny(job: Job) -> bool:
 
 def cheap_search(job: Job) -> bool:
     """A neighbour search is quick without a projection."""
-    return small(job) or job.profile.rank <= 50
+    return job.samples.n_rows <= 17_000 or job.profile.rank <= 50
 
 
 def few_dimensions(job: Job) -> bool:
@@ -107,24 +110,30 @@ def many_dimensions(job: Job) -> bool:
 
 
 def few_labels(job: Job) -> bool:
-    """Closed-form leave-one-out in `gaussian_process`, which costs labels × rows, is cheaper than solving in folds."""
-    n_labels = len(job.samples.labeled)
-    return n_labels <= _CLOSED_FORM_LABELS and n_labels * job.samples.n_rows <= 15_000_000
+    """The closed form of `gaussian_process` costs labels × rows. That is less than folds, at classes × rows."""
+    n_labels, n_blocks = len(job.samples.labeled), -(-job.samples.n_classes // MAX_WIDTH)
+    is_allowed = n_labels <= MAX_LABELS and n_labels * job.samples.n_rows <= MAX_LABELS_TIMES_ROWS
+    return is_allowed and n_labels <= _CLOSED_FORM_LABELS * n_blocks
 
 
 def many_labels(job: Job) -> bool:
     return not few_labels(job)
 
 
-def few_labels_a_class(job: Job) -> bool:
-    """The same holds if there are many classes, since solving in folds costs classes × rows."""
+def scattered_labels(job: Job) -> bool:
+    """The labels lie far enough apart to gain from a kernel of long range, and its longer polynomial is affordable."""
+    n_labels, samples = len(job.samples.labeled), job.samples
+    return few_labels(job) and n_labels <= 20 * max(samples.n_classes, 10) and n_labels * samples.n_rows <= _FAR_WORK
+
+
+def few_labelled_nodes(job: Job) -> bool:
+    """As `few_labels`, for the short polynomial that suits a network."""
     n_labels = len(job.samples.labeled)
-    is_allowed = n_labels <= MAX_LABELS and n_labels * job.samples.n_rows <= MAX_LABELS_TIMES_ROWS
-    return few_labels(job) or (is_allowed and n_labels <= 15 * job.samples.n_classes)
+    return n_labels <= 1500 and n_labels * job.samples.n_rows <= _FAR_WORK
 
 
-def many_labels_a_class(job: Job) -> bool:
-    return not few_labels_a_class(job)
+def many_labelled_nodes(job: Job) -> bool:
+    return not few_labelled_nodes(job)
 
 
 def many_classes_of_content(job: Job) -> bool:

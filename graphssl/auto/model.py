@@ -1,7 +1,7 @@
 """The blend of the candidates, as a fitted model of classes."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from graphssl.auto.pool import Method
 from graphssl.auto.stacking import LogLossStack, Stack
 from graphssl.data.view import View
 from graphssl.estimators.ensemble import Ensemble
-from graphssl.estimators.held_out import HeldOut, folds_to_hide, shares_component
+from graphssl.estimators.held_out import HeldOut, folds_to_hide, rows_of, shares_component
 from graphssl.estimators.induction import fill_unreached
 from graphssl.estimators.model import Knowledge, Model
 from graphssl.estimators.space import GraphSpace
@@ -26,13 +26,18 @@ _REGULARIZATION_ON_TABLES = 10
 
 
 class BlendModel(Model):
-    """A weighted sum of the candidates' scores, fitted on held-out labels."""
+    """A weighted sum of the candidates' scores, fitted on held-out labels.
 
-    def __init__(self, job: Job, methods: Iterable[Method], knowledge: Knowledge) -> None:
+    If an `earlier` model of the same rows had all but a few of the labels, its weights are kept.
+    """
+
+    def __init__(
+        self, job: Job, methods: Sequence[Method], knowledge: Knowledge, earlier: "BlendModel | None" = None
+    ) -> None:
         self.samples, self.knowledge, codes = job.samples, knowledge, job.samples.codes
         self.follows_shares = bool(self.samples.class_counts.all()) or knowledge.class_shares is not None
         kind = LogLossStack if many_classes_of_content(job) else Stack
-        self.blend = Blend(
+        self.blend: Blend = (earlier and earlier._extended(job, methods, knowledge)) or Blend(
             job,
             methods,
             lambda scores, rows, prior: kind(scores, codes[rows], prior, self._regularization(job)),
@@ -41,6 +46,7 @@ class BlendModel(Model):
         )
         self.reference = job.reference()
         self._combine()
+        self.blend.release()
         self.favor_given()
 
     @property
@@ -54,11 +60,11 @@ class BlendModel(Model):
         blend = self.blend
         if enough is not None:
             return HeldOut.of(self.samples, blend.folds, blend.held_out)
-        folds = folds_to_hide(self.samples)
-        parts, untested = [blend.held_out], folds[len(blend.folds) :]
+        others = (np.setdiff1d(fold, rows_of(blend.folds)) for fold in folds_to_hide(self.samples))
+        parts, untested = [blend.held_out], [fold for fold in others if len(fold)]
         if untested:
             parts.append(np.sum([weight * member.held_out(untested) for member, weight in blend.members], axis=0))
-        held_out = HeldOut.of(self.samples, folds, np.vstack(parts))
+        held_out = HeldOut.of(self.samples, [*blend.folds, *untested], np.vstack(parts))
         return replace(held_out, reached=shares_component(self.reference.graph, self.samples, held_out.rows))
 
     def spaces(self) -> list[tuple[Features, str]]:
@@ -76,19 +82,26 @@ class BlendModel(Model):
             total += weight * member.influence(rows, self.codes[rows])
         return total
 
+    def _extended(self, job: Job, methods: Sequence[Method], knowledge: Knowledge) -> Blend | None:
+        old, new = self.samples, job.samples
+        if old.n_classes != new.n_classes or (old.codes != new.codes)[old.labeled].any():
+            return None
+        added = np.setdiff1d(new.labeled, old.labeled)
+        return self.blend.extended(job, methods, added, self.scores[added], knowledge.class_shares)
+
     def _regularization(self, job: Job) -> float:
         return _REGULARIZATION_ON_TABLES if table(job) else 1
 
     def _combine(self) -> None:
         """Score all rows, and keep what is needed to score new ones."""
         samples, self._ensemble = self.samples, Ensemble(self.samples, self.reference)
+        scores = samples.copies.average(self._total(self._ensemble))
         heaviest = self._heaviest = self._heaviest_graph()
         self.builder, self.graph_view = heaviest.builder, heaviest.view.name
         # A sparse graph can cut off a few rows that the default one reaches.
         self.reached = self.graph.reached_from(samples.labeled) | self.reference.graph.reached_from(samples.labeled)
         # A class without a label is known by its name, which reaches every row.
         self.reached |= not samples.class_counts.all()
-        scores = samples.copies.average(self._total(self._ensemble))
         self.scores = fill_unreached(
             scores, self.reached, heaviest.view.of(samples).features, heaviest.metric, samples.seed
         )

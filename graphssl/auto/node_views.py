@@ -35,6 +35,13 @@ class _NodeView(View):
     def of(self, samples: Samples) -> Samples:
         return samples.cached(self, lambda: self.views.rows(self.name)).with_targets_of(samples)
 
+    def of_rows(self, samples: Samples, part: Samples, rows: np.ndarray) -> Samples:
+        return (
+            self.of(samples)
+            if part is samples
+            else part.cached(self, lambda: self.of(samples).take(rows).with_targets_of(part))
+        )
+
 
 class NodeViews(DropsCaches):
     """The rows of each view, computed on first use.

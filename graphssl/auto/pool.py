@@ -6,6 +6,7 @@ To add a method, add a row. A view that does not suit the data, such as "root" f
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from graphssl._utils.arrays import is_dask_array
 from graphssl.auto.conditions import (
     Condition,
     Job,
@@ -13,21 +14,22 @@ from graphssl.auto.conditions import (
     dense_signals,
     far_from_labels,
     few_dimensions,
+    few_labelled_nodes,
     few_labels,
-    few_labels_a_class,
     has_names,
     has_network,
     many_dimensions,
+    many_labelled_nodes,
     many_labels,
-    many_labels_a_class,
     moderate,
     no_network,
     no_table,
-    not_huge,
     not_tiny,
+    scattered_labels,
     small,
     small_or_nameless,
     table,
+    up_to,
     weighted,
 )
 from graphssl.auto.profile import Kind
@@ -84,14 +86,14 @@ def linear(ridge: float) -> Use:
 
 
 MAIN, OTHER, ROOT, RANKED, STANDARDISED = ("main",), ("other",), ("root",), ("ranked",), ("standardised",)
-BASIC, WHITENED = ("main", "whitened"), ("whitened", "sphered")
+BASIC, WHITENED, SPHERED = ("main", "whitened"), ("whitened",), ("sphered",)
 CHEAP, COSTLY = (*BASIC, "root"), ("cosine", "flattened", "sphered")
 FOR_TABLES, FOR_SIGNALS = (*CHEAP, "sphered"), (*CHEAP, *OTHER, *COSTLY)
 TEXT, IMAGE = ("text",), ("image",)
 WHOLES, PARTS = (*TEXT, *IMAGE, "joined"), (*TEXT, *IMAGE, "joined", "part")
 
 KNN_4, KNN_5, KNN_10, KNN_15, KNN_30 = (use("knn", n_neighbors=k) for k in (4, 5, 10, 15, 30))
-MATERN, LONG_MATERN = use("matern"), use("matern", long_range=True)
+MATERN, LONG_MATERN, PATHS = use("matern"), use("matern", long_range=True), use("shortest_paths")
 # FAR and NEAR are Gaussian processes with a long and a short range. On each graph FAR is listed first, because NEAR
 # reuses its work. Likewise, within a view the graph with the most neighbours is first, so that one search serves all.
 FAR, NEAR = use("gaussian_process", epsilon=0.005, power=1, tol=0.01), use("gaussian_process", tol=0.01)
@@ -112,30 +114,33 @@ SPREADING, TWO_STEPS = use("spreading", alpha=0.85, tol=1e-4), use("predict_prop
 
 # fmt: off
 BY_DISTANCE = (
-    #   views         builder              solver                           prior  when
-    Row(MAIN,         KNN_30,              FAR,                             0.3,  (small, few_dimensions, few_labels)),
-    Row(MAIN,         KNN_30,              NEAR,                            1,    (small, few_dimensions)),
-    Row(MAIN,         KNN_10,              NEAR,                            1,    (table,)),
-    Row(WHITENED,     KNN_10,              NEAR,                            1,    (table, small)),
-    Row(CHEAP,        KNN_10,              FAR,                             0.3,  (no_table, few_labels)),
-    Row(CHEAP,        KNN_10,              NEAR,                            1,    (no_table,)),
-    Row(OTHER,        KNN_10,              FAR,                             0.3,  (no_table, cheap_search, few_labels)),
-    Row(OTHER,        KNN_10,              NEAR,                            1,    (no_table, cheap_search)),
-    Row(COSTLY,       KNN_10,              FAR,                             0.3,  (no_table, small, few_labels)),
-    Row(COSTLY,       KNN_10,              NEAR,                            1,    (no_table, small)),
-    Row(BASIC,        KNN_4,               FAR,                             0.3,  (no_table, small, few_labels)),
-    Row(BASIC,        KNN_4,               NEAR,                            1,    (no_table, small)),
-    Row(MAIN,         KNN_10,              LONG_MATERN,                     1,    (few_labels, far_from_labels)),
-    Row(BASIC,        KNN_5,               use("shortest_paths"),           3,    (no_table, small, few_dimensions)),
-    Row(BASIC,        KNN_5,               use("shortest_paths"),           1,    (no_table, small, many_dimensions)),
-    Row(MAIN,         use("discriminant"), MATERN,                          3,    (not_tiny, small, no_network)),
-    Row(MAIN,         use("tangent"),      use("harmonic"),                 1,    (not_tiny, not_huge, few_dimensions)),
-    Row(FOR_TABLES,   None,                gaussian(2, 0.03),               0.1,  (table,)),
-    Row(FOR_TABLES,   None,                linear(0.3),                     0.1,  (table,)),
-    Row(FOR_SIGNALS,  None,                gaussian(0.5, 0.03),             0.1,  (no_table,)),
-    Row(FOR_SIGNALS,  None,                gaussian(2, 0.03),               0.1,  (no_table,)),
-    Row(FOR_SIGNALS,  None,                linear(0.3),                     0.1,  (no_table,)),
-    Row(FOR_SIGNALS,  None,                linear(0.02),                    0.1,  (no_table,)),
+    #   views         builder              solver           prior when
+    Row(MAIN,         KNN_30,              FAR,             0.3,  (up_to(14_000), few_dimensions, scattered_labels)),
+    Row(MAIN,         KNN_30,              NEAR,            1,    (up_to(20_000), few_dimensions)),
+    Row(MAIN,         KNN_10,              NEAR,            1,    (table,)),
+    Row(WHITENED,     KNN_10,              NEAR,            1,    (table,)),
+    Row(SPHERED,      KNN_10,              NEAR,            1,    (table, up_to(100_000))),
+    Row(CHEAP,        KNN_10,              FAR,             0.3,  (no_table, scattered_labels)),
+    Row(CHEAP,        KNN_10,              NEAR,            1,    (no_table,)),
+    Row(OTHER,        KNN_10,              FAR,             0.3,  (no_table, cheap_search, scattered_labels)),
+    Row(OTHER,        KNN_10,              NEAR,            1,    (no_table, cheap_search)),
+    Row(COSTLY,       KNN_10,              FAR,             0.3,  (no_table, up_to(14_000), scattered_labels)),
+    Row(("cosine",),  KNN_10,              NEAR,            1,    (no_table, up_to(20_000))),
+    Row(("flattened",), KNN_10,            NEAR,            1,    (no_table, up_to(30_000))),
+    Row(SPHERED,      KNN_10,              NEAR,            1,    (no_table, up_to(40_000))),
+    Row(BASIC,        KNN_4,               FAR,             0.3,  (no_table, up_to(14_000), scattered_labels)),
+    Row(BASIC,        KNN_4,               NEAR,            1,    (no_table, up_to(25_000))),
+    Row(MAIN,         KNN_10,              LONG_MATERN,     1,    (few_labels, far_from_labels)),
+    Row(BASIC,        KNN_5,               PATHS,           3,    (no_table, up_to(12_000), few_dimensions)),
+    Row(BASIC,        KNN_5,               PATHS,           1,    (no_table, up_to(12_000), many_dimensions)),
+    Row(MAIN,         use("discriminant"), MATERN,          3,    (not_tiny, small, no_network)),
+    Row(MAIN,         use("tangent"),      use("harmonic"), 1,    (not_tiny, up_to(200_000), few_dimensions)),
+    Row(FOR_TABLES,   None,                gaussian(2, 0.03), 0.1, (table,)),
+    Row(FOR_TABLES,   None,                linear(0.3), 0.1, (table,)),
+    Row(FOR_SIGNALS,  None,                gaussian(0.5, 0.03), 0.1, (no_table,)),
+    Row(FOR_SIGNALS,  None,                gaussian(2, 0.03), 0.1, (no_table,)),
+    Row(FOR_SIGNALS,  None,                linear(0.3), 0.1, (no_table,)),
+    Row(FOR_SIGNALS,  None,                linear(0.02), 0.1, (no_table,)),
 )
 """Methods that rely on the distances between rows. On a table, uninformative columns add noise to those."""
 
@@ -146,15 +151,15 @@ BY_COLUMN = (
     Row(RANKED,       None,                linear(1),                       1.2),
     Row(RANKED,       None,                gaussian(0.5, 0.2, relevance=0.5), 1),
     Row(RANKED,       None,                gaussian(0.5, 0.2, relevance=1), 1),
-    Row(RANKED,       use("relevance"),    MATERN,                          0.7,  (small,)),
+    Row(RANKED,       use("relevance"),    MATERN,                          0.7,  (up_to(15_000),)),
     Row(ROOT,         None,                gaussian(0.5, 0.3),              0.5,  (table,)),
     Row(STANDARDISED, None,                FEW_RANDOM_TREES,                0.3,  (dense_signals,)),
 )
 """Methods that select the informative columns, or that are regularised enough to tolerate the others."""
 
 BY_CONTENT = (
-    Row(WHOLES,       KNN_15,              NOISY,                           6,    (few_labels_a_class,)),
-    Row(WHOLES,       KNN_15,              MATERN,                          6,    (many_labels_a_class,)),
+    Row(WHOLES,       KNN_15,              NOISY,                           6,    (few_labels,)),
+    Row(WHOLES,       KNN_15,              MATERN,                          6,    (many_labels,)),
     Row(IMAGE,        KNN_15,              SELF_TRAINING,                   6),
     Row(TEXT,         KNN_15,              SELF_TRAINING,                   2,    (small_or_nameless,)),
     Row(TEXT,         KNN_15,              SELF_TRAINING,                   3,    (has_names,)),
@@ -164,8 +169,8 @@ BY_CONTENT = (
 """Methods for the vectors of text and images. The rows with `has_names` get the class names as prototypes."""
 
 BY_NETWORK = (
-    Row(EDGES,        NETWORK,             SHORT,                           6,    (few_labels,)),
-    Row(EDGES,        NETWORK,             SPREADING,                       6,    (many_labels, moderate)),
+    Row(EDGES,        NETWORK,             SHORT,                           6,    (few_labelled_nodes,)),
+    Row(EDGES,        NETWORK,             SPREADING,                       6,    (many_labelled_nodes, moderate)),
     Row(EDGES,        NETWORK,             POISSON,                         6),
     Row(EDGES,        UNWEIGHTED,          POISSON,                         3,    (weighted,)),
     Row(NODE,         NETWORK,             use("predict_propagate"),        15),
@@ -185,9 +190,10 @@ BY_NETWORK = (
 FOR_NUMBERS = (
     Row(MAIN,         KNN_10,              MATERN,                          1),
     Row(MAIN,         KNN_10,              NOISY,                           0.3,  (few_labels,)),
-    Row(BASIC,        KNN_4,               MATERN,                          0.5,  (no_table, small)),
+    Row(BASIC,        KNN_4,               MATERN,                          0.5,  (no_table, up_to(25_000))),
     Row(BASIC,        use("knn", n_neighbors=2), MATERN,                    0.5,  (no_table, small, many_dimensions)),
-    Row(WHITENED,     KNN_10,              MATERN,                          0.3,  (no_table, small)),
+    Row(WHITENED,     KNN_10,              MATERN,                          0.3,  (no_table, up_to(40_000))),
+    Row(SPHERED,      KNN_10,              MATERN,                          0.3,  (no_table, small)),
     Row(WHOLES,       KNN_15,              NOISY,                           1,    (few_labels,)),
     Row(RANKED,       None,                use("forest", columns="all", n_trees=80), 1),
     Row(RANKED,       None,                RANDOM_TREES,                    1),
@@ -202,7 +208,7 @@ FOR_NUMBERS = (
     Row(PARTS,        None,                gaussian(0.5, 0.3),              1),
 )
 NETWORK_FOR_NUMBERS = (
-    Row(EDGES,        NETWORK,             SHORT,                           2,    (few_labels,)),
+    Row(EDGES,        NETWORK,             SHORT,                           2,    (few_labelled_nodes,)),
     Row(EDGES,        NETWORK,             use("harmonic"),                 2),
     Row(("smoothed", "degree", "position"), None, gaussian(0.5, 0.3),       1),
     Row(("combined",), None,               linear(0.3),                     1),
@@ -212,9 +218,9 @@ NETWORK_FOR_NUMBERS = (
 
 FOR_TAGS = (
     Row(MAIN,         KNN_10,              NEAR,                            1),
-    Row(("whitened", "root"), KNN_10,      NEAR,                            1,    (no_table,)),
-    Row(WHOLES,       KNN_15,              NOISY,                           0.5,  (few_labels_a_class,)),
-    Row(WHOLES,       KNN_15,              MATERN,                          0.5,  (many_labels_a_class,)),
+    Row((*WHITENED, *ROOT), KNN_10,        NEAR,                            1,    (no_table,)),
+    Row(WHOLES,       KNN_15,              NOISY,                           0.5,  (few_labels,)),
+    Row(WHOLES,       KNN_15,              MATERN,                          0.5,  (many_labels,)),
     Row(RANKED,       None,                use("forest", n_trees=80),       1),
     Row(RANKED,       None,                RANDOM_TREES,                    1),
     Row(STANDARDISED, None,                FEW_RANDOM_TREES,                0.3,  (dense_signals,)),
@@ -256,10 +262,12 @@ def choose_methods(job: Job) -> Iterator[Method]:
 
 
 def _methods(rows: Sequence[Row], factor: float, job: Job) -> Iterator[Method]:
+    is_dask = is_dask_array(job.samples.features)
     for row in rows:
         views = [view for key in row.views for view in job.workspace.views.get(key, ())]
         if views and all(condition(job) for condition in row.when):
-            yield from (_method(row, view, factor, job) for view in views)
+            methods = (_method(row, view, factor, job) for view in views)
+            yield from (each for each in methods if not (is_dask and each.builder and not each.builder.accepts_dask))
 
 
 def _method(row: Row, view: View, factor: float, job: Job) -> Method:

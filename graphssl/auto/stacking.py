@@ -12,6 +12,10 @@ _LEAST_WEIGHT = 0.02
 # Correlations are capped, since getting a few labels all right does not make a candidate perfect.
 _HIGHEST_CORRELATION = 0.95
 _LEAST_LOG_WEIGHT = -12
+# Odds of 1 in 400 after one fold. The evidence of five is about twice as strong, and a member needs 1 in 50.
+_HOPELESS_LOG_ODDS = 6
+# On fewer rows the best of many candidates is far ahead by luck alone.
+_FEWEST_TO_JUDGE = 30
 _LOG_LOSS_STRENGTH = 20
 _NUMBER_STRENGTH = 10
 _TAG_STRENGTH = 2
@@ -50,6 +54,13 @@ class Stack:
         weights[weights < _LEAST_WEIGHT * weights.max()] = 0
         return weights / weights.sum()
 
+    def is_hopeless(self) -> np.ndarray:
+        """Whether each candidate is so far behind already that more held-out rows would leave it without a weight."""
+        if len(self._targets) < _FEWEST_TO_JUDGE:
+            return np.zeros(len(self._prior), dtype=bool)
+        odds = np.log(self._prior) + self._evidence(np.ones(len(self._targets), dtype=bool))
+        return odds < odds.max() - _HOPELESS_LOG_ODDS
+
     def cross_validated_scores(self) -> np.ndarray:
         """Each row's blended score under weights that were fitted without it."""
         scores, folds = np.empty(self._targets.shape), np.arange(len(self._targets)) % self._n_folds
@@ -60,20 +71,34 @@ class Stack:
     def _solve(self, is_used: np.ndarray) -> np.ndarray:
         if not is_used.any():
             return self._prior
-        # Centre each class's scores, since the calibration fits the class offsets later.
-        scores, targets = self._held_out[:, is_used], self._targets[is_used]
-        scores = (scores - scores.mean(axis=1, keepdims=True)).reshape(len(scores), -1)
-        n_classes, targets = targets.shape[1], (targets - targets.mean(axis=0)).ravel()
-        gram, match = scores @ scores.T / n_classes, scores @ targets / n_classes
-
-        correlations = match / np.sqrt(np.diag(gram) * (targets @ targets) / n_classes + 1e-12)
-        z = np.sqrt(is_used.sum()) * np.arctanh(np.clip(correlations, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION))
-        center = self._prior * np.exp(np.maximum(z - z.max(), _LEAST_LOG_WEIGHT))
+        gram, match, size = self._moments(is_used)
+        center = self._prior * np.exp(
+            np.maximum(_fisher_z(np.diag(gram), match, size, is_used.sum()), _LEAST_LOG_WEIGHT)
+        )
         center /= center.sum()
         pull = self._strength / len(center) / center
         root = linalg.cholesky(gram + np.diag(pull))
         weights = nnls(root, linalg.solve_triangular(root, match + pull * center, trans="T"))[0]
         return weights / weights.sum() if weights.any() else center
+
+    def _moments(self, is_used: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """The products of the scores with each other, of the scores with the labels, and of the labels."""
+        # Centre each class's scores, since the calibration fits the class offsets later.
+        scores, targets = self._held_out[:, is_used], self._targets[is_used]
+        scores = (scores - scores.mean(axis=1, keepdims=True)).reshape(len(scores), -1)
+        n_classes, targets = targets.shape[1], (targets - targets.mean(axis=0)).ravel()
+        return scores @ scores.T / n_classes, scores @ targets / n_classes, targets @ targets / n_classes
+
+    def _evidence(self, is_used: np.ndarray) -> np.ndarray:
+        """The log of the factor by which the labels change each candidate's prior weight, against the best one's."""
+        gram, match, size = self._moments(is_used)
+        return _fisher_z(np.diag(gram), match, size, is_used.sum())
+
+
+def _fisher_z(squares: np.ndarray, match: np.ndarray, size: float, n_rows: int) -> np.ndarray:
+    correlations = np.clip(match / np.sqrt(squares * size + 1e-12), -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION)
+    z = np.sqrt(n_rows) * np.arctanh(correlations)
+    return z - z.max()
 
 
 class LogLossStack(Stack):
@@ -121,13 +146,16 @@ class NumberStack(Stack):
         # With weights that sum to one, the blend's residual is the blend of the residuals.
         residuals = (self._held_out[:, is_used] - self._targets[is_used])[:, :, 0]
         errors = np.mean(residuals**2, axis=1) + 1e-12
-        evidence = np.sqrt(is_used.sum()) / 2 * np.log(errors.min() / errors)
-        center = self._prior * np.exp(np.maximum(evidence, _LEAST_LOG_WEIGHT))
+        center = self._prior * np.exp(np.maximum(self._evidence(is_used), _LEAST_LOG_WEIGHT))
         center /= center.sum()
         pull = np.sqrt(_NUMBER_STRENGTH / len(center) / center)
         design = np.vstack([residuals.T / np.sqrt(errors.min()), np.diag(pull), np.full(len(center), 1e3)])
         weights = nnls(design, np.r_[np.zeros(is_used.sum()), pull * center, 1e3])[0]
         return weights / weights.sum()
+
+    def _evidence(self, is_used: np.ndarray) -> np.ndarray:
+        errors = np.mean((self._held_out[:, is_used] - self._targets[is_used]) ** 2, axis=(1, 2)) + 1e-12
+        return np.sqrt(is_used.sum()) / 2 * np.log(errors.min() / errors)
 
 
 class TagStack(NumberStack):
@@ -139,6 +167,7 @@ class TagStack(NumberStack):
 
     # Each row has a cell for every tag, so a fifth of them fewer changes the weights little.
     _n_folds = 5
+    _evidence = Stack._evidence
 
     def _solve(self, is_used: np.ndarray) -> np.ndarray:
         scores, truth = self._held_out[:, is_used], self._targets[is_used] > 0

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
 from graphssl._utils.arrays import Features
+from graphssl._utils.chunks import map_threads, single_threaded_blas
 from graphssl.auto.profile import FEW_DIMENSIONS, Kind, Profile
 from graphssl.data.view import Step, View
 from graphssl.encoding.scaling import ColumnScaler
@@ -65,37 +67,47 @@ def make_views(profile: Profile, seed: int) -> Iterator[tuple[str, View]]:
         main = raw.then("rescaled", scaler) if scaler.changes.any() else raw
     yield "main", main
 
+    # The cosine and square-root views need an origin. They use each column's minimum, which is 0 for counts and pixels.
+    base = main.then(main.name, _from_lowest(main(rows)))
+    is_wide, has_directions = rows.shape[1] > _MOST_COMPONENTS, profile.rank > FEW_DIMENSIONS
+
     def reduced(view: View, count: int) -> tuple[LinearMap, np.ndarray]:
         seen = view(rows)
         principal = principal_map(seen, count, seed)
         return principal, principal(seen)
 
-    standard_map, standard_points = reduced(standard, _MOST_COMPONENTS)
-    is_wide = rows.shape[1] > _MOST_COMPONENTS
-    other = raw if main is standard else standard.then(standard.name, standard_map) if is_wide else standard
-    yield "other", other
-    yield "standardised", main if main is standard else other
-    if statistics is not None and profile.kind is not Kind.SIGNAL:
-        normal_scores = _NormalScores.of(standard(rows), np.flatnonzero(statistics.is_measurement))
-        yield "ranked", standard.then("ranked", normal_scores)
+    def standardised() -> Iterator[tuple[str, View]]:
+        standard_map, points = reduced(standard, _MOST_COMPONENTS)
+        other = raw if main is standard else standard.then(standard.name, standard_map) if is_wide else standard
+        yield "other", other
+        yield "standardised", main if main is standard else other
+        if statistics is not None and profile.kind is not Kind.SIGNAL:
+            normal_scores = _NormalScores.of(standard(rows), np.flatnonzero(statistics.is_measurement))
+            yield "ranked", standard.then("ranked", normal_scores)
+        if has_directions:
+            whitening = _local_whitening(points, shrinkage=0.02)
+            yield "sphered", standard.then("standardised and whitened", standard_map.then(whitening), unit_rows)
 
-    # The cosine and square-root views need an origin. They use each column's minimum, which is 0 for counts and pixels.
-    base = main.then(main.name, _from_lowest(main(rows)))
-    base_map, points = reduced(base, _DENOISED_COMPONENTS)
-    whitening = _local_whitening(points[:, :_WHITENED_COMPONENTS], shrinkage=0.1)
-    yield "whitened", base.then("locally whitened", base_map.leading(_WHITENED_COMPONENTS).then(whitening))
-    if profile.rank > 3:
-        cosine = base.then("cosine", unit_rows)
-        yield "cosine", cosine.then("cosine", reduced(cosine, _MOST_COMPONENTS)[0]) if is_wide else cosine
-    if profile.rank <= FEW_DIMENSIONS:
-        return
+    def whitened() -> Iterator[tuple[str, View]]:
+        base_map, points = reduced(base, _DENOISED_COMPONENTS)
+        whitening = _local_whitening(points[:, :_WHITENED_COMPONENTS], shrinkage=0.1)
+        yield "whitened", base.then("locally whitened", base_map.leading(_WHITENED_COMPONENTS).then(whitening))
+        if has_directions:
+            flattening = np.diag(np.maximum(points.std(axis=0), 1e-12) ** -0.5)
+            yield "flattened", base.then("half whitened", base_map.then(flattening), unit_rows)
 
-    root = base.then("root", _signed_root, unit_rows)
-    yield "root", root.then("square root", reduced(root, _DENOISED_COMPONENTS)[0], unit_rows)
-    flattening = np.diag(np.maximum(points.std(axis=0), 1e-12) ** -0.5)
-    yield "flattened", base.then("half whitened", base_map.then(flattening), unit_rows)
-    whitening = _local_whitening(standard_points, shrinkage=0.02)
-    yield "sphered", standard.then("standardised and whitened", standard_map.then(whitening), unit_rows)
+    def cosine() -> Iterator[tuple[str, View]]:
+        if profile.rank > 3:
+            view = base.then("cosine", unit_rows)
+            yield "cosine", view.then("cosine", principal_map(view(rows), _MOST_COMPONENTS, seed)) if is_wide else view
+
+    def root() -> Iterator[tuple[str, View]]:
+        if has_directions:
+            view = base.then("root", _signed_root, unit_rows)
+            yield "root", view.then("square root", principal_map(view(rows), _DENOISED_COMPONENTS, seed), unit_rows)
+
+    with single_threaded_blas():
+        yield from chain.from_iterable(map_threads(list, [standardised(), whitened(), cosine(), root()]))
 
 
 def _standardizer(profile: Profile) -> Step:

@@ -1,6 +1,7 @@
 """The automatic classifier's work that needs no labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,6 +54,8 @@ class Workspace:
             table = self.views["main"][0] if n_plain else None
             for key, view in content_views(blocks, sample_rows(features, seed), table, seed):
                 self.views.setdefault(key, []).append(view)
+        # The sample has served its purpose, and is as large as small data itself.
+        self.profile = replace(self.profile, rows=None)
         main = next((self.views[key][0] for key in ("joined", "main", "text", "image") if key in self.views), None)
         self.network = network
         self.views |= {view.name: [view] for view in (NodeViews(network, self._rows, main) if network else ())}

@@ -99,6 +99,7 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
     def _keep_rows(self, X: Any, y: Any, graph: Any, ids: Any, unlabeled: Any) -> Any:
         """Read and keep the training rows. Return `y` in their order."""
         require_same_order(X, y=y)
+        self._model = None
         self._index = next((each.index for each in (X, ids) if isinstance(each, pd.DataFrame | pd.Series)), None)
         network = None
         if graph is not None:

@@ -114,7 +114,10 @@ class Model(DropsCaches, ABC):
     def probabilities(self) -> np.ndarray:
         if not len(self.samples.unlabeled):
             return self.samples.one_hot()
-        return keep_given(self._probabilities(self.scores, self.trust, self.is_untested), self.samples)
+        probabilities, is_untested = np.empty(self.scores.shape), self.is_untested
+        for rows in row_chunks(*self.scores.shape):
+            probabilities[rows] = self._probabilities(self.scores[rows], self.trust[rows], is_untested[rows])
+        return keep_given(probabilities, self.samples)
 
     @property
     def is_untested(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.polynomial.chebyshev import chebinterpolate
 
-from graphssl._utils.chunks import row_chunks
+from graphssl._utils.chunks import row_chunks, single_threaded_blas
 from graphssl.graph import Graph
 from graphssl.linalg.blocks import MAX_WIDTH, Product, new_block, scale_and_add
 from graphssl.linalg.laplacian_system import in_local_order
@@ -37,7 +37,7 @@ class GraphFilters:
     """Multiplies by kernels of a graph without forming them (Hammond, Vandergheynst and Gribonval, 2011)."""
 
     def __init__(self, graph: Graph) -> None:
-        self._found: dict[tuple[Shape, bytes], np.ndarray] = {}
+        self._found: dict[Shape, tuple[np.ndarray, np.ndarray]] = {}
         self._order, shifted = in_local_order(graph.normalized_laplacian(-1))
         self._position = np.argsort(self._order)
         self._product = Product(shifted, np.float32)
@@ -46,23 +46,34 @@ class GraphFilters:
         self._scale = (1 / np.maximum(roots / np.median(roots), 0.1)).astype(np.float32)[:, None]
 
     def among(self, shape: Shape, rows: np.ndarray) -> np.ndarray:
-        """Return the kernel matrix of these rows. An extra last row and column stand for the mean of all rows."""
-        if (shape, rows.tobytes()) in self._found:
-            return self._found.pop((shape, rows.tobytes()))
-        asked, usual = shape.coefficients(), Shape().coefficients()
-        if len(asked) <= len(usual):
-            return self._among(asked[None], rows)[0]
-        # A longer recurrence also computes every term of the default kernel, so that is cached for the next call.
-        kernels = self._among(np.array([asked, np.pad(usual, (0, len(asked) - len(usual)))]), rows)
-        self._found = {(Shape(), rows.tobytes()): kernels[1]}
-        return kernels[0]
+        """Return the kernel matrix of these sorted rows. An extra last row and column stand for the mean of all rows.
 
-    def _among(self, coefficients: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        The last matrix of each shape is kept, so that more labels cost only their own columns.
+        """
+        known, kernel = self._found.get(shape, (rows[:0], np.zeros((1, 1))))
+        is_known = np.isin(rows, known)
+        at = np.r_[np.searchsorted(known, rows) * is_known, len(known)]
+        kernel = kernel[np.ix_(at, at)]
+        if is_known.all():
+            return kernel
+        asked, usual, new = shape.coefficients(), Shape().coefficients(), np.r_[np.flatnonzero(~is_known), len(rows)]
+        # A longer recurrence also computes every term of the default kernel.
+        with_usual = len(asked) > len(usual) and not is_known.any()
+        coefficients = np.array([asked, np.pad(usual, (0, len(asked) - len(usual)))] if with_usual else [asked])
+        columns = self._columns(coefficients, rows, rows[~is_known])
+        kernel[new] = columns[0].T
+        kernel[:, new] = columns[0]
+        self._found |= {shape: (rows, kernel.copy())} | ({Shape(): (rows, columns[1])} if with_usual else {})
+        return kernel
+
+    def _columns(self, coefficients: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """For each polynomial the kernel between the rows and the columns, both followed by the mean of all rows."""
         coefficients = coefficients.astype(np.float32)
-        n_rows, at = len(self._order), self._position[rows]
-        kernels = np.empty((len(coefficients), len(rows) + 1, len(rows) + 1))
-        for columns in row_chunks(len(rows) + 1, 1, MAX_WIDTH):
-            sources, width = at[columns], columns.stop - columns.start
+        n_rows, at, starts = len(self._order), self._position[rows], self._position[columns]
+        kernels = np.empty((len(coefficients), len(rows) + 1, len(columns) + 1))
+
+        def compute(chunk: slice) -> None:
+            sources, width = starts[chunk], chunk.stop - chunk.start
             block = new_block(n_rows, width, np.float32)
             block[sources, np.arange(len(sources))] = self._scale[sources, 0]
             if len(sources) < width:
@@ -71,9 +82,15 @@ class GraphFilters:
             for term in islice(self._terms(block), coefficients.shape[1]):
                 terms.append(term[at, :width])
                 if len(sources) < width:
-                    means.append(term[:, width - 1] @ self._scale[:, 0] / n_rows)
-            kernels[:, :-1, columns] = np.tensordot(coefficients, terms, 1) * self._scale[at]
-        kernels[:, -1, :-1], kernels[:, -1, -1] = kernels[:, :-1, -1], coefficients @ means
+                    means.append(np.einsum("i,i", term[:, width - 1], self._scale[:, 0], dtype=float) / n_rows)
+            kernels[:, :-1, chunk] = np.tensordot(coefficients, terms, 1) * self._scale[at]
+            if means:
+                kernels[:, -1, -1] = coefficients @ means
+
+        with single_threaded_blas():
+            for chunk in row_chunks(len(columns) + 1, 1, MAX_WIDTH):
+                compute(chunk)
+        kernels[:, -1, :-1] = kernels[:, np.searchsorted(rows, columns), -1]
         return kernels
 
     def apply(self, shape: Shape, values: np.ndarray) -> np.ndarray:

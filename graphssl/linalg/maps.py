@@ -55,6 +55,10 @@ class LinearMap:
         """
         return LinearMap(self.center, self.axes[:, :count])
 
+    def narrowed(self) -> "LinearMap":
+        """Return the map in float32, under which float32 rows stay float32."""
+        return LinearMap(self.center.astype(np.float32), self.axes.astype(np.float32))
+
 
 @dataclass(frozen=True)
 class ColumnWeights:
@@ -80,3 +84,7 @@ class ColumnWeights:
         if sparse.issparse(rows):
             return sparse.csr_array(rows @ sparse.diags_array(self.factor))
         return (rows - self.shift) * self.factor
+
+    def narrowed(self) -> "ColumnWeights":
+        """Return the map in float32, under which float32 rows stay float32."""
+        return ColumnWeights(self.factor.astype(np.float32), np.asarray(self.shift, np.float32))

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from graphssl._utils.arrays import Features
+from graphssl._utils.arrays import Features, in_memory
 from graphssl.linalg.maps import LinearMap
 from graphssl.linalg.norms import winsorize_rows
 
@@ -28,8 +28,8 @@ def sample_rows(features: Features, seed: int) -> Features:
         (4000, 2)
     """
     if features.shape[0] <= _FITTED_ROWS:
-        return features
-    return features[np.sort(np.random.default_rng(seed).permutation(features.shape[0])[:_FITTED_ROWS])]
+        return in_memory(features)
+    return in_memory(features[np.sort(np.random.default_rng(seed).permutation(features.shape[0])[:_FITTED_ROWS])])
 
 
 def principal_map(features: Features, n_components: int, seed: int = 0) -> LinearMap:

@@ -134,7 +134,9 @@ class Registry:
         Args:
             name: The plugin's name.
         """
-        own = [e for e in self._entry_points.get(name, []) if e.dist is not None and e.dist.name == _DISTRIBUTION]
+        entries = self._entry_points.get(name, [])
+        # Reading a package's name takes a millisecond, so it is done only to tell rivals apart.
+        own = [e for e in entries if len(entries) == 1 or (e.dist is not None and e.dist.name == _DISTRIBUTION)]
         return self._load_entry(own[0]) if own else self.load(name)
 
     def make(self, plugin: Any, /, **parameters: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 import sklearn
 from scipy import sparse
 
-from graphssl._utils.arrays import Features, is_dask_array
+from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.chunks import map_threads, row_chunks
 from graphssl.data.samples import Samples
 from graphssl.linalg.maps import ColumnWeights
@@ -49,7 +49,7 @@ class BaggedTrees:
         The votes have one column for each class that occurs in `codes`. For a regression tree, `codes` has a column
         of numbers for each output, and so have the votes.
         """
-        points = _in_memory(points)
+        points = in_memory(points)
         scaler = _scaler(points)
         points, rng, n_rows = _as_float32(scaler(points)), np.random.RandomState(seed % 2**32), len(codes)
         columns = points.tocsc() if sparse.issparse(points) else points
@@ -74,7 +74,7 @@ class BaggedTrees:
 
     def points(self, rows: Features) -> Features:
         """The rows as the trees take them."""
-        return _as_float32(self.scaler(_in_memory(rows)))
+        return _as_float32(self.scaler(in_memory(rows)))
 
     def votes(self, features: Features) -> np.ndarray:
         """Each row's mean vote for each class."""
@@ -96,10 +96,6 @@ class BaggedTrees:
 def tree_targets(samples: Samples, rows: np.ndarray) -> np.ndarray:
     """The labels of these rows, as `BaggedTrees.grow` takes them."""
     return samples.codes[rows] if samples.task == "classes" else samples.centered_labels(rows)
-
-
-def _in_memory(rows: Features) -> Features:
-    return rows.compute() if is_dask_array(rows) else rows
 
 
 def _scaler(points: Features) -> ColumnWeights:

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
-from graphssl.graph.filters import GraphFilters, Shape
+from graphssl.graph.filters import GraphFilters, Shape, filters_of
 from graphssl.linalg.ridge import ridge_with_left_out
 
 # Keeps the kernel, which a short polynomial only approximates, positive definite.
@@ -22,7 +22,7 @@ class KernelForm:
 
     @cached_property
     def _filters(self) -> GraphFilters:
-        return GraphFilters(self._graph)
+        return filters_of(self._graph)
 
     @cached_property
     def _among_labels(self) -> np.ndarray:

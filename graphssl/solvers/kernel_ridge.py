@@ -1,20 +1,22 @@
 """Kernel ridge regression on the labelled rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from graphssl._utils.arrays import Features, in_format_of
 from graphssl._utils.caches import DropsCaches, rebuildable
-from graphssl._utils.chunks import row_chunks
+from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
 from graphssl._utils.parameters import check_choice, check_integer, check_positive
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.linalg.kernel import Kernel
 from graphssl.linalg.maps import ColumnWeights
 from graphssl.linalg.norms import positive_median, row_lengths
-from graphssl.linalg.ridge import ridge_with_left_out
+from graphssl.linalg.ridge import linear_ridge_with_left_out, ridge_with_left_out
 from graphssl.plugin.label_budget import MAX_LABELS, at_most_labeled
 from graphssl.plugin.relevance import column_relevance
 from graphssl.plugin.solver import Solution, Solver
@@ -77,21 +79,37 @@ class KernelRidge(Solver):
             check_positive("relevance", self.relevance)
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
-        rows, scaler = at_most_labeled(samples, self.max_labels), self._scaler(samples)
-        basis = _Basis(
-            scaler, samples.features[rows], (2 * self.sharpness) ** -0.5 if self.kernel == "gaussian" else None
+        rows = at_most_labeled(samples, self.max_labels)
+        scaler = self._scaler(samples) if self.relevance else samples.cached(KernelRidge, lambda: self._scaler(samples))
+        fit = (
+            self._fit_weights if self.kernel == "linear" and not sparse.issparse(samples.features) else self._fit_kernel
         )
-        matrix = basis.kernel(basis.kernel.landmarks)
-        variance = max(1 - matrix.mean(), 1e-3) if self.kernel == "gaussian" else positive_median(np.diag(matrix))
-        targets = samples.centered_labels(rows)
-        coefficients, left_out = ridge_with_left_out(matrix / variance + _CONSTANT, targets, self.ridge)
-        score = _Expansion(basis, coefficients / variance, _CONSTANT * coefficients.sum(axis=0))
+        score, left_out = fit(scaler, samples.features[rows], samples.centered_labels(rows))
         scores = score(samples.features)
         without_own_label = scores[samples.labeled]
         without_own_label[np.searchsorted(samples.labeled, rows)] = left_out
         # The relevance was computed from every label, so with it the closed form would leak the left-out label.
         closed_form = None if self.relevance else without_own_label.copy
         return Solution(scores, score, left_out=closed_form, are_proportions=False)
+
+    def _fit_kernel(
+        self, scaler: ColumnWeights, rows: Features, targets: np.ndarray
+    ) -> tuple["_Expansion", np.ndarray]:
+        basis = _Basis(scaler, rows, (2 * self.sharpness) ** -0.5 if self.kernel == "gaussian" else None)
+        matrix = basis.kernel(basis.kernel.landmarks)
+        variance = max(1 - matrix.mean(), 1e-3) if self.kernel == "gaussian" else positive_median(np.diag(matrix))
+        coefficients, left_out = ridge_with_left_out(matrix / variance + _CONSTANT, targets, self.ridge)
+        return _Expansion(basis, coefficients / variance, _CONSTANT * coefficients.sum(axis=0)), left_out
+
+    def _fit_weights(
+        self, scaler: ColumnWeights, rows: Features, targets: np.ndarray
+    ) -> tuple["_Expansion", np.ndarray]:
+        """The linear kernel as a weight for each column, which is quicker and keeps no labelled row."""
+        points, constant = _placed(scaler, rows), np.sqrt(_CONSTANT)
+        length = np.sqrt(positive_median(row_lengths(points) ** 2))
+        extended = np.column_stack([points / length, np.full(len(points), constant)])
+        weights, left_out = linear_ridge_with_left_out(extended, targets, self.ridge)
+        return _Expansion(partial(_placed_densely, scaler), weights[:-1] / length, constant * weights[-1]), left_out
 
     def _scaler(self, samples: Samples) -> ColumnWeights:
         """The map that weighs the columns, centres dense rows and puts a typical row at a distance of one."""
@@ -122,13 +140,21 @@ class _Basis(DropsCaches):
 
 @dataclass(frozen=True)
 class _Expansion:
-    basis: _Basis
+    basis: Callable[[Features], np.ndarray]
     coefficients: np.ndarray
     intercepts: np.ndarray
 
     def __call__(self, features: Features) -> np.ndarray:
-        chunks = row_chunks(features.shape[0], max(len(self.coefficients), 256))
-        return np.vstack([self.basis(features[rows]) @ self.coefficients for rows in chunks]) + self.intercepts
+        chunks = row_chunks(features.shape[0], max(len(self.coefficients), 256), 1 << 18)
+        with single_threaded_blas():
+            return (
+                np.vstack(map_threads(lambda rows: self.basis(features[rows]) @ self.coefficients, chunks))
+                + self.intercepts
+            )
+
+
+def _placed_densely(scaler: ColumnWeights, rows: Features) -> np.ndarray:
+    return _placed(scaler, rows.toarray() if sparse.issparse(rows) else rows)
 
 
 def _placed(scaler: ColumnWeights, rows: Features) -> Features:

@@ -79,10 +79,14 @@ class Discriminant(Builder):
         check_integer("n_components", self.n_components)
         check_positive("shrinkage", self.shrinkage)
         metric = resolve_metric(self.metric, samples.features)
-        principal = Projection.principal(samples, self.n_components, metric)
-        points = principal(samples.features)
-        axes = self._learn_axes(samples.mapped_to(points), metric)
-        learned = samples.mapped_to(points @ axes)
+
+        def reduce() -> tuple[Projection, Samples]:
+            principal = Projection.principal(samples, self.n_components, metric)
+            return principal, samples.without_labels().mapped_to(principal(samples.features))
+
+        principal, reduced = samples.cached(("discriminant", self.n_components, metric), reduce)
+        axes = self._learn_axes(reduced.with_targets_of(samples), metric)
+        learned = samples.mapped_to(reduced.features @ axes)
 
         graph = self._local_graph(learned, metric, self.n_neighbors, width=0.5)
         shares = softmax(self._guess(learned, metric) / _TEMPERATURE, axis=1)
@@ -111,7 +115,8 @@ class Discriminant(Builder):
         return graph.replace(attributes={"recall": neighbors.recall})
 
     def _guess(self, samples: Samples, metric: str) -> np.ndarray:
-        graph = self._local_graph(samples, metric, _RADIUS_RANK, width=0.4)
+        key = "discriminant's guess", metric, self.search
+        graph = samples.cached(key, lambda: self._local_graph(samples, metric, _RADIUS_RANK, width=0.4))
         smooth = Matern().run(graph, samples).scores
         guesses = [
             # With few labels, a class's mean score is mostly noise, so it is removed.

@@ -76,8 +76,13 @@ def test_answers_come_in_the_form_of_the_labels():
 
 @pytest.mark.parametrize(
     ("cell", "tags"),
-    [(" a ;b;a;", ["a", "b"]), ("None", []), ("[]", []), ("set()", []), (";", []), ("{a,b}", ["a", "b"])]
-    + [("['a, b', \"it's\"]", ["a, b", "it's"]), ("[old];[new]", ["[old]", "[new]"]), ("(beta)", ["(beta)"])],
+    [
+        *((cell, []) for cell in ("None", "[]", "set()", ";")),
+        *((cell, ["a", "b"]) for cell in (" a ;b;a;", "{a,b}")),
+        ("['a, b', \"it's\"]", ["a, b", "it's"]),
+        ("[old];[new]", ["[old]", "[new]"]),
+        ("(beta)", ["(beta)"]),
+    ],
 )
 def test_cells_are_split(cell, tags):
     assert split_tags(cell, ";") == tags
