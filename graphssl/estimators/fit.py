@@ -59,7 +59,7 @@ class Fit:
         self.builder, self.solver, self.samples, self._graph = builder, solver, samples, graph
         self._centered, self._fills_unreached, self._given_shares = centered, fills_unreached, given_shares
         # Closed-form leave-one-out scores would leak a label if the builder had used it.
-        self._may_leave_out = builder is None or not builder.uses_labels
+        self._may_leave_out = builder is None or not builder.reads_labels(samples.task)
         self._solution: Solution | None = None
         self._left_out: np.ndarray | None = None
 

@@ -91,7 +91,7 @@ class Fold:
             builder: The builder that made the graph.
             built_from: The samples that the builder was given.
         """
-        return not builder.uses_labels or np.array_equal(built_from.codes, self.visible.codes)
+        return not builder.reads_labels(self.samples.task) or np.array_equal(built_from.codes, self.visible.codes)
 
     def graph(self, builder: Builder, of_all_labels: Callable[[], Graph]) -> Graph:
         """Return a graph that has not seen the hidden labels, and build one only if that is necessary.

@@ -82,6 +82,14 @@ class Builder(HoldsPlugins, ABC):
         metric = getattr(self, "metric", None)
         return metric if metric in METRICS else "euclidean"
 
+    def reads_labels(self, task: Task) -> bool:
+        """Return whether the graph may depend on labels of this kind.
+
+        Args:
+            task: "classes", "numbers" or "tags".
+        """
+        return self.uses_labels and task in self.tasks
+
     def run(self, samples: Samples) -> Graph:
         """Call `connect` and check its result.
 

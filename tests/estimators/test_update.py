@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from graphssl_builders.knn import KNN
 from sklearn.datasets import load_digits
 from sklearn.exceptions import NotFittedError
 from toy_data import blobs
@@ -16,7 +17,6 @@ import graphssl
 from graphssl import AutoGraphClassifier, AutoGraphRegressor, GraphClassifier, GraphRegressor
 from graphssl._utils.chunks import map_threads, using_threads
 from graphssl.neighbors import NeighborSearch
-from graphssl_builders.knn import KNN
 
 ALL = [GraphClassifier, AutoGraphClassifier, GraphRegressor, AutoGraphRegressor]
 

@@ -97,7 +97,7 @@ class Labels(ABC):
         return self
 
     def are_read_by(self, builder: Builder) -> bool:
-        return builder.uses_labels and self.task in builder.tasks
+        return builder.reads_labels(self.task)
 
     def describe(self) -> str:
         return ", ".join(f"{name} ({count})" for name, count in self.counts.items())

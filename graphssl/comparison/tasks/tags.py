@@ -16,7 +16,6 @@ from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.data.tags import TagEncoding
 from graphssl.estimators.fit import Fit
-from graphssl.estimators.given_graph import GivenGraph
 from graphssl.estimators.tag_calibration import base_rates, best_threshold
 from graphssl.estimators.tag_results import TagResults
 from graphssl.graph import Graph
@@ -89,8 +88,6 @@ class Tags(Values):
         return self._with_targets(samples, given - given.mean(axis=0))
 
     def predict(self, builder: Builder, solver: Solver, samples: Samples, graph: Graph) -> np.ndarray:
-        if builder.uses_labels and not self.are_read_by(builder):
-            builder = _Rebuilt(builder, graph)
         results = TagResults(model_of(Fit(builder, solver, samples, graph)), self.encoding, self._given)
         return self._with_all_tags(results.indicators)
 
@@ -135,17 +132,3 @@ class Tags(Values):
         whole = np.zeros((len(indicators), self.values.shape[1]), dtype=bool)
         whole[:, self._is_told] = indicators
         return whole
-
-
-class _Rebuilt(GivenGraph):
-    """Stands in for a builder that uses only classes. The classifier would make its same graph for each inner fold."""
-
-    uses_labels = True
-
-    def __init__(self, builder: Builder, graph: Graph) -> None:
-        super().__init__(graph, builder.name)
-        self._metric = builder.search_metric
-
-    @property
-    def search_metric(self) -> str:
-        return self._metric

@@ -50,7 +50,7 @@ class Values(Labels):
 
 
 def model_of(fit: Fit) -> ValueModel:
-    is_network = isinstance(fit.builder, GivenGraph) and not fit.builder.uses_labels
+    is_network = isinstance(fit.builder, GivenGraph)
     network = Network(fit.graph, np.arange(fit.samples.n_rows)) if is_network else None
     return ValueModel.of_fit(fit, Knowledge(network=network))
 

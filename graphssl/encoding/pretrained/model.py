@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import os
 import sys
 import warnings
 from abc import ABC, abstractmethod
@@ -92,7 +93,9 @@ class PretrainedModel(ABC):
         return [found.get(key) for key in keys]
 
     def describe(self) -> str:
-        return f"The {self.noun} model is {self.name}. Its vectors are cached in {cache_folder()}."
+        return (
+            f"The {self.noun} model is {_from_home(self.name)}. Its vectors are cached in {_from_home(cache_folder())}."
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_loaded": None}
@@ -167,3 +170,9 @@ def _quietly() -> Iterator[None]:
         logging.set_verbosity(verbosity)
         if has_bars:
             logging.enable_progress_bar()
+
+
+def _from_home(path: str | Path) -> str:
+    """A path with ~ for the home folder, whose name should not travel in a report."""
+    home = os.path.expanduser("~")
+    return str("~" / Path(path).relative_to(home) if Path(path).is_relative_to(home) else path)
