@@ -3,9 +3,12 @@
 Loading the data and importing a library are not timed. Whatever a library loads or compiles on its first call is.
 """
 
+import pickle
+import sys
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -47,6 +50,40 @@ def ours(path, solver, probabilities=False):
     if probabilities:
         result["added seconds"] = _timed(lambda: clf.label_distributions_)[1]
     return result
+
+
+def automatic(path, checkout=None):
+    """The fit with probabilities, by this graphssl or by the one in the folder `checkout`. Then ten more labels."""
+    if checkout:
+        sys.path[:0] = [str(checkout), str(checkout / "plugins")]
+    import graphssl
+
+    assert not checkout or checkout in Path(graphssl.__file__).parents
+    (X, truth, y), clf = _load(path), graphssl.AutoGraphClassifier()
+    result = {"seconds": _timed(lambda: clf.fit(X, y).label_distributions_)[1]}
+    result |= {"error": error_percent(clf.transduction_, truth, y), "pickle": len(pickle.dumps(clf)) / X.nbytes}
+    if not checkout:
+        more = _with_ten_more(y, truth, 0)
+        result["update"] = _timed(lambda: clf.update(more).label_distributions_)[1]
+    return result
+
+
+def update_errors(path, draws):
+    """The mean error after `update` with ten more labels, and that of a fresh fit to the same labels."""
+    import graphssl
+
+    (X, truth, _), errors = _load(path), []
+    for seed, y in enumerate(draws):
+        more = _with_ten_more(y, truth, seed)
+        fitted = graphssl.AutoGraphClassifier().fit(X, y).update(more), graphssl.AutoGraphClassifier().fit(X, more)
+        errors.append([error_percent(clf.transduction_, truth, more) for clf in fitted])
+    return np.mean(errors, axis=0)
+
+
+def _with_ten_more(y, truth, seed):
+    more, rows = y.copy(), np.random.default_rng(seed).choice(np.flatnonzero(y < 0), 10, replace=False)
+    more[rows] = truth[rows]
+    return more
 
 
 def our_search(path, metric="euclidean"):

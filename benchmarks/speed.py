@@ -1,6 +1,9 @@
 """Time and memory beside the peers, from 70,000 to ten million rows. Each contender runs in a fresh process."""
 
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +19,8 @@ FORMATS = {
     "recall": ".3f",
     "residual": ".1e",
     "again": ".2f",
+    "update": ".2f",
+    "pickle": ".1f",
 }
 SIZES = (100_000, 300_000, 1_000_000)
 
@@ -56,6 +61,52 @@ def features_to_labels(options, scratch, mnist):
     report("MNIST, features to labels; error is the mean of five draws", results)
     added = measure(contenders.ours, mnist, "matern", True, runs=1)["added seconds"]
     print(f"Calibrated probabilities add {added:.1f} s to GraphClassifier.\n")
+
+
+def automatic(options, scratch, mnist):
+    X, truth = speed_data.mnist(options.data)
+    rows = np.random.default_rng(0).permutation(len(X))[:2000]
+    sets = {
+        "2,000 rows of MNIST": (speed_data.save(scratch / "few", X[rows], truth[rows], per_class=10), 3),
+        "MNIST": (mnist, 3),
+        "A table of 200,000 × 20": (speed_data.save(scratch / "table", *speed_data.table(), per_class=25), 1),
+    }
+    for name, (path, runs) in sets.items():
+        checkouts = {"AutoGraphClassifier": None} | (
+            {"the baseline": options.baseline.resolve()} if options.baseline else {}
+        )
+        report(name, {key: measure(contenders.automatic, path, folder, runs=runs) for key, folder in checkouts.items()})
+    for name, n_draws in ("2,000 rows of MNIST", 10), ("MNIST", 3):
+        path = sets[name][0]
+        draws = [speed_data.draw(np.load(path / "truth.npy"), 10, seed) for seed in range(n_draws)]
+        updated, fresh = in_fresh_process(contenders.update_errors, path, draws)[0]
+        print(f"{name}, ten more labels, {n_draws} draws: {updated:.2f}% after update, {fresh:.2f}% after fit.\n")
+
+
+def steps(options, scratch, mnist):
+    """The automatic fit on either side of the sizes at which its costliest candidates drop out."""
+    X, truth = speed_data.mnist(options.data)
+    results = {}
+    for n_rows, n_labels in (10_000, 100), (10_001, 100), (10_000, 400), (10_000, 410), (10_000, 1500), (10_001, 1510):
+        path = speed_data.save(scratch / f"{n_rows}_{n_labels}", X[:n_rows], truth[:n_rows], n_labels // 10)
+        results[f"{n_rows:,} rows, {n_labels:,} labels"] = measure(contenders.ours, path, "auto", runs=1)
+    report("AutoGraphClassifier on MNIST", results)
+
+
+def start_up(options, scratch, mnist):
+    command = ["-m", "graphssl.cli", "label", "examples/wine.csv", "--target", "cultivar", "--id", "id", "--out"]
+    commands = {
+        "importing": ["-c", "import sklearn, pandas, pyarrow"],
+        "the README's example": [*command, scratch / "a.csv"],
+    }
+
+    def seconds(arguments):
+        start = time.perf_counter()
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    times = np.median([list(map(seconds, commands.values())) for _ in range(5)], axis=0)
+    report("From start to finish", {name: {"seconds": each} for name, each in zip(commands, times, strict=True)})
 
 
 def search(options, scratch, mnist):
@@ -115,6 +166,7 @@ def growth(options, scratch, mnist):
         {f"{name}, {n:,} rows": runs[n] for name, runs in series.items() for n in runs},
     )
     plot_growth(series, options.picture)
+    report("The same million rows", {"AutoGraphClassifier": measure(contenders.ours, path, "auto", True, runs=1)})
 
 
 def ten_million(options, scratch, mnist):
@@ -137,13 +189,29 @@ def plot_growth(series, picture):
     figure.savefig(picture, dpi=100)
 
 
-PARTS = {part.__name__: part for part in (features_to_labels, search, solve, surface, text, dask, growth, ten_million)}
+PARTS = {
+    part.__name__: part
+    for part in (
+        features_to_labels,
+        automatic,
+        steps,
+        start_up,
+        search,
+        solve,
+        surface,
+        text,
+        dask,
+        growth,
+        ten_million,
+    )
+}
 
 
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--picture", type=Path, default=Path("docs/images/growth.png"))
+    parser.add_argument("--baseline", type=Path, help="a checkout of another commit, to compare the automatic fit with")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         mnist = speed_data.save(Path(scratch) / "mnist", *speed_data.mnist(options.data), per_class=10)

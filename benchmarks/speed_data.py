@@ -2,14 +2,13 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.datasets import make_swiss_roll
+from sklearn.datasets import make_classification, make_swiss_roll
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.common import draw_per_class, keep_labels, load
 from benchmarks.contenders import RECALL_ROWS
-from graphssl.plugin.toolkit import row_chunks
 
 
 def draw(truth, per_class, seed):
@@ -54,6 +53,12 @@ def shifted_mnist(folder):
     return np.vstack([pca.transform(shifted(X, shift)) for shift in shifts])[order], np.tile(truth, len(shifts))[order]
 
 
+def table(n_rows=200_000):
+    """Four classes of two clusters each. Eight of the 20 columns are informative, and their units differ."""
+    X, truth = make_classification(n_rows, 20, n_informative=8, n_classes=4, random_state=0)
+    return X * np.logspace(0, 3, 20), truth
+
+
 def surface(n_rows=200_000):
     """A Swiss roll whose inner and outer halves are the classes."""
     X, turn = make_swiss_roll(n_rows, random_state=0)
@@ -67,7 +72,8 @@ def save_clouds(path, n_rows, n_columns=32, n_dimensions=12, n_classes=10):
     means, mixing = 1.2 * rng.normal(size=(n_classes, n_dimensions)), rng.normal(size=(n_dimensions, n_columns)) / 6
     X = np.lib.format.open_memmap(path / "X.npy", "w+", np.float32, (n_rows, n_columns))
     truth = rng.integers(n_classes, size=n_rows)
-    for rows in row_chunks(n_rows, n_columns):
+    for start in range(0, n_rows, 1 << 15):
+        rows = slice(start, start + (1 << 15))
         X[rows] = np.tanh(rng.normal(means[truth[rows]]) @ mixing)
     X.flush()
     _save_answers(path, X, truth, per_class=100)

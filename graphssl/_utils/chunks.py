@@ -118,6 +118,8 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
         [3, 12]
     """
     pending = deque(enumerate(items))
+    if len(pending) == 1:
+        return [function(pending[0][1])]
     results: dict[int, Result] = {}
 
     def work() -> None:

@@ -14,12 +14,16 @@ from graphssl.data.samples import Samples
 from graphssl.estimators.ensemble import Ensemble
 from graphssl.estimators.estimator import SemiSupervisedEstimator
 from graphssl.estimators.held_out import rows_of
+from graphssl.estimators.memory import AUTOMATIC, Footprint
 from graphssl.estimators.reading import ReadsTables
 from graphssl.estimators.value_model import ValueModel, within_reach
 
 
 class Automatic(SemiSupervisedEstimator, ReadsTables):
     """An estimator that blends the pool's candidates."""
+
+    def _footprint(self) -> Footprint:
+        return AUTOMATIC
 
     def _job(self, samples: Samples, names: np.ndarray | None = None) -> Job:
         workspace = samples.cached(Workspace, lambda: Workspace(samples, self._encoded.blocks, self._network))

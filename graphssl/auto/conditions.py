@@ -19,7 +19,8 @@ from graphssl.solvers.matern import Matern
 SMALL_ROWS = 10_000
 # For each block of classes that is solved at once. At about this many labels, both ways take the same time.
 _CLOSED_FORM_LABELS = 400
-_FAR_WORK = 15_000_000
+# Labels × rows. Past this, the long-range kernels would take longer than the neighbour searches.
+_FAR_WORK = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ def scattered_labels(job: Job) -> bool:
 def few_labelled_nodes(job: Job) -> bool:
     """As `few_labels`, for the short polynomial that suits a network."""
     n_labels = len(job.samples.labeled)
-    return n_labels <= 1500 and n_labels * job.samples.n_rows <= _FAR_WORK
+    return n_labels <= 1500 and n_labels * job.samples.n_rows <= 15_000_000
 
 
 def many_labelled_nodes(job: Job) -> bool:

@@ -1,6 +1,6 @@
 """The blend of the candidates, as a fitted model of classes."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -68,10 +68,11 @@ class BlendModel(Model):
         return replace(held_out, reached=shares_component(self.reference.graph, self.samples, held_out.rows))
 
     def spaces(self) -> list[tuple[Features, str]]:
-        weights: Counter[View] = Counter()
+        weights: dict[View, float] = defaultdict(float)
         for member, weight in self.blend.members:
             weights[member.view] += weight
-        return [(view.of(self.samples).features, "euclidean") for view, _ in weights.most_common(_REVIEWED_VIEWS)]
+        heaviest = sorted(weights, key=lambda view: -weights[view])[:_REVIEWED_VIEWS]
+        return [(view.of(self.samples).features, "euclidean") for view in heaviest]
 
     def geometry(self) -> tuple[Graph, Features, str]:
         return self.reference.graph, self.reference.rows.features, self.reference.metric

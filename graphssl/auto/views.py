@@ -50,7 +50,10 @@ class _NormalScores:
 
 
 def _signed_root(rows: Features) -> Features:
-    return rows.sign().multiply(abs(rows).sqrt()) if sparse.issparse(rows) else np.copysign(np.sqrt(abs(rows)), rows)
+    if sparse.issparse(rows):
+        return rows.sign().multiply(abs(rows).sqrt())
+    roots = np.abs(rows)
+    return np.copysign(np.sqrt(roots, out=roots), rows, out=roots)
 
 
 def make_views(profile: Profile, seed: int) -> Iterator[tuple[str, View]]:

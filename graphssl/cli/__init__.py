@@ -9,6 +9,7 @@ from graphssl.cli.label import label
 from graphssl.cli.messages import PlainGroup
 from graphssl.cli.plugins import plugins
 from graphssl.cli.query import query
+from graphssl.cli.start_up import spare_garbage_collections
 from graphssl.cli.suggest import suggest
 from graphssl.cli.suspects import suspects
 
@@ -21,3 +22,4 @@ from graphssl.cli.suspects import suspects
 @click.version_option(package_name="graphssl-learn", prog_name="graphssl")
 def main() -> None:
     """Label many rows from a few, by joining them into a graph and spreading the labels over it."""
+    spare_garbage_collections()

@@ -18,6 +18,7 @@ from graphssl.cli.loading import Dataset, load
 from graphssl.cli.messages import list_in_full, say
 from graphssl.cli.network import has_network
 from graphssl.cli.options import ModelOptions, TableOptions
+from graphssl.cli.start_up import import_igraph_alone
 from graphssl.cli.tasks import TASKS
 from graphssl.estimators.given_graph import NETWORK
 from graphssl.io.delimited_writer import write_delimited
@@ -98,6 +99,7 @@ def _make(plugins: registry.Registry, text: str, parameters: dict[str, Any]) -> 
 def fit(classifier: Any, data: Dataset, model: ModelOptions) -> list[str]:
     """Fit, and print what was read and a summary of the model. Return the lines of that summary."""
     say(*data.describe())
+    import_igraph_alone()
     task = TASKS[data.task]
     with warnings.catch_warnings(action="ignore", category=graphssl.UnreachedWarning):
         classifier.fit(data.encoded, data.y, graph=data.network, **task.fit_arguments(data))

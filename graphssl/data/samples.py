@@ -76,7 +76,7 @@ class Samples(DropsCaches):
         if not isinstance(self.codes, np.ndarray) or self.codes.flags.writeable:
             object.__setattr__(self, "codes", np.array(self.codes))
             self.codes.flags.writeable = False
-        if self.values is not None and self.values[self.codes == UNLABELED].any():
+        if self.values is not None and self.values.any(where=(self.codes == UNLABELED)[:, None]):
             # A label that is hidden must not be readable.
             object.__setattr__(self, "values", np.where((self.codes != UNLABELED)[:, None], self.values, 0.0))
         if self.row_counts is None:

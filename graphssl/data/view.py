@@ -27,7 +27,7 @@ class View:
             return features
         if is_dask_array(features):
             width = self(np.zeros((1, features.shape[1]), features.dtype)).shape[1]
-            meta = np.empty((0, 0), self.dtype)
+            meta: np.ndarray = np.empty((0, 0), self.dtype)
             return features.map_blocks(self.__call__, chunks=(features.chunks[0], (width,)), meta=meta)
         narrow = (
             self._narrowed() if features.dtype == self.dtype == np.float32 and not sparse.issparse(features) else None

@@ -401,11 +401,11 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
             raise ValueError("class_shares is for classes, and these labels are tags.")
         encoding = encoding.with_tags_of(sets, self._named_classes())
         indicators, is_known = encoding.encode(sets)
-        values = np.subtract(
-            indicators, indicators[is_known].mean(axis=0), np.zeros(indicators.shape), where=is_known[:, None]
+        given = indicators[is_known]
+        samples = self._labelled(
+            np.where(is_known, 0, UNLABELED), len(encoding.tags), "tags", given - given.mean(axis=0)
         )
-        samples = self._labelled(np.where(is_known, 0, UNLABELED), len(encoding.tags), "tags", values)
-        results = TagResults(self._fit_values(samples, encoding.tags), encoding, indicators[is_known])
+        results = TagResults(self._fit_values(samples, encoding.tags), encoding, given)
         self.classes_, self.threshold_ = encoding.tags, results.threshold
         self.transduction_ = encoding.decode(results.indicators)
         return results

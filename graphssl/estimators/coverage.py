@@ -1,11 +1,9 @@
 """Whether the labelled rows are like the unlabelled ones, or come from only a part of the data."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
-from sklearn.tree import ExtraTreeClassifier
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import rebuildable
@@ -19,7 +17,7 @@ _UNLABELED_ROWS = 700
 # With fewer unlabelled rows than this, all of them may be unusual by chance.
 _LEAST_UNLABELED = 5
 _TREES = 60
-_TREE = partial(ExtraTreeClassifier, min_samples_leaf=5)
+_TREE = {"max_features": "sqrt", "min_samples_leaf": 5}
 # Errors in the estimated class shares can give this AUC by themselves, so it is no evidence.
 _HARMLESS_AUC = 0.55
 _STANDARD_ERRORS = 2.5
@@ -77,7 +75,7 @@ class Coverage:
     def _trees(self) -> BaggedTrees:
         points = self._points[np.r_[self._labeled, self._unlabeled]]
         balance = np.where(self._is_labeled, len(self._unlabeled) / len(self._labeled), 1)
-        return BaggedTrees.grow(_TREE, _TREES, points, self._is_labeled.astype(int), self._samples.seed, balance)
+        return BaggedTrees.grow("random", _TREES, points, self._is_labeled, self._samples.seed, balance, **_TREE)
 
     def _weights(self, class_shares: np.ndarray) -> np.ndarray:
         codes = self._samples.codes[self._labeled]

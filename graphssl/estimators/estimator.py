@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -19,6 +21,7 @@ from graphssl.data.targets import Task
 from graphssl.encoding.encoded import Encoded
 from graphssl.estimators.fit import Fit
 from graphssl.estimators.given_graph import builder_to_run
+from graphssl.estimators.memory import Footprint, of_one_graph, require_memory
 from graphssl.estimators.model import Knowledge
 from graphssl.estimators.nodes import in_order_of_nodes, match_nodes
 from graphssl.estimators.reading import ReadsFeatures, unchanged_on_failure
@@ -46,6 +49,9 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
     @abstractmethod
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
         """Fit to numbers, or to these tags."""
+
+    @abstractmethod
+    def _footprint(self) -> Footprint: ...
 
     @abstractmethod
     def _columns(self, *, for_graph: bool) -> dict[str, Any]:
@@ -119,12 +125,20 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
             require_same_order(pd.DataFrame(index=self._index), y=y)
         return y if self.nodes_ is None else in_order_of_nodes(y, self.nodes_, self._index)
 
-    def _labelled(self, codes: np.ndarray, n_outputs: int, task: Task = "classes", values: Any = None) -> Samples:
-        """The kept rows with these labels, once it is clear that something can be learned from them."""
+    def _labelled(self, codes: np.ndarray, n_outputs: int, task: Task = "classes", known: Any = None) -> Samples:
+        """The kept rows with these labels, if they fit in memory and something can be learned from them.
+
+        For numbers and tags, `known` has the targets of the labelled rows.
+        """
         rows = self._rows
         if rows.features is None and len(codes) != rows.n_rows:
             raise ValueError(f"y has {len(codes):,} entries, but the graph has {rows.n_rows:,} nodes.")
-        labels = Samples(rows.features, codes, n_outputs, task=task, values=values)
+        labels = Samples(rows.features, codes, n_outputs)
+        self._require_memory(n_outputs, task)
+        if known is not None:
+            values = np.zeros((len(codes), n_outputs))
+            values[labels.labeled] = known
+            labels = replace(labels, task=task, values=values)
         if self._network is None and not self._takes_distances():
             refuse_pairwise(rows.features)
         if len(rows.copies.first) == 1:
@@ -132,6 +146,17 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
                 raise ValueError("All rows have the same features, so nothing tells them apart.")
             self._encoded, self._rows = Encoded(None), rows.with_features(None)
         return self._rows.with_targets_of(labels)
+
+    def _require_memory(self, n_outputs: int, task: Task) -> None:
+        footprint, n_rows = self._footprint(), self._rows.n_rows
+        if self._model is not None or self._network is not None:
+            # The graphs are there already.
+            footprint = footprint._replace(of_graphs=0)
+        job = f"Fitting {n_rows:,} rows" + ("" if task == "numbers" else f" with {n_outputs:,} {task}")
+        way_out = "Fit on a sample that has all the labels, and predict the rest."
+        if not isinstance(self, OneMethod):
+            way_out += " GraphClassifier, GraphRegressor and --builder knn need half as much or less."
+        require_memory(footprint.total(n_rows, n_outputs, task), job, way_out)
 
     def _knowledge(self, class_shares: np.ndarray | None = None) -> Knowledge:
         return Knowledge(class_shares, self._encoded.is_empty, self._network)
@@ -177,6 +202,10 @@ class OneMethod(SemiSupervisedEstimator):
     def _takes_distances(self) -> bool:
         # A name has the default metric, and a wrong name is reported in `fit`.
         return isinstance(self.builder, Builder) and self.builder.search_metric == "precomputed"
+
+    def _footprint(self) -> Footprint:
+        depth = registry.make_builder(self.builder).search_depth
+        return of_one_graph(min(depth, self._rows.n_rows) if isinstance(depth, Integral) else 0)
 
     def _method(self) -> tuple[Builder, Solver]:
         builder, solver = registry.make_builder(self.builder), registry.make_solver(self.solver)

@@ -176,6 +176,7 @@ def hold_out(fit: Callable[[Fold], Solution], samples: Samples, folds: Sequence[
             solution = fit(Fold(samples, hidden))
             scores.append(solution.scores[hidden])
             reached.append(solution.reached[hidden])
+            del solution
             bar.update()
     return HeldOut.of(samples, folds, np.vstack(scores), np.concatenate(reached))
 

@@ -161,7 +161,12 @@ def _leaf_weights(forest: BaggedTrees, samples: Samples, question: Question) -> 
     for tree in forest.trees:
         leaves = tree.apply(asked)
         is_shared = (leaves[:, None] == tree.apply(labels)) & (question.codes[:, None] == label_codes)
-        weights += is_shared * (tree.value[leaves, 0, question.codes] / np.maximum(is_shared.sum(axis=1), 1))[:, None]
+        weights += (
+            is_shared
+            * (tree.value.reshape(tree.node_count, -1)[leaves, question.codes] / np.maximum(is_shared.sum(axis=1), 1))[
+                :, None
+            ]
+        )
     return weights / len(forest.trees)
 
 

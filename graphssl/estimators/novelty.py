@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from graphssl._utils.arrays import Features, is_dask_array
+from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.chunks import row_chunks
 from graphssl.estimators.model import Model
 from graphssl.graph import Graph
 from graphssl.linalg.aggregation import aggregate
-from graphssl.neighbors import nearest_rows
+from graphssl.neighbors import NeighborSearch
 
 # A larger graph is coarsened first, which keeps the search for communities far cheaper than a fit.
 _MOST_VERTICES = 30_000
@@ -106,13 +106,9 @@ def _is_far_from_labels(model: Model) -> np.ndarray:
 
 def _label_distances(points: Features, metric: str, labeled: np.ndarray, rows: np.ndarray, rank: int = 1) -> np.ndarray:
     """Each row's distance from its nearest label, or with `rank` 2 from the second nearest."""
-
-    def take(positions: np.ndarray) -> Features:
-        return points[positions].compute() if is_dask_array(points) else points[positions]
-
-    labels, distances = take(labeled), np.empty(len(rows))
+    labels, distances = NeighborSearch(in_memory(points[labeled])), np.empty(len(rows))
     for chunk in row_chunks(len(rows), 1, 1 << 16):
-        distances[chunk] = nearest_rows(take(rows[chunk]), labels, rank, metric).distances[:, -1]
+        distances[chunk] = labels.query(in_memory(points[rows[chunk]]), rank, metric).distances[:, -1]
     return distances
 
 

@@ -10,8 +10,8 @@ from numpy.polynomial.chebyshev import chebinterpolate
 
 from graphssl._utils.chunks import row_chunks, single_threaded_blas
 from graphssl.graph import Graph
+from graphssl.graph.ordered import ordered_laplacian
 from graphssl.linalg.blocks import MAX_WIDTH, Product, new_block, scale_and_add
-from graphssl.linalg.laplacian_system import in_local_order
 
 # Smaller terms are lost in float32.
 _FINEST = 1e-8
@@ -38,8 +38,9 @@ class GraphFilters:
 
     def __init__(self, graph: Graph) -> None:
         self._found: dict[Shape, tuple[np.ndarray, np.ndarray]] = {}
-        self._order, shifted = in_local_order(graph.normalized_laplacian(-1))
-        self._position = np.argsort(self._order)
+        self._order, shifted = ordered_laplacian(graph, -1, np.float32)
+        self._position = np.empty_like(self._order)
+        self._position[self._order] = np.arange(len(self._order))
         self._product = Product(shifted, np.float32)
         roots = graph.root_degrees()[self._order]
         # A barely attached vertex would otherwise have a huge variance.

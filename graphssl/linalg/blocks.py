@@ -13,6 +13,8 @@ MAX_WIDTH = 16
 
 _WORK_FOR_A_THREAD = 1 << 20
 _MAX_PARTS = 16
+# `dtype.name` takes longer than a small product does.
+_TYPE_NAMES = {4: "float32", 8: "float64"}
 
 
 def new_block(n_rows: int, n_columns: int, dtype: Any = np.float64) -> np.ndarray:
@@ -57,7 +59,7 @@ def _run(name: str, a: Any, b: Any, blocks: list[np.ndarray], others: list[np.nd
     # The compiled loops check nothing.
     if not all(block.flags.c_contiguous and block.dtype == dtype and block.shape[1] == width for block in blocks):
         raise ValueError("The blocks must be C-contiguous and of one type and width.")
-    function = compiled_loop("blocks.ll", name, dtype.name, width)
+    function = compiled_loop("blocks.ll", name, _TYPE_NAMES[dtype.itemsize], width)
     factors = np.empty((2, width), dtype)
     factors[0], factors[1] = a, b
     # The split into parts does not depend on the number of cores, so the rounding is the same on any number.

@@ -20,7 +20,7 @@ def row_lengths(rows: Features) -> np.ndarray:
         >>> row_lengths(np.array([[3.0, 4.0], [0.0, 0.0]])).tolist()
         [5.0, 0.0]
     """
-    return np.sqrt((rows * rows).sum(axis=1))
+    return np.sqrt((rows * rows).sum(axis=1) if sparse.issparse(rows) else np.einsum("ij,ij->i", rows, rows))
 
 
 def positive_median(values: np.ndarray) -> float:

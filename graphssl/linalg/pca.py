@@ -50,7 +50,7 @@ def principal_map(features: Features, n_components: int, seed: int = 0) -> Linea
         >>> np.abs(principal_map(line, n_components=2)(line)).round(3).tolist()
         [[1.0], [0.0], [1.0]]
     """
-    rows = sample_rows(features, seed).astype(np.float64)
+    rows = sample_rows(features, seed).astype(np.float64, copy=False)
     if sparse.issparse(rows) and rows.shape[1] > _COVARIANCE_COLUMNS:
         # Centring would make the matrix dense, so it is done after projecting on the leading uncentred axes.
         axes = _leading_axes(winsorize_rows(rows)[0], n_components + 1, seed)
@@ -60,7 +60,8 @@ def principal_map(features: Features, n_components: int, seed: int = 0) -> Linea
     median = np.median(rows[:: 1 + len(rows) // 256], axis=0)
     offsets, scale = winsorize_rows(rows - median)
     mean = offsets.mean(axis=0)
-    return LinearMap(median + mean * scale, _leading_axes(offsets - mean, n_components, seed) / scale)
+    offsets -= mean
+    return LinearMap(median + mean * scale, _leading_axes(offsets, n_components, seed) / scale)
 
 
 def direction_map(features: Features, n_components: int, seed: int = 0) -> LinearMap:
@@ -78,8 +79,13 @@ def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
 
 def _leading_axes(rows: Features, count: int, seed: int) -> np.ndarray:
     if rows.shape[1] <= _COVARIANCE_COLUMNS:
-        variances, axes = np.linalg.eigh(rows.T @ rows)
-        spreads, axes = np.sqrt(np.maximum(variances[::-1][:count], 0)), axes[:, ::-1]
+        scatter = rows.T @ rows
+        # The time grows with the cube of the columns, so constant ones are left out.
+        used = np.flatnonzero(np.diag(scatter)) if scatter.any() else np.zeros(1, dtype=int)
+        variances, found = np.linalg.eigh(scatter[np.ix_(used, used)])
+        spreads = np.sqrt(np.maximum(variances[::-1][:count], 0))
+        axes = np.zeros((len(scatter), len(spreads)), scatter.dtype)
+        axes[used] = found[:, ::-1][:, :count]
     else:
         _, spreads, axes = randomized_svd(rows, min(count, *rows.shape), n_iter=3, random_state=seed)
         axes = axes.T

@@ -8,7 +8,7 @@ from scipy import sparse
 from graphssl._utils.arrays import Features, is_dask_array
 from graphssl._utils.parameters import check_choice
 from graphssl.data.features import check_features
-from graphssl.linalg.pca import principal_map, sample_rows
+from graphssl.linalg.pca import principal_map
 
 MAX_TSNE_ROWS = 20_000
 
@@ -54,6 +54,6 @@ def _principal_components(features: Features, count: int) -> np.ndarray:
         return features.toarray() if sparse.issparse(features) else np.asarray(features)
     if not is_dask_array(features):
         return principal_map(features, count)(features)
-    to_points = principal_map(sample_rows(features, 0).compute(), count)
+    to_points = principal_map(features, count)
     chunks = features.chunks[0], to_points.axes.shape[1]
     return features.map_blocks(to_points, chunks=chunks, meta=np.empty((0, 0))).compute()

@@ -1,14 +1,13 @@
 """How much each column helps to predict the class."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import joblib
 import numpy as np
 from scipy import sparse
-from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from graphssl._utils.arrays import Features
+from graphssl._utils.caches import Once
 from graphssl.data.samples import Samples
 from graphssl.plugin.label_budget import at_most_labeled
 from graphssl.plugin.trees import BaggedTrees, tree_targets
@@ -34,27 +33,20 @@ def column_relevance(samples: Samples) -> np.ndarray:
         [1.0, 0.0]
     """
     rows = at_most_labeled(samples)
-    training = [samples.features[rows], tree_targets(samples, rows), samples.seed]
-    return _relevance(_Training(joblib.hash(training), training)).copy()
+    training = samples.features[rows], tree_targets(samples, rows), samples.seed
+    return _kept(joblib.hash(training))(lambda: _relevance(*training)).copy()
 
 
-@dataclass(frozen=True)
-class _Training:
-    """A cache key that carries the training data, but is compared by its digest alone."""
-
-    digest: str
-    inputs: list[Features] = field(compare=False)
-
-
-# Cached, because several methods need the relevance for the same labels in each fold.
+# Several methods need the relevance for the same labels in each fold, often at the same time.
 @lru_cache(maxsize=8)
-def _relevance(training: _Training) -> np.ndarray:
-    points, codes, seed = training.inputs
-    # The cache holds on to its key, which must not keep the user's rows in memory.
-    training.inputs.clear()
+def _kept(digest: str) -> Once:
+    return Once()
+
+
+def _relevance(points: Features, codes: np.ndarray, seed: int) -> np.ndarray:
     used = np.union1d(points.indices, [0]) if sparse.issparse(points) else np.arange(points.shape[1])
     found = np.zeros(points.shape[1])
-    tree = partial(ExtraTreeRegressor if codes.ndim > 1 else ExtraTreeClassifier, max_features=0.5, min_samples_leaf=2)
-    found[used] = BaggedTrees.grow(tree, _TREES, points[:, used], codes, seed).importances()
+    trees = BaggedTrees.grow("random", _TREES, points[:, used], codes, seed, max_features=0.5, min_samples_leaf=2)
+    found[used] = trees.importances()
     # With a handful of labels no tree splits, and all columns stay alike.
     return found / found.max() if found.any() else np.ones(len(found))

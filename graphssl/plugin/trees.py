@@ -2,13 +2,14 @@
 
 import pickle
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import sklearn
 from scipy import sparse
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
 
 from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.chunks import map_threads, row_chunks
@@ -16,6 +17,11 @@ from graphssl.data.samples import Samples
 from graphssl.linalg.maps import ColumnWeights
 from graphssl.linalg.norms import positive_median
 
+SPLITS = ("best", "random")
+
+_CLASSIFIERS = {"best": DecisionTreeClassifier, "random": ExtraTreeClassifier}
+_REGRESSORS = {"best": DecisionTreeRegressor, "random": ExtraTreeRegressor}
+_FEW_LABEL_CELLS = 400
 _CHUNK_CELLS = 1 << 20
 _CHUNK_ROWS = 1 << 14
 
@@ -37,14 +43,15 @@ class BaggedTrees:
     @classmethod
     def grow(
         cls,
-        make_tree: Callable[..., Any],
+        splits: str,
         n_trees: int,
         points: Features,
         codes: np.ndarray,
         seed: int,
         weights: np.ndarray | float = 1.0,
+        **settings: Any,
     ) -> "BaggedTrees":
-        """Grow trees with `make_tree`, which returns a scikit-learn tree classifier.
+        """Grow trees whose `splits` are "best" or "random", with scikit-learn's `settings`.
 
         The votes have one column for each class that occurs in `codes`. For a regression tree, `codes` has a column
         of numbers for each output, and so have the votes.
@@ -53,7 +60,12 @@ class BaggedTrees:
         scaler = _scaler(points)
         points, rng, n_rows = _as_float32(scaler(points)), np.random.RandomState(seed % 2**32), len(codes)
         columns = points.tocsc() if sparse.issparse(points) else points
-        n_outputs = codes.shape[1] if codes.ndim > 1 else len(np.unique(codes))
+        if codes.ndim == 1:
+            classes, codes = np.unique(codes, return_inverse=True)
+            # Least squares on one-hot labels makes the same splits as Gini's index, and takes half as long to set up.
+            codes = np.eye(len(classes))[codes] if n_rows * len(classes) <= _FEW_LABEL_CELLS else codes
+        n_outputs, kinds = (codes.shape[1], _REGRESSORS) if codes.ndim > 1 else (codes.max() + 1, _CLASSIFIERS)
+        make_tree = partial(kinds[splits], **settings)
         trees, votes, n_votes = [], np.zeros((n_rows, n_outputs)), np.zeros((n_rows, 1))
         with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
             for _ in range(n_trees):

@@ -183,7 +183,7 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
         given = self._given = read_numbers(y)
         is_given = ~np.isnan(given)
         scale = self._scale = NumberScale.of(given[is_given])
-        samples = self._labelled(np.where(is_given, 0, UNLABELED), 1, "numbers", scale(given)[:, None])
+        samples = self._labelled(np.where(is_given, 0, UNLABELED), 1, "numbers", scale(given[is_given])[:, None])
         self._model = self._fit_values(samples)
         self._results, self.reached_, self.task_ = NumberResults(self._model, scale), self._model.reached, "numbers"
         self.transduction_ = np.where(is_given, given, scale.inverse(self._model.scores[:, 0]))

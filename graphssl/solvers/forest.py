@@ -1,17 +1,10 @@
 """Forests of decision trees, which suit tables whose columns differ in kind and scale."""
 
-from functools import partial
-
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
-
 from graphssl._utils.parameters import check_choice, check_integer
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.plugin.solver import Solution, Solver
-from graphssl.plugin.trees import BaggedTrees, tree_targets
-
-_CLASSIFIERS = {"best": DecisionTreeClassifier, "random": ExtraTreeClassifier}
-_REGRESSORS = {"best": DecisionTreeRegressor, "random": ExtraTreeRegressor}
+from graphssl.plugin.trees import SPLITS, BaggedTrees, tree_targets
 
 
 class Forest(Solver):
@@ -45,13 +38,12 @@ class Forest(Solver):
 
     def check_inputs(self, samples: Samples) -> None:
         check_integer("n_trees", self.n_trees)
-        check_choice("splits", self.splits, _CLASSIFIERS)
+        check_choice("splits", self.splits, SPLITS)
         check_choice("columns", self.columns, ("sqrt", "all"))
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
-        kinds = _CLASSIFIERS if samples.task == "classes" else _REGRESSORS
-        tree = partial(kinds[self.splits], max_features={"sqrt": "sqrt"}.get(self.columns))
-        rows = samples.labeled
-        trees = BaggedTrees.grow(tree, self.n_trees, samples.features[rows], tree_targets(samples, rows), samples.seed)
+        points, targets = samples.features[samples.labeled], tree_targets(samples, samples.labeled)
+        columns = {"sqrt": "sqrt"}.get(self.columns)
+        trees = BaggedTrees.grow(self.splits, self.n_trees, points, targets, samples.seed, max_features=columns)
         scores = trees.votes(samples.features)
         return Solution(scores, trees.votes, left_out=trees.out_of_bag.copy, are_proportions=True)

@@ -117,7 +117,7 @@ class Discriminant(Builder):
     def _guess(self, samples: Samples, metric: str) -> np.ndarray:
         key = "discriminant's guess", metric, self.search
         graph = samples.cached(key, lambda: self._local_graph(samples, metric, _RADIUS_RANK, width=0.4))
-        smooth = Matern().run(graph, samples).scores
+        smooth = Matern(tol=1e-3).run(graph, samples).scores
         guesses = [
             # With few labels, a class's mean score is mostly noise, so it is removed.
             smooth - smooth.mean(axis=0),

@@ -1,9 +1,11 @@
 """Inputs that cannot be paired are refused, and a failed fit changes nothing."""
 
+import sys
 import warnings
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from sklearn.exceptions import NotFittedError
 from toy_data import blobs
@@ -53,3 +55,18 @@ def test_a_fit_that_fails_late_changes_nothing():
             clf.fit(X[:, :3], np.where(y == 2, -1, y))
     assert vars(unfitted) == vars(GraphClassifier())
     assert (fitted.predict(X) == truth).all()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The cap is set through Linux's limit on address space.")
+def test_a_job_past_a_memory_cap_is_refused_before_any_search(monkeypatch):
+    process, X = psutil.Process(), np.random.default_rng(0).random((300_000, 2))
+    y = np.where(np.arange(len(X)) < 1000, np.arange(len(X)) % 100, -1)
+    monkeypatch.setattr(graphssl.Samples, "neighbors", None)
+    before = process.rlimit(psutil.RLIMIT_AS)
+    process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 500_000_000, before[1]))
+    try:
+        for make, size in (graphssl.AutoGraphClassifier, "2.2"), (graphssl.GraphClassifier, "0.8"):
+            with pytest.raises(ValueError, match=f"100 classes needs about {size} GB .* only 0.[45] GB more. Fit on a"):
+                make().fit(X, y)
+    finally:
+        process.rlimit(psutil.RLIMIT_AS, before)

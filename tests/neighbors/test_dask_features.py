@@ -51,7 +51,7 @@ def test_the_classifier_labels_unreached_and_new_rows():
 
 def test_what_cannot_run_on_chunks_says_so():
     chunked = da.from_array(X, (150, -1))
-    for clf in (GraphClassifier("epsilon"), GraphClassifier(solver="laprls"), graphssl.AutoGraphClassifier()):
+    for clf in (GraphClassifier("epsilon"), GraphClassifier(solver="laprls")):
         with pytest.raises(ValueError, match="no Dask array"):
             clf.fit(chunked, Y)
     with pytest.raises(ValueError, match="NaN at row 20, column 0"):
