@@ -45,9 +45,9 @@ def run(folder, name, per_class, seed):
     rng = np.random.default_rng([seed, 1])
     result = {"set": name, "labels": per_class}
     result |= {peer: error_percent(labels, truth, y) for peer, labels in peer_predictions(X, y).items()}
-    start = time.perf_counter()
+    start = time.process_time()
     auto = AutoGraphClassifier().fit(X, y)
-    result["seconds"] = time.perf_counter() - start
+    result["seconds"] = time.process_time() - start
     for key, clf in (("auto", auto), ("default", GraphClassifier().fit(X, y))):
         result[key] = error_percent(clf.transduction_, truth, y)
         result[f"ece {key}"] = calibration_error(clf, truth, y)

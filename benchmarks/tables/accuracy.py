@@ -30,9 +30,9 @@ def jobs():
 def run(folder, name, count, seed):
     table, truth = draw(folder, name, np.random.default_rng(seed))
     y = keep_labels(truth, first_rows(truth, count))
-    start = time.perf_counter()
+    start = time.process_time()
     clf = AutoGraphClassifier().fit(table, y)
-    found, seconds = {"automatic": clf.label_distributions_}, time.perf_counter() - start
+    found, seconds = {"automatic": clf.label_distributions_}, time.process_time() - start
     X = StandardScaler().fit_transform(TableEncoder(scale="none").fit_transform(table))
     found |= {method: model.fit(X[y >= 0], y[y >= 0]).predict_proba(X) for method, model in BASELINES.items()}
     return [
