@@ -14,7 +14,7 @@ from graphssl.auto.candidate import Candidate, Labels
 from graphssl.auto.conditions import Job
 from graphssl.auto.pool import Method
 from graphssl.auto.stacking import Stack
-from graphssl.data.view import RAW, View
+from graphssl.data.view import RAW
 from graphssl.estimators.ensemble import Ensemble
 from graphssl.estimators.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
 
@@ -125,8 +125,8 @@ def _members(candidates: Sequence[Candidate], weights: np.ndarray) -> list[tuple
     return [(candidate, weight) for candidate, weight in zip(candidates, weights, strict=True) if weight]
 
 
-def _identities(candidates: Sequence[Candidate]) -> list[tuple[View, str]]:
-    return [(candidate.view, candidate.name) for candidate in candidates]
+def _identities(candidates: Sequence[Candidate]) -> list[tuple[str, str]]:
+    return [(candidate.view.name, candidate.name) for candidate in candidates]
 
 
 def _turn(candidate: Candidate, folds: Any = None) -> Hashable:

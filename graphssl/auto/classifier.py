@@ -56,7 +56,8 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
     Attributes:
         task_: "classes" or "tags".
         threshold_: For tags, the probability from which a row gets a tag. It gives the highest expected micro-F1.
-        classes_: The classes or tags, sorted. Probabilities and shares come in this order.
+        classes_: The classes or tags, sorted unless they are the columns of `y`. Probabilities and shares
+            come in this order.
         transduction_: A label for every row that was passed to `fit`. Given labels are kept. Tags have the form
             that they had in `y`.
         label_distributions_: The probability of each class for each of those rows, of shape (rows, classes). They are

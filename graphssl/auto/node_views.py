@@ -36,11 +36,9 @@ class _NodeView(View):
         return samples.cached(self, lambda: self.views.rows(self.name)).with_targets_of(samples)
 
     def of_rows(self, samples: Samples, part: Samples, rows: np.ndarray) -> Samples:
-        return (
-            self.of(samples)
-            if part is samples
-            else part.cached(self, lambda: self.of(samples).take(rows).with_targets_of(part))
-        )
+        if part.n_rows == samples.n_rows:
+            return self.of(part)
+        return part.cached(self, lambda: self.of(samples).take(rows).with_targets_of(part))
 
 
 class NodeViews(DropsCaches):

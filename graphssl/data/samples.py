@@ -70,7 +70,7 @@ class Samples(DropsCaches):
             )
         if self.n_rows * self.n_classes > MAX_SCORES:
             raise ValueError(
-                f"{self.n_classes:,} classes for {self.n_rows:,} rows is past the limit of {MAX_SCORES:,} scores. "
+                f"{self.n_classes:,} {self.task} for {self.n_rows:,} rows is past the limit of {MAX_SCORES:,} scores. "
                 "Check that y holds classes and not ids, merge classes, or fit on a sample and predict the rest."
             )
         if not isinstance(self.codes, np.ndarray) or self.codes.flags.writeable:

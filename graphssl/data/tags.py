@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -75,10 +76,13 @@ class TagEncoding:
         return np.fromiter((make(self.tags[row].tolist()) for row in indicators), object, len(indicators))
 
 
-def read_tags(y: Any, unlabeled: Any = "auto", *, is_declared: bool = False) -> tuple[Any, TagEncoding | None]:
+def read_tags(
+    y: Any, unlabeled: Any = "auto", *, is_declared: bool = False, like: TagEncoding | None = None
+) -> tuple[Any, TagEncoding | None]:
     """If `y` holds tags, return it with a frozenset or None for each row, and its encoding. If not, return (y, None).
 
-    A mapping or a pandas object keeps its keys. Unless `is_declared`, text counts as tags only if `tag_list` says so.
+    A mapping or a pandas object keeps its keys. Unless `is_declared`, what could as well be classes is left alone.
+    With `like`, `y` is read as the labels of that encoding were.
     """
     if y is None:
         return y, None
@@ -87,11 +91,18 @@ def read_tags(y: Any, unlabeled: Any = "auto", *, is_declared: bool = False) -> 
     if hasattr(rows, "null_count") and not hasattr(rows, "columns"):
         rows = rows.to_pylist() if hasattr(rows, "to_pylist") else rows.to_list()
     found: tuple[np.ndarray, TagEncoding] | None
-    if (matrix := _as_matrix(rows, markers, is_declared)) is not None:
+    may_be_matrix = like is None or isinstance(like.form, np.dtype) or len(getattr(rows, "shape", ())) == 2
+    if may_be_matrix and (matrix := _as_matrix(rows, markers, is_declared)) is not None:
         columns = getattr(y, "column_names", getattr(y, "columns", None))
+        if like is not None and (columns is None or not set(columns) & set(like.tags.tolist())):
+            if matrix.shape[1] != len(like.tags):
+                raise ValueError(f"y has {matrix.shape[1]:,} columns, but there are {len(like.tags):,} tags.")
+            columns = like.tags.tolist()
         found = _read_matrix(matrix, None if columns is None else list(columns), markers)
+        if not is_declared:
+            _refuse_zeros_for_blanks(found[0])
     else:
-        found = _read_cells(rows, markers, is_declared)
+        found = _read_cells(rows, markers, is_declared, like.separator if like and like.form is str else None)
     if found is None:
         return y, None
     sets, encoding = found
@@ -187,7 +198,19 @@ def _read_matrix(matrix: np.ndarray, names: list[Any] | None, markers: Sequence[
     return sets, TagEncoding(tags, matrix.dtype if matrix.dtype != object else np.dtype(int))
 
 
-def _read_cells(rows: Any, markers: Sequence[Any], is_declared: bool) -> tuple[np.ndarray, TagEncoding] | None:
+def _refuse_zeros_for_blanks(sets: np.ndarray) -> None:
+    """`get_dummies` writes an unlabelled row as zeros, which here would say that it has no tag."""
+    if pd.notna(sets).all() and 2 * (n_empty := np.count_nonzero(sets == frozenset())) > len(sets):
+        raise ValueError(
+            f"No row of y is unlabelled, and {n_empty:,} of its {len(sets):,} rows are all zeros. If those are "
+            "unlabelled, make them NaN, as dummies.where(labels.notna(), axis=0) does. If they have no tag, pass "
+            'task="tags".'
+        )
+
+
+def _read_cells(
+    rows: Any, markers: Sequence[Any], is_declared: bool, separator: str | None = None
+) -> tuple[np.ndarray, TagEncoding] | None:
     dtype = getattr(rows, "dtype", np.dtype(object))
     if not is_declared and (isinstance(dtype, pd.CategoricalDtype) or getattr(dtype, "kind", "O") not in "OU"):
         return None
@@ -196,28 +219,36 @@ def _read_cells(rows: Any, markers: Sequence[Any], is_declared: bool) -> tuple[n
     cells = np.fromiter(rows, object, len(rows))
     kinds = {kind for kind in set(map(type, cells)) if issubclass(kind, _COLLECTIONS)}
     if kinds:
-        # Lists of one label each, and nothing else, are a column of classes to scikit-learn.
-        if not is_declared and all(isinstance(cell, list | tuple) and len(cell) == 1 for cell in cells):
+        given = [cell for cell in cells if not _is_blank(cell, markers)]
+        # To scikit-learn, lists of one label each are a column of classes. Tuples of one length are compound classes.
+        is_column = all(isinstance(cell, list | tuple) and len(cell) == 1 for cell in cells)
+        are_compound = all(isinstance(cell, tuple) for cell in given) and len(set(map(len, given))) == 1
+        if not is_declared and (is_column or are_compound):
             return None
-        sets = (None if _is_blank(cell, markers) else _as_set(cell, at) for at, cell in enumerate(cells))
+        sets = (None if _is_blank(cell, markers) else _as_set(cell, at, markers) for at, cell in enumerate(cells))
         return np.fromiter(sets, object, len(cells)), TagEncoding(None, set if kinds <= {set, frozenset} else list)
     positions, values = distinct_labels(cells)
-    if not (is_declared or tag_list(values)):
+    # The names of classes often hold a comma or a bar, as in "Billing|Refund", so those are not taken on a guess.
+    if not (is_declared or (tag_list(values) and any(re.search(r";|^\[", str(value)) for value in values))):
         return None
     texts = [None if _is_blank(value, markers) else str(value) for value in values]
     if "nan" in texts:
         raise ValueError("The labels hold the text 'nan'. Pass unlabeled='nan' if it marks unlabelled rows.")
-    separator = find_separator(filter(None, texts))
+    separator = separator or find_separator(filter(None, texts))
     distinct = [None if text is None else frozenset(split_tags(text, separator)) for text in texts]
     require_one_separator(frozenset().union(*filter(None, distinct)), separator)
     return np.fromiter([*distinct, None], object)[positions], TagEncoding(None, str, separator)
 
 
-def _as_set(cell: Any, row: int) -> frozenset[Any]:
+def _as_set(cell: Any, row: int, markers: Sequence[Any]) -> frozenset[Any]:
     tags = (cell.tolist() if isinstance(cell, np.ndarray) else cell) if isinstance(cell, _COLLECTIONS) else [cell]
-    if any(isinstance(tag, (*_COLLECTIONS, dict)) or _is_blank(tag, [None]) for tag in tags):
+    numbers = [tag for tag in tags if isinstance(tag, Real)]
+    # A repeated number is the sign of a matrix with a stray value.
+    if len(set(numbers)) < len(numbers) or any(
+        isinstance(t, (*_COLLECTIONS, dict)) or _is_blank(t, markers) for t in tags
+    ):
         raise ValueError(
-            f"Row {row} of y holds {cell!r}, which is not a list of tags. Write [] for a row that has no tag, and None "
-            "in place of the list for a row that is unlabelled."
+            f"Row {row} of y holds {cell!r}, which is not a list of tags, and y is not a matrix of 0 and 1. Write [] "
+            "for a row that has no tag, and None in place of the list for a row that is unlabelled."
         )
-    return frozenset(tags)
+    return frozenset(tag.strip() if isinstance(tag, str) else tag for tag in tags) - {NO_TAGS}

@@ -33,8 +33,8 @@ def require_classes(values: Sequence[Any], counts: np.ndarray) -> None:
         )
     if example := tag_list(values):
         raise ValueError(
-            f"The labels look like lists of tags, such as {example!r}, but here a row can have only one class. The "
-            "classifiers and `compare` take tags. If each combination is a class, pass a pandas Categorical."
+            f"The labels look like lists of tags, such as {example!r}. If they are, give a classifier or `compare` "
+            'task="tags". If each combination is a class, pass task="classes" or a pandas Categorical.'
         )
 
 

@@ -169,13 +169,15 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         (features, is_empty), results = self._read_new(X), self._results
         require_same_order(X, y=y, sample_weight=sample_weight)
         if isinstance(results, TagResults):
-            y = np.asarray(read_tags(y, self.unlabeled, is_declared=True)[0])
+            y = np.asarray(read_tags(y, self.unlabeled, is_declared=True, like=results.encoding)[0])
         is_labeled = pd.notna(y) if isinstance(results, TagResults) else results.given.encoding.is_labeled(y)
         check_consistent_length(X, is_labeled, sample_weight)
         if not len(rows := np.flatnonzero(is_labeled)):
             raise ValueError("y has no labelled rows to score. In cross-validation, use graphssl.LabeledKFold.")
         asked = features[rows], None if is_empty is None else is_empty[rows]
         if isinstance(results, TagResults):
+            if (seen := frozenset().union(*y[rows])) and seen.isdisjoint(self.classes_.tolist()):
+                raise ValueError(f"No tag in y is one of the fitted tags, {self.classes_.tolist()}. Check their type.")
             is_tagged = results.predict_proba(*asked) >= results.threshold
             is_right = np.array([set(self.classes_[row]) for row in is_tagged]) == y[rows]
         else:

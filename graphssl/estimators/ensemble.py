@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graphssl._utils.arrays import Features, in_format_of
+from graphssl._utils.arrays import Features, in_format_of, in_memory
 from graphssl._utils.chunks import row_chunks
 from graphssl.data.samples import Samples
 from graphssl.data.view import View
@@ -49,7 +49,7 @@ class Ensemble:
         points = {view: view(features) for view in views}
         scores = np.zeros((features.shape[0], fitted.shape[1]))
         for view, score_new, weight in self._scorers:
-            scores += weight * score_new(points[view])
+            scores += weight * score_new(in_memory(points[view]))
         neighbors = {space: space.nearest(points[space.view]) for space in spaces}
         for space, known in self._known.items():
             scores += neighbor_mean(neighbors[space], known, self._samples.task)

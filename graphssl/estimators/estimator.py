@@ -92,6 +92,10 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
             self._exported.append(graph)
         return self._exported[0]
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return state | {"_exported": [], "_held": 0} if "_held" in state else state
+
     def __dir__(self) -> list[str]:
         # Notebooks and scikit-learn's HTML display read every listed attribute, which would compute the lazy ones.
         return [name for name in object.__dir__(self) if name not in _LAZY]
@@ -105,8 +109,11 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
     def _keep_rows(self, X: Any, y: Any, graph: Any, ids: Any, unlabeled: Any) -> Any:
         """Read and keep the training rows. Return `y` in their order."""
         require_same_order(X, y=y)
-        self._model = None
-        self._index = next((each.index for each in (X, ids) if isinstance(each, pd.DataFrame | pd.Series)), None)
+        self._model, self._held = None, 0
+        self._index = next(
+            (each.index for each in (X, ids if graph is not None else y) if isinstance(each, pd.DataFrame | pd.Series)),
+            None,
+        )
         network = None
         if graph is not None:
             network, X, y = match_nodes(graph, X, y, ids, unlabeled)
@@ -133,12 +140,12 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
         rows = self._rows
         if rows.features is None and len(codes) != rows.n_rows:
             raise ValueError(f"y has {len(codes):,} entries, but the graph has {rows.n_rows:,} nodes.")
-        labels = Samples(rows.features, codes, n_outputs)
+        labels = Samples(rows.features, codes, n_outputs, task=task)
         self._require_memory(n_outputs, task)
         if known is not None:
             values = np.zeros((len(codes), n_outputs))
             values[labels.labeled] = known
-            labels = replace(labels, task=task, values=values)
+            labels = replace(labels, values=values)
         if self._network is None and not self._takes_distances():
             refuse_pairwise(rows.features)
         if len(rows.copies.first) == 1:
@@ -149,7 +156,8 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
 
     def _require_memory(self, n_outputs: int, task: Task) -> None:
         footprint, n_rows = self._footprint(), self._rows.n_rows
-        if self._model is not None or self._network is not None:
+        held, self._held = self._held, footprint.of_graphs
+        if held == footprint.of_graphs or self._network is not None:
             # The graphs are there already.
             footprint = footprint._replace(of_graphs=0)
         job = f"Fitting {n_rows:,} rows" + ("" if task == "numbers" else f" with {n_outputs:,} {task}")

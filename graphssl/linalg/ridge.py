@@ -1,7 +1,13 @@
 """Kernel ridge regression, and its leave-one-out predictions."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from scipy.linalg import lapack
+
+RidgeFit = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From the targets to the coefficients and the leave-one-out predictions."""
 
 
 def ridge_coefficients(kernel: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
@@ -41,6 +47,19 @@ def linear_ridge_with_left_out(points: np.ndarray, targets: np.ndarray, ridge: f
     solved = ridge_coefficients(points.T @ points, points.T, ridge)
     weights, leverages = solved @ targets, np.einsum("ij,ji->i", points, solved)
     return weights, targets - (targets - points @ weights) / np.maximum(1 - leverages, 1e-12)[:, None]
+
+
+def around_mean(fit: RidgeFit, targets: np.ndarray, is_wanted: bool) -> tuple[np.ndarray, np.ndarray, Any]:
+    """What `fit` returns for the targets less their mean, and that mean. Unless `is_wanted`, the mean is taken as zero.
+
+    A left-out row's prediction falls back on the mean of the other rows, which does not hold its own target.
+    """
+    if not is_wanted:
+        return *fit(targets), 0.0
+    mean = targets.mean(axis=0)
+    coefficients, left_out = fit(np.column_stack([targets - mean, np.ones(len(targets))]))
+    shift = (mean - targets) / max(len(targets) - 1, 1)
+    return coefficients[:, :-1], mean + left_out[:, :-1] + shift * (1 - left_out[:, -1:]), mean
 
 
 def leave_one_out(inverse: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Gaussian process regression with a kernel of the graph."""
 
+from functools import partial
+
 import numpy as np
 
 from graphssl._utils.parameters import check_integer, check_positive
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.filters import Shape, filters_of
-from graphssl.linalg.ridge import ridge_with_left_out
+from graphssl.linalg.ridge import around_mean, ridge_with_left_out
 from graphssl.plugin.solver import Solution, Solver
 
 MAX_LABELS = 3000
@@ -71,11 +73,12 @@ class GaussianProcess(Solver):
         kernel = entries[:-1, :-1] - entries[:-1, -1:] - entries[-1:, :-1] + entries[-1, -1]
         variance = float(np.diag(kernel).mean())
         kernel = (kernel + kernel.T) / (2 * variance) + _CONSTANT
-        coefficients, left_out = ridge_with_left_out(kernel, samples.centered_labels(), self.noise)
+        fit = partial(ridge_with_left_out, kernel, ridge=self.noise)
+        coefficients, left_out, mean = around_mean(fit, samples.centered_labels(), samples.task == "numbers")
 
         sources, totals = np.zeros((samples.n_rows, samples.n_classes), dtype=np.float32), coefficients.sum(axis=0)
         sources[samples.labeled] = coefficients / variance
         sources -= totals / variance / samples.n_rows
         scores = filters.apply(shape, sources)
-        scores += _CONSTANT * totals - scores.mean(axis=0, dtype=float)
+        scores += mean + _CONSTANT * totals - scores.mean(axis=0, dtype=float)
         return Solution(scores, left_out=left_out.copy, are_proportions=False)

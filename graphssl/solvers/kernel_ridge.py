@@ -16,7 +16,7 @@ from graphssl.graph import Graph
 from graphssl.linalg.kernel import Kernel
 from graphssl.linalg.maps import ColumnWeights
 from graphssl.linalg.norms import positive_median, row_lengths
-from graphssl.linalg.ridge import linear_ridge_with_left_out, ridge_with_left_out
+from graphssl.linalg.ridge import RidgeFit, around_mean, linear_ridge_with_left_out, ridge_with_left_out
 from graphssl.plugin.label_budget import MAX_LABELS, at_most_labeled
 from graphssl.plugin.relevance import column_relevance
 from graphssl.plugin.solver import Solution, Solver
@@ -25,6 +25,8 @@ _CONSTANT = 0.02
 _MEASURED_ROWS = 500
 _OUTLIER_DISTANCE = 30
 _FARTHEST = 1e3
+
+Basis = Callable[[Features], np.ndarray]
 
 
 class KernelRidge(Solver):
@@ -81,10 +83,10 @@ class KernelRidge(Solver):
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         rows = at_most_labeled(samples, self.max_labels)
         scaler = self._scaler(samples) if self.relevance else samples.cached(KernelRidge, lambda: self._scaler(samples))
-        fit = (
-            self._fit_weights if self.kernel == "linear" and not sparse.issparse(samples.features) else self._fit_kernel
-        )
-        score, left_out = fit(scaler, samples.features[rows], samples.centered_labels(rows))
+        is_primal = self.kernel == "linear" and not sparse.issparse(samples.features)
+        basis, fit = (self._by_column if is_primal else self._by_row)(scaler, samples.features[rows])
+        coefficients, left_out, mean = around_mean(fit, samples.centered_labels(rows), samples.task == "numbers")
+        score = _Expansion(basis, coefficients[:-1], coefficients[-1] + mean)
         scores = score(samples.features)
         without_own_label = scores[samples.labeled]
         without_own_label[np.searchsorted(samples.labeled, rows)] = left_out
@@ -92,24 +94,29 @@ class KernelRidge(Solver):
         closed_form = None if self.relevance else without_own_label.copy
         return Solution(scores, score, left_out=closed_form, are_proportions=False)
 
-    def _fit_kernel(
-        self, scaler: ColumnWeights, rows: Features, targets: np.ndarray
-    ) -> tuple["_Expansion", np.ndarray]:
-        basis = _Basis(scaler, rows, (2 * self.sharpness) ** -0.5 if self.kernel == "gaussian" else None)
+    def _by_row(self, scaler: ColumnWeights, rows: Features) -> tuple[Basis, RidgeFit]:
+        """The kernel with each labelled row, and what fits a coefficient to each and then the intercept."""
+        basis = _KernelBasis(scaler, rows, (2 * self.sharpness) ** -0.5 if self.kernel == "gaussian" else None)
         matrix = basis.kernel(basis.kernel.landmarks)
         variance = max(1 - matrix.mean(), 1e-3) if self.kernel == "gaussian" else positive_median(np.diag(matrix))
-        coefficients, left_out = ridge_with_left_out(matrix / variance + _CONSTANT, targets, self.ridge)
-        return _Expansion(basis, coefficients / variance, _CONSTANT * coefficients.sum(axis=0)), left_out
 
-    def _fit_weights(
-        self, scaler: ColumnWeights, rows: Features, targets: np.ndarray
-    ) -> tuple["_Expansion", np.ndarray]:
-        """The linear kernel as a weight for each column, which is quicker and keeps no labelled row."""
-        points, constant = _placed(scaler, rows), np.sqrt(_CONSTANT)
-        length = np.sqrt(positive_median(row_lengths(points) ** 2))
-        extended = np.column_stack([points / length, np.full(len(points), constant)])
-        weights, left_out = linear_ridge_with_left_out(extended, targets, self.ridge)
-        return _Expansion(partial(_placed_densely, scaler), weights[:-1] / length, constant * weights[-1]), left_out
+        def fit(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            coefficients, left_out = ridge_with_left_out(matrix / variance + _CONSTANT, targets, self.ridge)
+            return np.vstack([coefficients / variance, _CONSTANT * coefficients.sum(axis=0)]), left_out
+
+        return basis, fit
+
+    def _by_column(self, scaler: ColumnWeights, rows: Features) -> tuple[Basis, RidgeFit]:
+        """The same for the linear kernel with a coefficient for each column, which is quicker and keeps no row."""
+        points = _placed(scaler, rows)
+        factors = np.r_[np.full(points.shape[1], positive_median(row_lengths(points) ** 2) ** -0.5), np.sqrt(_CONSTANT)]
+        extended = np.column_stack([points, np.ones(len(points))]) * factors
+
+        def fit(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            weights, left_out = linear_ridge_with_left_out(extended, targets, self.ridge)
+            return weights * factors[:, None], left_out
+
+        return partial(_placed_densely, scaler), fit
 
     def _scaler(self, samples: Samples) -> ColumnWeights:
         """The map that weighs the columns, centres dense rows and puts a typical row at a distance of one."""
@@ -123,7 +130,7 @@ class KernelRidge(Solver):
 
 
 @dataclass(frozen=True)
-class _Basis(DropsCaches):
+class _KernelBasis(DropsCaches):
     """The kernel between any rows and the labelled ones."""
 
     scaler: ColumnWeights
@@ -140,7 +147,7 @@ class _Basis(DropsCaches):
 
 @dataclass(frozen=True)
 class _Expansion:
-    basis: Callable[[Features], np.ndarray]
+    basis: Basis
     coefficients: np.ndarray
     intercepts: np.ndarray
 

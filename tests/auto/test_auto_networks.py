@@ -135,3 +135,11 @@ def test_propagate_keeps_the_answers_that_features_give_to_unreached_nodes(solve
 def test_a_node_between_two_labels_follows_its_heavier_edge(weights, middle):
     path = nx.Graph([("a", "b", {"weight": weights[0]}), ("b", "c", {"weight": weights[1]})])
     assert AutoGraphClassifier().fit_predict(None, {"a": "x", "c": "y"}, graph=path).tolist() == ["x", middle, "y"]
+
+
+def test_a_network_with_more_labels_than_the_supervised_methods_take(monkeypatch):
+    monkeypatch.setattr("graphssl.plugin.label_budget.MAX_LABELS", 30)
+    nodes = np.arange(60)
+    y = np.where(nodes < 57, nodes % 2, -1)
+    fitted = AutoGraphClassifier().fit(None, y, graph=np.column_stack([nodes, (nodes + 2) % 60]))
+    assert fitted.transduction_.tolist() == (nodes % 2).tolist()

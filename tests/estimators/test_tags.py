@@ -41,8 +41,11 @@ FORMS = {
     "arrays in a Series": lambda y: pd.Series([np.nan if row is None else np.array(row) for row in y]),
     "bare single tags": lambda y: [row[0] if row and len(row) == 1 else row for row in y],
     "cells": lambda y: [row if row is None else ";".join(row) or "no tags" for row in y],
-    "typed cells": lambda y: ["" if row is None else " , ".join(row[::-1]) + "," for row in y],
+    "typed cells": lambda y: ["" if row is None else " ; ".join(row[::-1]) + ";" for row in y],
     "printed lists": lambda y: pd.Series([row if row is None else str(row) for row in y], dtype="string"),
+    "split cells": lambda y: pd.Series([row if row is None else "; ".join(row) or "no tags" for row in y]).str.split(
+        ";"
+    ),
     "Arrow": pa.array,
     "Polars": pl.Series,
     "matrix with NaN": matrix,
@@ -193,6 +196,9 @@ def test_task_decides_what_text_and_one_column_mean():
         ([["a", "b"], None, None, None], "Label at least two"),
         ([["a"], ["a"], None, None], "same tags"),
         (["a;b", "b", "a,b", "a"], "'a,b' would be one tag"),
+        (["a|b", "b", "a", None], 'task="tags"'),
+        (pd.Series(["a;b", None, None, None]).str.get_dummies(";"), "3 of its 4 rows are all zeros"),
+        ([[0, 1, 2], [1, 0, 0], [-1] * 3, [-1] * 3], "Row 1 of y .* not a matrix"),
         ([["a"], ["b"], None], "X has 4 rows but y has 3"),
     ],
 )
@@ -215,3 +221,21 @@ def test_what_is_only_for_classes_says_so():
 def test_suggest_takes_tags():
     X, y, _ = quadrants()
     assert graphssl.suggest(X, 3, y).tolist() == AutoGraphClassifier().fit(X, y).suggest(3).tolist()
+
+
+def test_tuples_of_one_length_are_classes():
+    y = pd.Series([("x", 0), None, None, ("y", 1)])
+    assert GraphClassifier().fit([[0], [1], [5], [6]], y).classes_.tolist() == [("x", 0), ("y", 1)]
+
+
+def test_score_reads_the_tags_as_fit_did():
+    X, y, _ = quadrants()
+    named, both = pd.DataFrame(matrix(y), columns=TAGS), [[3, 3]] * 2
+    assert GraphClassifier().fit(X, named).score(X, named.to_numpy()) == 1
+    assert GraphClassifier().fit(X, named.to_numpy()).score(X, named) == 1
+    numbered = [row and [TAGS.tolist().index(tag) for tag in row] for row in y]
+    assert GraphClassifier().fit(X, numbered).score(both, [[0, 1]] * 2) == 1
+    cells = [cell and cell.replace("east", "far, east") for cell in FORMS["cells"](y)]
+    assert GraphClassifier(task="tags").fit(X, cells).score([[3, 0]], ["far, east"]) == 1
+    with pytest.raises(ValueError, match="No tag in y"):
+        GraphClassifier().fit(X, y).score(both, [[5], [6, 7]])

@@ -96,7 +96,7 @@ def test_a_failed_update_changes_nothing(make):
     table, y = pd.DataFrame(X), pd.Series(first(truth, 20))
     with pytest.raises(NotFittedError):
         make().update(y)
-    fitted = make().fit(table, y)
+    fitted = make().fit(table if make in (GraphClassifier, GraphRegressor) else X, y)
     before = fitted.to_frame()
     for bad, message in (y.to_numpy()[:50], "90 rows but y has 50"), (y[::-1], "different order"):
         with pytest.raises(ValueError, match=message):
@@ -144,7 +144,7 @@ def test_a_pickle_is_small_and_does_everything_that_the_model_did():
     assert len(stored) < 3 * X.nbytes
     loaded = pickle.loads(stored)
     assert outputs(loaded) == expected
-    assert loaded.update(first(truth, 31)).transduction_[30] == truth[30]
+    pd.testing.assert_frame_equal(loaded.update(first(truth, 31)).candidates_, fitted.candidates_)
 
 
 @pytest.mark.parametrize("make", [AutoGraphClassifier, AutoGraphRegressor])
@@ -153,7 +153,7 @@ def test_the_automatic_estimators_take_a_dask_array(make):
     X[-5:] = X[-6]
     fitted, expected = (make().fit(rows, first(truth, 30)) for rows in (da.from_array(X, (50, 4)), X))
     assert np.abs(fitted.transduction_ - expected.transduction_).mean() < 0.05
-    assert np.abs(fitted.predict(X + 0.01) - expected.predict(X + 0.01)).mean() < 0.05
+    assert np.abs(fitted.predict(da.from_array(X + 0.01)) - expected.predict(X + 0.01)).mean() < 0.05
     assert len(fitted.suggest(2)) == 2
     assert "Estimated" in fitted.summary()
 

@@ -136,3 +136,10 @@ def test_equal_numbers_are_predicted_as_they_are(make):
 def test_a_bad_target_is_named(y, message):
     with pytest.raises(ValueError, match=message):
         GraphRegressor().fit([[0], [1], [2]], y)
+
+
+@pytest.mark.parametrize("solver", ["gaussian_process", "kernel_ridge", "matern"])
+def test_a_label_does_not_move_its_own_held_out_prediction(solver):
+    X, y, _ = plane(n_labels=5)
+    before, after = (GraphRegressor(solver=solver).fit(X, y - np.eye(120)[0] * step).held_out() for step in (9, 10))
+    assert after["predicted"][0] == pytest.approx(before["predicted"][0], abs=1e-3)
