@@ -95,9 +95,8 @@ class TagResults(DropsCaches):
     def quality(self) -> pd.DataFrame:
         predicted, truth = self._held_out >= self.threshold, self._truth
         right, columns = np.sum(predicted & truth, axis=0), {"labels": self._given.sum(0), "tested": truth.sum(0)}
-        shares = wilson_interval(self._given.mean(axis=0), len(self._given), LEVEL)
-        columns |= {"share": self.shares, "share_low": np.fmin(shares[0], self.shares)}
-        columns["share_high"] = np.fmax(shares[1], self.shares)
+        low, high = wilson_interval(self.shares, len(self._given), LEVEL)
+        columns |= {"share": self.shares, "share_low": low, "share_high": high}
         for name, whole in ("precision", predicted.sum(axis=0)), ("recall", truth.sum(axis=0)):
             rate = right / np.maximum(whole, 1)
             low, high = wilson_interval(rate, np.maximum(whole, 1) / DEPENDENCE, LEVEL)
