@@ -149,7 +149,7 @@ def our_errors(path, solver, draws):
     import graphssl
 
     X, truth, _ = _load(path)
-    clf = graphssl.AutoGraphClassifier() if solver == "auto" else graphssl.GraphClassifier(solver=solver)
+    clf = graphssl.GraphClassifier(solver=solver)
     return np.mean([error_percent(clf.fit_predict(X, y), truth, y) for y in draws])
 
 

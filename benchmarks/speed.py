@@ -48,12 +48,8 @@ def report(title, results):
 def features_to_labels(options, scratch, mnist):
     draws = [speed_data.draw(np.load(mnist / "truth.npy"), 10, seed) for seed in range(5)]
     results = {}
-    for name, solver in (
-        ("knn with harmonic", "harmonic"),
-        ("GraphClassifier", "matern"),
-        ("AutoGraphClassifier", "auto"),
-    ):
-        results[name] = measure(contenders.ours, mnist, solver, runs=1 if solver == "auto" else 3)
+    for name, solver in ("knn with harmonic", "harmonic"), ("GraphClassifier", "matern"):
+        results[name] = measure(contenders.ours, mnist, solver)
         results[name]["error"] = in_fresh_process(contenders.our_errors, mnist, solver, draws)[0]
     peer = measure(contenders.graphlearning_methods, mnist, draws, runs=1)
     results |= {f"graphlearning {method}": peer[method] | {"GB": peer["GB"]} for method in ("laplace", "poisson")}
@@ -87,7 +83,14 @@ def steps(options, scratch, mnist):
     """The automatic fit on either side of the sizes at which its costliest candidates drop out."""
     X, truth = speed_data.mnist(options.data)
     results = {}
-    for n_rows, n_labels in (10_000, 100), (10_001, 100), (10_000, 400), (10_000, 410), (10_000, 1500), (10_001, 1510):
+    for n_rows, n_labels in (
+        (10_000, 100),
+        (10_001, 100),
+        (10_000, 1000),
+        (10_000, 1010),
+        (10_000, 1500),
+        (10_001, 1510),
+    ):
         path = speed_data.save(scratch / f"{n_rows}_{n_labels}", X[:n_rows], truth[:n_rows], n_labels // 10)
         results[f"{n_rows:,} rows, {n_labels:,} labels"] = measure(contenders.ours, path, "auto", runs=1)
     report("AutoGraphClassifier on MNIST", results)

@@ -18,7 +18,7 @@ from graphssl.solvers.matern import Matern
 
 SMALL_ROWS = 10_000
 # For each block of classes that is solved at once. At about this many labels, both ways take the same time.
-_CLOSED_FORM_LABELS = 400
+_CLOSED_FORM_LABELS = 1000
 # Labels × rows. Past this, the long-range kernels would take longer than the neighbour searches.
 _FAR_WORK = 5_000_000
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from graphssl._utils.arrays import is_dask_array
 from graphssl.auto.conditions import (
+    SMALL_ROWS,
     Condition,
     Job,
     cheap_search,
@@ -125,7 +126,7 @@ BY_DISTANCE = (
     Row(OTHER,        KNN_10,              FAR,             0.3,  (no_table, cheap_search, scattered_labels)),
     Row(OTHER,        KNN_10,              NEAR,            1,    (no_table, cheap_search)),
     Row(COSTLY,       KNN_10,              FAR,             0.3,  (no_table, up_to(14_000), scattered_labels)),
-    Row(("cosine",),  KNN_10,              NEAR,            1,    (no_table, up_to(20_000))),
+    Row(("cosine",),  KNN_10,              NEAR,            1,    (no_table,)),
     Row(("flattened",), KNN_10,            NEAR,            1,    (no_table, up_to(30_000))),
     Row(SPHERED,      KNN_10,              NEAR,            1,    (no_table, up_to(40_000))),
     Row(BASIC,        KNN_4,               FAR,             0.3,  (no_table, up_to(14_000), scattered_labels)),
@@ -255,10 +256,17 @@ def choose_methods(job: Job) -> Iterator[Method]:
         if not small(job):
             # The network is the only graph that is affordable, and BY_NETWORK has methods for the features alone.
             return
-    # A few labels cannot show which columns matter, so distance-based methods start with more weight on a table.
-    yield from _methods(BY_DISTANCE, min(1, 0.1 + (6 / len(job.samples.labeled)) ** 2) if table(job) else 1, job)
+    yield from _methods(BY_DISTANCE, _weight_of_distances(job) if table(job) else 1, job)
     yield from _methods(BY_COLUMN, 0.2 if job.profile.kind is Kind.SHAPE else 1, job)
     yield from _methods(BY_CONTENT, 1, job)
+
+
+def _weight_of_distances(job: Job) -> float:
+    """On a table, methods that rely on distances start with a tenth of the weight.
+
+    They get more if there are too few labels to show which columns matter, or so many rows that a graph is dense.
+    """
+    return min(1, 0.1 * max(1, job.samples.n_rows / SMALL_ROWS) + (6 / len(job.samples.labeled)) ** 2)
 
 
 def _methods(rows: Sequence[Row], factor: float, job: Job) -> Iterator[Method]:

@@ -23,6 +23,8 @@ _DENOISED_COMPONENTS = 50
 _WHITENED_COMPONENTS = 40
 _FLOAT64_ROWS = 10_000
 _QUANTILES = 256
+# On more rows this view gets no graph, and the supervised methods alone do not repay its principal components.
+_COSINE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def make_views(profile: Profile, seed: int) -> Iterator[tuple[str, View]]:
             yield "flattened", base.then("half whitened", base_map.then(flattening), unit_rows)
 
     def cosine() -> Iterator[tuple[str, View]]:
-        if profile.rank > 3:
+        if profile.rank > 3 and profile.n_rows <= _COSINE_ROWS:
             view = base.then("cosine", unit_rows)
             yield "cosine", view.then("cosine", principal_map(view(rows), _MOST_COMPONENTS, seed)) if is_wide else view
 

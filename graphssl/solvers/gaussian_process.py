@@ -8,7 +8,7 @@ from graphssl._utils.parameters import check_integer, check_positive
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.filters import Shape, filters_of
-from graphssl.linalg.ridge import around_mean, ridge_with_left_out
+from graphssl.linalg.ridge import RidgeFit, around_mean, ridge_with_left_out
 from graphssl.plugin.solver import Solution, Solver
 
 MAX_LABELS = 3000
@@ -23,8 +23,8 @@ class GaussianProcess(Solver):
 
     The kernel is K = D^-½ (L_sym + εI)^-p D^-½ (Borovitskiy and others, "Matérn Gaussian processes on graphs", 2021).
     It is centred over all rows and scaled to a mean variance of one on the labelled rows l, and 0.02 is added as an
-    intercept. The scores are F = K[:, l] (K_ll + νI)⁻¹ Y, where Y is the one-hot labels minus 1/classes. Leave-one-out
-    scores have a closed form.
+    intercept. The scores are F = K[:, l] (K_ll + νI)⁻¹ Y, where Y is the one-hot labels minus 1/classes. For classes
+    and tags, F leaves the intercept out. Leave-one-out scores have a closed form.
 
     It takes at most 3,000 labels, and labels × rows may be at most 200 million.
 
@@ -73,12 +73,26 @@ class GaussianProcess(Solver):
         kernel = entries[:-1, :-1] - entries[:-1, -1:] - entries[-1:, :-1] + entries[-1, -1]
         variance = float(np.diag(kernel).mean())
         kernel = (kernel + kernel.T) / (2 * variance) + _CONSTANT
-        fit = partial(ridge_with_left_out, kernel, ridge=self.noise)
-        coefficients, left_out, mean = around_mean(fit, samples.centered_labels(), samples.task == "numbers")
+        fit, targets = partial(ridge_with_left_out, kernel, ridge=self.noise), samples.centered_labels()
+        if samples.task == "numbers":
+            coefficients, left_out, mean = around_mean(fit, targets, True)
+            intercept = mean + _CONSTANT * coefficients.sum(axis=0)
+        else:
+            (coefficients, left_out), intercept = _without_intercept(fit, targets), 0
 
         sources, totals = np.zeros((samples.n_rows, samples.n_classes), dtype=np.float32), coefficients.sum(axis=0)
         sources[samples.labeled] = coefficients / variance
         sources -= totals / variance / samples.n_rows
         scores = filters.apply(shape, sources)
-        scores += mean + _CONSTANT * totals - scores.mean(axis=0, dtype=float)
+        scores += intercept - scores.mean(axis=0, dtype=float)
         return Solution(scores, left_out=left_out.copy, are_proportions=False)
+
+
+def _without_intercept(fit: RidgeFit, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients, and the leave-one-out scores less the intercept of the fit without that label.
+
+    Leaving a label out lowers its class's intercept. Where the labels lie far apart, that would outweigh all the rest.
+    """
+    found, left_out = fit(np.column_stack([targets, np.ones(len(targets))]))
+    coefficients, left_out = found[:, :-1], left_out[:, :-1]
+    return coefficients, left_out - _CONSTANT * (coefficients.sum(axis=0) - found[:, -1:] * (targets - left_out))

@@ -31,9 +31,16 @@ def test_the_gaussian_process_equals_its_dense_form(epsilon, power):
     kernel, targets = kernel / np.diag(kernel)[:12].mean() + 0.02, np.eye(3)[codes[:12]] - 1 / 3
     solver = make_solver("gaussian_process", epsilon=epsilon, power=power)
     found = solver.run(Graph.from_any(random_connected_graph(80)), Samples(None, codes, 3))
-    expected = KernelRidge(0.02, kernel="precomputed").fit(kernel[:12, :12], targets).predict(kernel[:, :12])
-    np.testing.assert_allclose(found.scores, expected, atol=0.005)
-    np.testing.assert_allclose(found.left_out(), refit_without_each(kernel[:12, :12], targets, 0.02), atol=0.005)
+
+    def without_intercept(rows):
+        scores = (
+            KernelRidge(0.02, kernel="precomputed").fit(kernel[rows][:, rows], targets[rows]).predict(kernel[:, rows])
+        )
+        return scores - scores.mean(axis=0)
+
+    np.testing.assert_allclose(found.scores, without_intercept(np.arange(12)), atol=0.005)
+    refitted = [without_intercept(np.delete(np.arange(12), row))[row] for row in range(12)]
+    np.testing.assert_allclose(found.left_out(), refitted, atol=0.005)
 
 
 @pytest.mark.parametrize("kind", ["gaussian", "linear"])
