@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from threading import Lock
 from typing import Any, TypeVar
@@ -117,19 +117,20 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
         >>> map_threads(lambda rows: int(values[rows].sum()), row_chunks(6, row_size=1, chunk_size=3))
         [3, 12]
     """
-    pending = deque(enumerate(items))
+    pending = deque(enumerate(partial(function, item) for item in items))
     if len(pending) == 1:
-        return [function(pending[0][1])]
+        return [pending[0][1]()]
     results: dict[int, Result] = {}
 
+    # A cancelled helper stays in the queue of a busy pool, so `work` must keep neither the function nor a result alive.
     def work() -> None:
         try:
             while True:
                 try:
-                    position, item = pending.popleft()
+                    position, task = pending.popleft()
                 except IndexError:
                     return
-                results[position] = function(item)
+                results[position] = task()
         finally:
             # After an error or an interrupt the other threads stop too.
             pending.clear()
@@ -142,4 +143,4 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
-    return [results[position] for position in range(len(results))]
+    return [results.pop(position) for position in range(len(results))]

@@ -20,6 +20,8 @@ from graphssl.estimators.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
 
 # `update` keeps the weights until there are this many times as many labels as they were fitted to.
 _MOST_GROWTH = 1.5
+# On more rows one method keeps every core busy, and several at once would multiply the memory.
+_ROWS_FOR_SEVERAL = 100_000
 
 Stacking = Callable[[np.ndarray, np.ndarray, np.ndarray], Stack]
 """From the candidates' held-out scores, the positions of those rows and the prior weights to a stack."""
@@ -55,11 +57,14 @@ class Blend:
     ) -> None:
         labels = Labels(job.samples, given_shares)
         candidates = [Candidate(method, labels) for method in methods]
+        self._n_rows = job.samples.n_rows
         self._pool, self._n_tried = _identities(candidates), len(job.samples.labeled)
         self.folds, prior = folds_to_hide(job.samples, ENOUGH_TO_WEIGH), np.array([each.prior for each in candidates])
         rows, first_rows = rows_of(self.folds), rows_of(self.folds[:1])
         with progress.bar("Trying candidates", len(candidates)) as bar, single_threaded_blas():
-            first = _in_turns(candidates, lambda candidate: (candidate.held_out(self.folds[:1]), bar.update())[0])
+            first = _in_turns(
+                self._n_rows, candidates, lambda candidate: (candidate.held_out(self.folds[:1]), bar.update())[0]
+            )
             is_hopeless = stacking(np.array(first), first_rows, prior).is_hopeless()
             kept = [at for at, candidate in enumerate(candidates) if candidate.has_closed_form or not is_hopeless[at]]
             held_out = np.concatenate(
@@ -100,7 +105,7 @@ class Blend:
     def scores(self, ensemble: Ensemble | None) -> Iterator[tuple[np.ndarray, float]]:
         """Yield each member's scores of all rows with its weight. Each joins the ensemble."""
         with single_threaded_blas():
-            _in_turns([member for member, _ in self.members], Candidate.solve)
+            _in_turns(self._n_rows, [member for member, _ in self.members], Candidate.solve)
         for member, weight in self.members:
             scores = member.scores()
             if ensemble is not None:
@@ -117,7 +122,9 @@ class Blend:
         folds = self.folds[1:]
         parts = [[folds] if each.has_closed_form or not folds else [[fold] for fold in folds] for each in candidates]
         tasks = [(each, part) for each, own in zip(candidates, parts, strict=True) for part in own]
-        found = iter(_in_turns(tasks, lambda task: task[0].held_out(task[1]), lambda task: _turn(task[0], task[1])))
+        found = iter(
+            _in_turns(self._n_rows, tasks, lambda task: task[0].held_out(task[1]), lambda task: _turn(task[0], task[1]))
+        )
         return np.array([np.vstack([next(found) for _ in own]) for own in parts])
 
 
@@ -141,10 +148,13 @@ def _turn(candidate: Candidate, folds: Any = None) -> Hashable:
     return object() if is_alone else candidate.view
 
 
-def _in_turns(tasks: Sequence[Any], work: Callable[[Any], Any], turn: Callable[[Any], Hashable] = _turn) -> list[Any]:
+def _in_turns(
+    n_rows: int, tasks: Sequence[Any], work: Callable[[Any], Any], turn: Callable[[Any], Hashable] = _turn
+) -> list[Any]:
     """Do the tasks on all threads, and return their results in order."""
     groups: dict[Hashable, list[int]] = {}
     for position, task in enumerate(tasks):
         groups.setdefault(turn(task), []).append(position)
-    found = map_threads(lambda group: [(at, work(tasks[at])) for at in group], groups.values())
+    batches = groups.values() if n_rows <= _ROWS_FOR_SEVERAL else [range(len(tasks))]
+    found = map_threads(lambda group: [(at, work(tasks[at])) for at in group], batches)
     return [result for _, result in sorted(chain.from_iterable(found), key=lambda pair: pair[0])]

@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+import weakref
 
 import dask.array as da
 import networkx as nx
@@ -170,3 +171,20 @@ def test_a_hopeless_candidate_is_solved_for_one_fold_only():
     table = AutoGraphClassifier([("knn", Noise())]).fit(X, first(truth, 160)).candidates_
     assert Noise.calls == 2
     assert table.loc[table["method"].str.contains("Noise"), "weight"].tolist() == [0]
+
+
+def test_a_busy_pool_keeps_nothing_of_a_finished_call_alive():
+    both_busy = threading.Barrier(2, timeout=60)
+
+    def is_freed(_):
+        both_busy.wait()
+        array = np.zeros(3)
+        alive = weakref.ref(array)
+        map_threads(array.view, [float, float])
+        del array
+        found = alive() is None
+        both_busy.wait()
+        return found
+
+    with using_threads(2):
+        assert map_threads(is_freed, range(2)) == [True, True]
