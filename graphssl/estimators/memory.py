@@ -29,7 +29,7 @@ class Footprint(NamedTuple):
         return n_rows * (self.of_graphs + n_outputs * (self.of_class if task == "classes" else self.of_tag))
 
 
-AUTOMATIC = Footprint(2000, 55, 85)
+AUTOMATIC = Footprint(2400, 55, 85)
 
 
 def of_one_graph(n_neighbors: int) -> Footprint:

@@ -65,7 +65,7 @@ def test_a_job_past_a_memory_cap_is_refused_before_any_search(monkeypatch):
     before = process.rlimit(psutil.RLIMIT_AS)
     process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 500_000_000, before[1]))
     try:
-        for make, size in (graphssl.AutoGraphClassifier, "2.2"), (graphssl.GraphClassifier, "0.8"):
+        for make, size in (graphssl.AutoGraphClassifier, "2.4"), (graphssl.GraphClassifier, "0.8"):
             with pytest.raises(ValueError, match=f"100 classes needs about {size} GB .* only 0.[45] GB more. Fit on a"):
                 make().fit(X, y)
     finally:
