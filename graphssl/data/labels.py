@@ -82,10 +82,15 @@ def encode_labels(
     return encoding.encode(labels), encoding
 
 
+def possible_markers(unlabeled: object) -> tuple[object, ...]:
+    """The values that may mark an unlabelled row: the usual ones for `"auto"`, or else the given one."""
+    return _USUAL_MARKERS if isinstance(unlabeled, str) and unlabeled == "auto" else (unlabeled,)
+
+
 def has_unlabeled(y: Any, unlabeled: Any = "auto") -> bool:
     """Whether any entry is blank or may be the marker of an unlabelled row."""
     positions, values = distinct_labels(as_label_array(y))
-    markers = _USUAL_MARKERS if isinstance(unlabeled, str) and unlabeled == "auto" else (unlabeled,)
+    markers = possible_markers(unlabeled)
     return bool((positions < 0).any()) or any(is_unlabeled(value, mark) for value in values for mark in markers)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphssl.data.labels import as_label_array, distinct_labels, is_unlabeled, sorted_classes
+from graphssl.data.labels import as_label_array, distinct_labels, is_unlabeled, possible_markers, sorted_classes
 from graphssl.data.target_kinds import TAG_SEPARATORS, tag_list
 
 NO_TAGS = "no tags"
@@ -86,7 +86,7 @@ def read_tags(
     """
     if y is None:
         return y, None
-    markers = (-1, -100) if isinstance(unlabeled, str) and unlabeled == "auto" else (unlabeled,)
+    markers = possible_markers(unlabeled)
     rows: Any = list(y.values()) if isinstance(y, Mapping) else y
     if hasattr(rows, "null_count") and not hasattr(rows, "columns"):
         rows = rows.to_pylist() if hasattr(rows, "to_pylist") else rows.to_list()

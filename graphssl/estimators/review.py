@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from scipy import linalg
 
-from graphssl._utils.arrays import Features, is_dask_array
+from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.parameters import check_integer
 from graphssl.data.samples import Samples
 from graphssl.estimators.model import Knowledge, Model
@@ -93,7 +93,7 @@ def _region_centers(graph: Graph, reached: np.ndarray) -> np.ndarray:
 
 
 def correlations(points: Features, metric: str) -> np.ndarray:
-    neighbors = NeighborSearch(points.compute() if is_dask_array(points) else points).neighbors(10, metric)
+    neighbors = NeighborSearch(in_memory(points)).neighbors(10, metric)
     graph = Graph.from_neighbors(neighbors, neighbor_weights(neighbors), "mean")
     kernel = GraphFilters(graph).among(Shape(), np.arange(graph.n_vertices))[:-1, :-1]
     deviations = np.sqrt(np.diag(kernel))

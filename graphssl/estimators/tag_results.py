@@ -135,8 +135,9 @@ class TagResults(DropsCaches):
             + " The predictions are not clearly better than that." * bool(1 - high <= constant)
         )
         yield from self.model.describe_coverage("Their tags may be far worse.")
-        commonest = np.argsort(-self.shares, kind="stable")
-        yield f"Shares of the rows (estimated): {listed([f'{tags[at]} {self.shares[at]:.0%}' for at in commonest])}."
+        shares = self.shares
+        commonest = np.argsort(-shares, kind="stable")
+        yield f"Shares of the rows (estimated): {listed([f'{tags[at]} {shares[at]:.0%}' for at in commonest])}."
         counts, tested = self._given.sum(axis=0), truth.sum(axis=0)
         weak = [at for at in commonest if 2 * right[at] < tested[at] and counts[at] > 1]
         if weak:

@@ -139,11 +139,6 @@ class RowHashes:
         return matches
 
 
-def matching_rows(queries: Features, features: Features) -> np.ndarray:
-    """For each query the first row of the features that equals it, or -1."""
-    return RowHashes(features).matching(queries)
-
-
 def _take_in_order(counts: np.ndarray, total: np.ndarray | int) -> np.ndarray:
     """Cut each row of counts where its running sum reaches the total."""
     return np.clip(total - (np.cumsum(counts, axis=1) - counts), 0, counts)

@@ -78,7 +78,7 @@ class BaggedTrees:
         return cls(trees, scaler, votes / np.maximum(n_votes, 1))
 
     def __getstate__(self) -> bytes:
-        # Small trees are mostly padding and repeated numbers, and shrink about tenfold.
+        # Small trees are mostly padding and repeated numbers, which compress well.
         return zlib.compress(pickle.dumps(vars(self)))
 
     def __setstate__(self, state: bytes) -> None:
