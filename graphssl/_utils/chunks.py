@@ -144,3 +144,8 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> li
             if not helper.cancel():
                 helper.result()
     return [results.pop(position) for position in range(len(results))]
+
+
+def side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    """Run different jobs on several threads, and return their results in order."""
+    return map_threads(lambda job: job(), jobs)

@@ -208,9 +208,8 @@ def _ranks(is_own: np.ndarray, solver: Solver, graph: Graph, samples: Samples, q
     labeled, closeness = samples.labeled, np.zeros(is_own.shape)
     if solver.uses_graph:
         for chunk in row_chunks(len(is_own), samples.n_rows, _SCORES_AT_ONCE):
-            sources = np.zeros((samples.n_rows, len(question.rows[chunk])), dtype=np.float32)
-            sources[question.rows[chunk], np.arange(sources.shape[1])] = 1
-            closeness[chunk] = filters_of(graph).apply(Shape(), sources)[labeled].T
+            rows, column_of = np.unique(question.rows[chunk], return_inverse=True)
+            closeness[chunk] = filters_of(graph).apply(Shape(), rows, np.eye(len(rows)))[labeled].T[column_of]
     else:
         found = nearest_rows(question.points, samples.features[labeled], len(labeled), "auto", "exact")
         np.put_along_axis(closeness, found.indices, -found.distances, axis=1)

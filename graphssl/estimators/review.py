@@ -95,7 +95,7 @@ def _region_centers(graph: Graph, reached: np.ndarray) -> np.ndarray:
 def correlations(points: Features, metric: str) -> np.ndarray:
     neighbors = NeighborSearch(in_memory(points)).neighbors(10, metric)
     graph = Graph.from_neighbors(neighbors, neighbor_weights(neighbors), "mean")
-    kernel = GraphFilters(graph).among(Shape(), np.arange(graph.n_vertices))[:-1, :-1]
+    kernel = GraphFilters(graph).among(Shape(), np.arange(graph.n_vertices))
     deviations = np.sqrt(np.diag(kernel))
     return kernel / deviations / deviations[:, None]
 

@@ -8,10 +8,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.polynomial.chebyshev import chebinterpolate
 
-from graphssl._utils.chunks import row_chunks, single_threaded_blas
+from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
 from graphssl.graph import Graph
 from graphssl.graph.ordered import ordered_laplacian
-from graphssl.linalg.blocks import MAX_WIDTH, Product, new_block, scale_and_add
+from graphssl.linalg.blocks import MAX_WIDTH, Product, new_block
+from graphssl.linalg.ordering import positions_in
 
 # Smaller terms are lost in float32.
 _FINEST = 1e-8
@@ -38,80 +39,81 @@ class GraphFilters:
 
     def __init__(self, graph: Graph) -> None:
         self._found: dict[Shape, tuple[np.ndarray, np.ndarray]] = {}
-        self._order, shifted = ordered_laplacian(graph, -1, np.float32)
-        self._position = np.empty_like(self._order)
-        self._position[self._order] = np.arange(len(self._order))
-        self._product = Product(shifted, np.float32)
-        roots = graph.root_degrees()[self._order]
+        self._row_means: dict[Shape, np.ndarray] = {}
+        order, shifted = ordered_laplacian(graph, -1, np.float32)
+        self._position, self._product = positions_in(order), Product(shifted, np.float32)
+        roots = graph.root_degrees()
         # A barely attached vertex would otherwise have a huge variance.
         self._scale = (1 / np.maximum(roots / np.median(roots), 0.1)).astype(np.float32)[:, None]
 
     def among(self, shape: Shape, rows: np.ndarray) -> np.ndarray:
-        """Return the kernel matrix of these sorted rows. An extra last row and column stand for the mean of all rows.
+        """Return the kernel matrix of these sorted rows.
 
         The last matrix of each shape is kept, so that more labels cost only their own columns.
         """
         known, kernel = self._found.get(shape, (rows[:0], np.zeros((1, 1))))
-        is_known = np.isin(rows, known)
-        at = np.r_[np.searchsorted(known, rows) * is_known, len(known)]
+        is_new = ~np.isin(rows, known)
+        at = np.where(is_new, 0, np.searchsorted(known, rows))
         kernel = kernel[np.ix_(at, at)]
-        if is_known.all():
+        if not is_new.any():
             return kernel
-        asked, usual, new = shape.coefficients(), Shape().coefficients(), np.r_[np.flatnonzero(~is_known), len(rows)]
+        asked, usual = shape.coefficients(), Shape().coefficients()
         # A longer recurrence also computes every term of the default kernel.
-        with_usual = len(asked) > len(usual) and not is_known.any()
+        with_usual = len(asked) > len(usual) and is_new.all()
         coefficients = np.array([asked, np.pad(usual, (0, len(asked) - len(usual)))] if with_usual else [asked])
-        columns = self._columns(coefficients, rows, rows[~is_known])
-        kernel[new] = columns[0].T
-        kernel[:, new] = columns[0]
+        columns = self._columns(coefficients.astype(np.float32), rows, rows[is_new])
+        kernel[is_new] = columns[0].T
+        kernel[:, is_new] = columns[0]
         self._found |= {shape: (rows, kernel.copy())} | ({Shape(): (rows, columns[1])} if with_usual else {})
         return kernel
 
     def _columns(self, coefficients: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """For each polynomial the kernel between the rows and the columns, both followed by the mean of all rows."""
-        coefficients = coefficients.astype(np.float32)
-        n_rows, at, starts = len(self._order), self._position[rows], self._position[columns]
-        kernels = np.empty((len(coefficients), len(rows) + 1, len(columns) + 1))
+        """For each polynomial, the kernel between the rows and the columns."""
+        at, kernels = self._position[rows], np.empty((len(coefficients), len(rows), len(columns)))
 
         def compute(chunk: slice) -> None:
-            sources, width = starts[chunk], chunk.stop - chunk.start
-            block = new_block(n_rows, width, np.float32)
-            block[sources, np.arange(len(sources))] = self._scale[sources, 0]
-            if len(sources) < width:
-                block[:, width - 1] = self._scale[:, 0] / n_rows
-            terms, means = [], []
-            for term in islice(self._terms(block), coefficients.shape[1]):
-                terms.append(term[at, :width])
-                if len(sources) < width:
-                    means.append(np.einsum("i,i", term[:, width - 1], self._scale[:, 0], dtype=float) / n_rows)
-            kernels[:, :-1, chunk] = np.tensordot(coefficients, terms, 1) * self._scale[at]
-            if means:
-                kernels[:, -1, -1] = coefficients @ means
+            sources = columns[chunk]
+            block = new_block(len(self._position), len(sources), np.float32)
+            block[self._position[sources], np.arange(len(sources))] = self._scale[sources, 0]
+            terms = [term[at, : len(sources)] for term in islice(self._terms(block), coefficients.shape[1])]
+            kernels[:, :, chunk] = np.tensordot(coefficients, terms, 1) * self._scale[rows]
 
+        # Threads that share one product wait for each other at every term, so small blocks get a thread each.
+        chunks = row_chunks(len(columns), 1, MAX_WIDTH)
         with single_threaded_blas():
-            for chunk in row_chunks(len(columns) + 1, 1, MAX_WIDTH):
-                compute(chunk)
-        kernels[:, -1, :-1] = kernels[:, np.searchsorted(rows, columns), -1]
+            for at_once in row_chunks(len(chunks), len(self._position)):
+                map_threads(compute, chunks[at_once])
         return kernels
 
-    def apply(self, shape: Shape, values: np.ndarray) -> np.ndarray:
-        """The product of the kernel with these columns, by the same polynomial as `among`."""
-        return self._apply(shape.coefficients(), values, shape.tol / 100)
+    def row_means(self, shape: Shape) -> np.ndarray:
+        """The mean of each row of the kernel, as a column."""
+        if shape not in self._row_means:
+            n_rows = len(self._position)
+            self._row_means[shape] = self.apply(shape, np.arange(n_rows), np.full((n_rows, 1), 1 / n_rows))
+        return self._row_means[shape]
 
-    def apply_precisely(self, shape: Shape, values: np.ndarray, tol: float) -> np.ndarray:
+    def apply(self, shape: Shape, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """K[:, rows] @ values for distinct rows, by the same polynomial as `among`."""
+        return self._apply(shape.coefficients(), rows, values, shape.tol / 100)
+
+    def apply_precisely(self, shape: Shape, rows: np.ndarray, values: np.ndarray, tol: float) -> np.ndarray:
         """As `apply`, with a longer polynomial that ends where its terms fall below `tol` times the first."""
-        return self._apply(shape._replace(tol=_FINEST).coefficients(), values, tol)
+        return self._apply(shape._replace(tol=_FINEST).coefficients(), rows, values, tol)
 
-    def _apply(self, coefficients: np.ndarray, values: np.ndarray, tol: float) -> np.ndarray:
-        n_terms = np.flatnonzero(np.abs(coefficients) > tol * coefficients[0])[-1] + 1
-        result = np.empty(values.shape, dtype=np.float32)
+    def _apply(self, coefficients: np.ndarray, rows: np.ndarray, values: np.ndarray, tol: float) -> np.ndarray:
+        """Clenshaw's recurrence (1955), b_j = c_j v + 2x b_(j+1) − b_(j+2), which adds to the given rows only."""
+        last = np.flatnonzero(np.abs(coefficients) > tol * coefficients[0])[-1]
+        at, result = self._position[rows], np.empty((len(self._position), values.shape[1]), np.float32)
         for columns in row_chunks(values.shape[1], 1, MAX_WIDTH):
-            width = columns.stop - columns.start
-            block, total = (new_block(len(values), width, np.float32) for _ in range(2))
-            block[:, :width] = values[self._order, columns] * self._scale
-            for coefficient, term in zip(coefficients[:n_terms], self._terms(block), strict=False):
-                scale_and_add(coefficient, term, 1, total)
-            result[self._order, columns] = total[:, :width] * self._scale
+            sources = (values[:, columns] * self._scale[rows]).astype(np.float32)
+            width = sources.shape[1]
+            current, later = (new_block(len(result), width, np.float32) for _ in range(2))
+            for j in range(last, -1, -1):
+                if j < last:
+                    self._product(current, later, later, 2 if j else 1, -1)
+                    current, later = later, current
+                current[at, :width] += float(coefficients[j]) * sources
+            np.multiply(current.take(self._position, axis=0)[:, :width], self._scale, out=result[:, columns])
         return result
 
     def _terms(self, block: np.ndarray) -> Iterator[np.ndarray]:

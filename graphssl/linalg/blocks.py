@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from graphssl._utils.chunks import map_threads
+from graphssl._utils.chunks import map_threads, n_threads
 from graphssl.linalg.compiled import compiled_loop
+from graphssl.linalg.compiled.plain import GROUP_BITS
 
 MAX_WIDTH = 16
 """The most right-hand sides in one block."""
 
 _WORK_FOR_A_THREAD = 1 << 20
-_MAX_PARTS = 16
 # `dtype.name` takes longer than a small product does.
 _TYPE_NAMES = {4: "float32", 8: "float64"}
 
@@ -62,12 +62,13 @@ def _run(name: str, a: Any, b: Any, blocks: list[np.ndarray], others: list[np.nd
     function = compiled_loop("blocks.ll", name, _TYPE_NAMES[dtype.itemsize], width)
     factors = np.empty((2, width), dtype)
     factors[0], factors[1] = a, b
-    # The split into parts does not depend on the number of cores, so the rounding is the same on any number.
-    n_parts = min(n_rows, _MAX_PARTS, 1 << (work * max(width, 4) // _WORK_FOR_A_THREAD // 2).bit_length())
-    sums = np.zeros((n_parts, width))
+    # Each part sums whole groups of rows, so the rounding is the same on any number of cores.
+    sums = np.zeros((-(-n_rows >> GROUP_BITS), width))
+    n_parts = min(len(sums), n_threads(), 1 + work * max(width, 4) // _WORK_FOR_A_THREAD // 2)
 
     def run_part(part: int) -> None:
-        function(n_rows * part // n_parts, n_rows * (part + 1) // n_parts, sums[part], factors, *blocks, *others)
+        start, stop = (len(sums) * end // n_parts << GROUP_BITS for end in (part, part + 1))
+        function(start, min(stop, n_rows), sums, factors, *blocks, *others)
 
     map_threads(run_part, range(n_parts))
     return sums.sum(axis=0)

@@ -28,12 +28,18 @@ def local_order(matrix: sparse.csr_array, known: np.ndarray | None = None) -> np
     return order
 
 
+def positions_in(order: np.ndarray) -> np.ndarray:
+    """Each row's place in the order."""
+    positions = np.empty_like(order)
+    positions[order] = np.arange(len(order))
+    return positions
+
+
 def reordered(matrix: sparse.csr_array, order: np.ndarray) -> sparse.csr_array:
     """The matrix with its rows and its columns in its `local_order`."""
     if len(order) <= _ROWS_THAT_FIT_THE_CACHE:
         return matrix
-    position = np.empty(len(order), matrix.indices.dtype)
-    position[order] = np.arange(len(order))
+    position = positions_in(order).astype(matrix.indices.dtype, copy=False)
     starts = np.zeros_like(matrix.indptr)
     np.cumsum(np.diff(matrix.indptr)[order], out=starts[1:])
     data, indices = np.empty(matrix.nnz, matrix.dtype), np.empty(matrix.nnz, position.dtype)

@@ -5,7 +5,6 @@ target recall. If no setting reaches it, the search is exact. The queries decide
 in any company.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -14,12 +13,13 @@ import numpy as np
 
 from graphssl import progress
 from graphssl._utils.caches import rebuildable
-from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
+from graphssl._utils.chunks import map_threads, row_chunks, side_by_side, single_threaded_blas
 from graphssl.linalg.pca import principal_axes, sample_rows
 from graphssl.neighbors.cells import Cells, batch_size, fit_centers, homes, nearest_centers
 from graphssl.neighbors.distances import Frame, candidate_distances, rerank
-from graphssl.neighbors.exact import exact_search, require_affordable
+from graphssl.neighbors.exact import exact_search, exact_search_by_projection, require_affordable
 from graphssl.neighbors.lists import MISSING, Found
+from graphssl.neighbors.shortlists import compile_search
 
 TARGET_RECALL = 0.98
 
@@ -139,15 +139,13 @@ class ApproximateIndex:
         return self._fitted.plans[depth]
 
     def _tune(self, depth: int) -> Plan | None:
-        data, checked = self._data, self._checked
+        data, checked, widths = self._data, self._checked, (*self._components, self._data.shape[1])
         if self._truth[0].shape[1] <= depth:
-            # Finding the principal axes uses only one core, so the sample's exact search runs at the same time.
-            jobs: list[Callable[[], Any]] = [partial(exact_search, data[checked], data, depth + 1), self._fit_axes]
-            self._truth = map_threads(lambda job: job(), jobs)[0]
+            self._truth = self._true_neighbors(depth + 1, widths[0])
         # A row always finds itself, which must not count towards the recall.
         true_indices, radii = self._truth[0][:, 1 : depth + 1], self._truth[1][:, depth, None]
         usual_radii = tuple(np.quantile(self._truth[1][:, 1 : depth + 1], _USUAL_SHARE, axis=0).tolist())
-        for n_components in (*self._components, data.shape[1]):
+        for n_components in widths:
             cells = self._cells_on(n_components)
             levels, points = self._fitted.cells[n_components][0], cells.points[checked]
             coverage = _PROJECTED_COVERAGE if n_components in self._components else _CELL_COVERAGE
@@ -167,6 +165,18 @@ class ApproximateIndex:
                 del self._cells[n_components], self._fitted.cells[n_components]
         return None
 
+    def _true_neighbors(self, k: int, n_components: int) -> tuple[np.ndarray, np.ndarray]:
+        """The exact neighbours of the checked rows. k-means seldom needs every core, so it runs meanwhile."""
+        data, checked, points = self._data, self._checked, self._points_on(n_components)
+
+        def search() -> tuple[np.ndarray, np.ndarray]:
+            if not self._components:
+                return exact_search(data[checked], data, k)
+            scale = 1 if self._frame.is_needless else self._frame.scale
+            return exact_search_by_projection(data, points, scale, checked, k)
+
+        return side_by_side(partial(self._cells_on, n_components, points), search)[1]
+
     @rebuildable
     def _checked(self) -> np.ndarray:
         count = min(_CHECKED_WIDE_ROWS if self._components else _CHECKED_ROWS, len(self._data))
@@ -176,14 +186,18 @@ class ApproximateIndex:
     def _frame(self) -> Frame:
         return Frame.around(self._data)
 
-    def _fit_axes(self) -> None:
+    def _points_on(self, n_components: int) -> np.ndarray:
+        if n_components in self._cells:
+            return self._cells[n_components].points
         if self._components and self._fitted.axes is None:
             rows = self._frame.place(sample_rows(self._data, self._seed + 1)[::2])
-            self._fitted.axes = principal_axes(rows, self._components[-1])
+            # Each of these uses only one core.
+            self._fitted.axes = side_by_side(partial(principal_axes, rows, self._components[-1]), compile_search)[0]
+        return self._embedded(self._data, n_components, np.float32)
 
-    def _cells_on(self, n_components: int) -> Cells:
+    def _cells_on(self, n_components: int, points: np.ndarray | None = None) -> Cells:
         if n_components not in self._cells:
-            points = self._embedded(self._data, n_components, np.float32)
+            points = self._points_on(n_components) if points is None else points
             if n_components not in self._fitted.cells:
                 levels = fit_centers(points, np.random.default_rng([self._seed, n_components]))
                 self._fitted.cells[n_components] = levels, homes(levels, points)

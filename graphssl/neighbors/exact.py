@@ -18,6 +18,9 @@ TREE_COLUMNS = 8
 MAX_WORK = 1e14
 
 _SPARE_CANDIDATES = 4
+# Longer lists would cost more than comparing all columns does.
+_PROJECTED_CANDIDATES = (200, 600, 2000)
+_PROJECTION_ERROR = 1e-3
 # For fewer queries, copying float64 rows to float32 costs about as much as it saves.
 _QUERIES_WORTH_A_COPY = 512
 
@@ -116,6 +119,26 @@ def exact_search(queries: np.ndarray, data: np.ndarray, k: int) -> tuple[np.ndar
     n_blocks = n_threads() * -(-len(queries) // (n_threads() * int(np.clip((1 << 17) // data.shape[1], 256, 1024))))
     with progress.bar("Searching neighbours", len(queries)) as bar:
         map_threads(search, row_chunks(len(queries), 1, max(32, -(-len(queries) // max(n_blocks, 1)))))
+    return indices, distances
+
+
+def exact_search_by_projection(
+    data: np.ndarray, points: np.ndarray, scale: float, rows: np.ndarray, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `exact_search` for some rows of the data, given `points`: `scale` times its orthogonal projection.
+
+    A projection shortens every distance. So once the next nearest point lies beyond a row's k-th neighbour so far, no
+    other row can be nearer (Seidl and Kriegel, "Optimal multi-step k-nearest neighbor search", 1998).
+    """
+    indices, distances = np.empty((len(rows), k), np.int32), np.empty((len(rows), k))
+    in_doubt = np.arange(len(rows))
+    for count in _PROJECTED_CANDIDATES:
+        if len(in_doubt) and k < count < len(data):
+            candidates, bounds = exact_search(points[rows[in_doubt]], points, count)
+            indices[in_doubt], distances[in_doubt] = rerank(data[rows[in_doubt]], data, candidates, k)
+            in_doubt = in_doubt[bounds[:, -1] <= (1 + _PROJECTION_ERROR) * scale * distances[in_doubt, -1]]
+    if len(in_doubt):
+        indices[in_doubt], distances[in_doubt] = exact_search(data[rows[in_doubt]], data, k)
     return indices, distances
 
 

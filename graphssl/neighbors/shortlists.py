@@ -1,5 +1,7 @@
 """The nearest points that each query has met so far. The exact and the approximate search both fill these lists."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from graphssl.linalg.blocks import new_block
@@ -10,6 +12,11 @@ Groups = tuple[np.ndarray, np.ndarray]
 """Positions sorted by cell, and where each cell's positions start, as in a CSR matrix."""
 
 _VECTOR_BYTES = 64
+
+
+def compile_search(dtype: str = "float32") -> Callable[..., None]:
+    """The search's inner loop. The first call loads the compiler, which takes about a tenth of a second."""
+    return compiled_loop("nearest.ll", "keep_nearest", dtype, _VECTOR_BYTES // np.dtype(dtype).itemsize)
 
 
 class Shortlists:
@@ -43,8 +50,7 @@ class Shortlists:
         points = np.ascontiguousarray(points, queries.dtype)
         groups = [np.ascontiguousarray(array, np.int32) for array in (*askers, *members)]
         sizes = len(members[1]) - 1, queries.shape[1], self.rows.shape[1], first_row
-        keep_nearest = compiled_loop("nearest.ll", "keep_nearest", queries.dtype.name, self._panel.shape[1])
-        keep_nearest(*sizes, queries, *groups[:2], points, *groups[2:], self._panel, *self._lists)
+        compile_search(queries.dtype.name)(*sizes, queries, *groups[:2], points, *groups[2:], self._panel, *self._lists)
 
     def offer_all(self, points: np.ndarray, first_row: int = 0) -> None:
         """Offer every point to every query."""

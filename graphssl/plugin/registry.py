@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 Plugin = TypeVar("Plugin", bound=type)
 
 _DISTRIBUTION = "graphssl-learn"
+# Listing entry points reads every installed package's metadata, so both registries share one list.
+_installed = cache(entry_points)
 
 
 class PluginError(ValueError):
@@ -75,7 +77,7 @@ class Registry:
     @cached_property
     def _entry_points(self) -> dict[str, list[EntryPoint]]:
         by_name: dict[str, list[EntryPoint]] = {}
-        for entry in entry_points(group=f"graphssl.{self.kind}s"):
+        for entry in _installed().select(group=f"graphssl.{self.kind}s"):
             by_name.setdefault(entry.name, []).append(entry)
         return by_name
 

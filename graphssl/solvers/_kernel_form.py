@@ -26,7 +26,7 @@ class KernelForm:
 
     @cached_property
     def _among_labels(self) -> np.ndarray:
-        return self._filters.among(self._shape, self._samples.labeled)[:-1, :-1]
+        return self._filters.among(self._shape, self._samples.labeled)
 
     def left_out(self) -> np.ndarray:
         """Each labelled row's scores without its own label."""
@@ -37,12 +37,12 @@ class KernelForm:
         """Every row's scores, or None if a few steps of iterative refinement do not match the labels to `tol`."""
         samples, labeled = self._samples, self._samples.labeled
         targets = samples.centered_labels()
-        scores, sources = np.zeros((2, samples.n_rows, samples.n_classes), dtype=np.float32)
+        scores = np.zeros((samples.n_rows, samples.n_classes), dtype=np.float32)
         kernel, residual, size = self._among_labels.copy(), targets, 1.0
         for _ in range(_REFINEMENTS):
-            sources[labeled] = step = np.linalg.solve(kernel, residual)
+            step = np.linalg.solve(kernel, residual)
             # A smaller correction needs less precision. The factor 10 protects the small scores far from the labels.
-            scores += self._filters.apply_precisely(self._shape, sources, tol / size / 10)
+            scores += self._filters.apply_precisely(self._shape, labeled, step, tol / size / 10)
             residual = targets - scores[labeled]
             size = float(np.linalg.norm(residual) / np.linalg.norm(targets))
             if size <= tol:

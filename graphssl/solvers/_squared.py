@@ -12,6 +12,7 @@ from graphssl.linalg.blocks import Product, new_block, scale_and_add
 from graphssl.linalg.conjugate_gradients import Operator, conjugate_gradients
 from graphssl.linalg.entries import map_entries
 from graphssl.linalg.multigrid import DIRECT_ROWS, Multigrid
+from graphssl.linalg.ordering import positions_in
 
 # float32 halves the memory traffic. It is precise enough if the condition number, about 1/ε², is moderate.
 _FLOAT32_SHIFT = 0.02
@@ -36,8 +37,7 @@ def solve_squared(
     low, high = shifts
     dtype = np.float32 if low >= _FLOAT32_SHIFT and tol >= _FLOAT32_TOL else np.float64
     order, matrix = ordered_laplacian(graph, low, dtype)
-    position = np.empty_like(order)
-    position[order] = np.arange(len(order))
+    position = positions_in(order)
     held = position[fixed_rows]
     scale = np.abs(fixed_values).max() or 1.0
     # The operator and the preconditioner take turns, so one block holds the intermediate result of both.

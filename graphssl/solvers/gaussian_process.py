@@ -68,9 +68,9 @@ class GaussianProcess(Solver):
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         filters, shape = filters_of(graph), Shape(self.epsilon, self.power, self.tol)
-        entries = filters.among(shape, samples.labeled)
+        labeled, means = samples.labeled, filters.row_means(shape)
         # Centring keeps the nearly constant eigenvector from dominating the kernel.
-        kernel = entries[:-1, :-1] - entries[:-1, -1:] - entries[-1:, :-1] + entries[-1, -1]
+        kernel = filters.among(shape, labeled) - means[labeled] - means[labeled].T + means.mean(dtype=float)
         variance = float(np.diag(kernel).mean())
         kernel = (kernel + kernel.T) / (2 * variance) + _CONSTANT
         fit, targets = partial(ridge_with_left_out, kernel, ridge=self.noise), samples.centered_labels()
@@ -80,10 +80,8 @@ class GaussianProcess(Solver):
         else:
             (coefficients, left_out), intercept = _without_intercept(fit, targets), 0
 
-        sources, totals = np.zeros((samples.n_rows, samples.n_classes), dtype=np.float32), coefficients.sum(axis=0)
-        sources[samples.labeled] = coefficients / variance
-        sources -= totals / variance / samples.n_rows
-        scores = filters.apply(shape, sources)
+        scores = filters.apply(shape, labeled, coefficients / variance)
+        scores -= means * (coefficients.sum(axis=0) / variance).astype(np.float32)
         scores += intercept - scores.mean(axis=0, dtype=float)
         return Solution(scores, left_out=left_out.copy, are_proportions=False)
 

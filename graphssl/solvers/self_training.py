@@ -26,6 +26,8 @@ _ANCHOR = 0.2
 # The exponent of the pull towards the expected class sizes. At 1 they would be forced, and at 0 a class could vanish.
 _PULL, _BALANCING_STEPS = 0.3, 8
 _SEEDS = 5
+# Differences below this share of the typical diffused score are within the rounding of the filter.
+_ROUNDING = 1e-3
 
 
 class SelfTraining(Solver):
@@ -170,10 +172,13 @@ def _diffused_labels(graph: Graph, samples: Samples, points: np.ndarray, weights
     sources = samples.one_hot().astype(np.float32)
     for code in np.flatnonzero(samples.class_counts == 0):
         sources[np.argsort(-(points @ weights[:, code]))[:_SEEDS], code] = 1
-    spread = filters_of(graph).apply(Shape(), sources / sources.sum(axis=0))
+    rows = np.flatnonzero(sources.any(axis=1))
+    spread = filters_of(graph).apply(Shape(), rows, sources[rows] / sources.sum(axis=0))
+    # Where the classes tie, only rounding is left after the centring, and that must not be scaled up.
+    least = _ROUNDING * np.abs(spread).mean() + 1e-30
     spread -= spread.mean(axis=0)
     spread -= spread.mean(axis=1, keepdims=True)
-    return spread / np.maximum(spread.std(axis=1, keepdims=True), 1e-30)
+    return spread / np.maximum(spread.std(axis=1, keepdims=True), least)
 
 
 def _balanced_softmax(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:

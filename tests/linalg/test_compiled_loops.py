@@ -6,12 +6,18 @@ import sys
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
+from graphssl._utils.chunks import using_threads
+from graphssl.linalg.blocks import Product
 from graphssl.linalg.compiled import compiled_loop, plain
+from graphssl.neighbors.distances import candidate_distances
 
 both_precisions = pytest.mark.parametrize("dtype", ["float32", "float64"])
 block_widths = pytest.mark.parametrize("width", [1, 3, 8, 13, 16])
-row_ranges = pytest.mark.parametrize(("n_rows", "start", "stop"), [(50, 0, 50), (50, 7, 31), (50, 9, 9), (0, 0, 0)])
+row_ranges = pytest.mark.parametrize(
+    ("n_rows", "start", "stop"), [(50, 0, 50), (2100, 1024, 2090), (9, 0, 0), (0, 0, 0)]
+)
 
 
 def both_forms(file, name, dtype, width):
@@ -43,7 +49,8 @@ def test_product(dtype, width, n_rows, start, stop, is_in_place):
     factors, x, y, out = (rng.normal(size=(height, width)).astype(dtype) for height in (2, 23, n_rows, n_rows))
     entries = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
     forms = both_forms("blocks.ll", "product", dtype, width)
-    assert_same_effect(forms, dtype, start, stop, np.ones(width), factors, x, y, y if is_in_place else out, *entries)
+    sums = np.ones((3, width))
+    assert_same_effect(forms, dtype, start, stop, sums, factors, x, y, y if is_in_place else out, *entries)
 
 
 @both_precisions
@@ -53,7 +60,7 @@ def test_scale_and_add(dtype, width, n_rows, start, stop):
     rng = np.random.default_rng(0)
     factors, x, y = (rng.normal(size=(height, width)).astype(dtype) for height in (2, n_rows, n_rows))
     forms = both_forms("blocks.ll", "scale_and_add", dtype, width)
-    assert_same_effect(forms, dtype, start, stop, np.ones(width), factors, x, y)
+    assert_same_effect(forms, dtype, start, stop, np.ones((3, width)), factors, x, y)
 
 
 @both_precisions
@@ -78,6 +85,24 @@ def test_squared_distances(dtype, n_columns, n_queries, n_candidates):
     forms = both_forms("distances.ll", "squared_distances", dtype, 16)
     out = np.full(candidates.shape, -1.0)
     assert_same_effect(forms, dtype, candidates.size, n_candidates, n_columns, queries, data, candidates, out)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-30, 1e-21, 1e-14, 1, 1e18, 1e30])
+def test_float32_distances_neither_overflow_nor_underflow(scale):
+    rows = (scale * np.random.default_rng(0).normal(size=(9, 70))).astype(np.float32)
+    found = candidate_distances(rows, rows, np.tile(np.arange(9), (9, 1)))
+    np.testing.assert_allclose(found, cdist(rows, rows), rtol=3e-7)
+
+
+def test_a_product_sums_the_same_on_any_number_of_threads():
+    rng = np.random.default_rng(0)
+    matrix = sparse.random_array((30_000, 30_000), density=4e-4, random_state=rng, format="csr")
+    x, sums = rng.normal(size=(30_000, 16)), []
+    for n_jobs in (1, 2, 3):
+        with using_threads(n_jobs):
+            sums.append(Product(matrix)(x, x, np.empty_like(x)))
+    np.testing.assert_allclose(sums[0], (matrix @ x * x).sum(axis=0))
+    np.testing.assert_array_equal(sums[1:], sums[:2])
 
 
 @pytest.mark.parametrize(("dtype", "width"), [("float32", 16), ("float64", 8)])

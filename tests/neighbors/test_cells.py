@@ -9,6 +9,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from graphssl.neighbors.cells import Cells, descend, fit_centers, homes, nearest_centers
+from graphssl.neighbors.exact import exact_search_by_projection
 
 
 @pytest.mark.parametrize("count", [1, 7, 200])
@@ -86,3 +87,14 @@ def test_a_forked_child_can_fit_after_its_parent():
     # With one thread OpenMP starts no pool, and could not hang.
     environment = os.environ | {"OMP_NUM_THREADS": "2"}
     subprocess.run([sys.executable, "-c", FIT_BEFORE_AND_AFTER_A_FORK], env=environment, check=True, timeout=120)
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 64])
+@pytest.mark.parametrize("noise", [0.01, 0.3, 3])
+def test_a_search_through_a_projection_is_exact_however_much_that_loses(noise, scale):
+    rng = np.random.default_rng(0)
+    data, rows = rng.normal(size=(3000, 24)) * np.r_[np.ones(4), np.full(20, noise)], np.arange(0, 3000, 100)
+    indices, distances = exact_search_by_projection(data, (scale * data[:, :4]).astype(np.float32), scale, rows, 11)
+    true = cdist(data[rows], data)
+    assert np.array_equal(indices, np.argsort(true, axis=1)[:, :11])
+    np.testing.assert_allclose(distances, np.sort(true, axis=1)[:, :11])

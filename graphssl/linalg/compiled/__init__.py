@@ -58,13 +58,15 @@ def _compile(file: str, dtype: str, width: int) -> tuple[Any, Any]:
     """Compile one .ll file. The cache keeps the engine alive, which keeps its machine code valid."""
     from llvmlite import binding as llvm
 
-    number, widen = {"float32": ("float", "fpext"), "float64": ("double", "bitcast")}[dtype]
+    number, integer, widen = {"float32": ("float", "i32", "fpext"), "float64": ("double", "i64", "bitcast")}[dtype]
     source = Template(files(__name__).joinpath(file).read_text(encoding="utf-8")).substitute(
         number=number,
         width=width,
         row=f"<{width} x {number}>",
         sums=f"<{width} x double>",
+        bits=f"<{width} x {integer}>",
         widen=widen,
+        group_bits=plain.GROUP_BITS,
         last_lane=width - 1,
         # Of two vectors side by side, the lanes that lie one before those of the second.
         lanes_before=f"<{', '.join(f'i32 {lane}' for lane in range(width - 1, 2 * width - 1))}>",

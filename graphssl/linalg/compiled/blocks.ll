@@ -1,6 +1,7 @@
 ; The two inner loops of conjugate gradients and multigrid. A row is one vector with an entry for each right-hand side.
+; Sums are kept for each group of 2^$group_bits rows. `start` is the first row of a group.
 
-; out[i] = a * (A x)[i] + b * y[i] for start <= i < stop, and sums = the sum of out[i] * y[i]. A is a CSR matrix.
+; out[i] = a * (A x)[i] + b * y[i] for start <= i < stop, and sums = the sums of out[i] * y[i]. A is a CSR matrix.
 define void @product(i64 %start, i64 %stop, ptr %sums, ptr %factors, ptr %x, ptr %y, ptr %out,
                      ptr %indptr, ptr %indices, ptr %data) {
 entry:
@@ -60,17 +61,21 @@ finish_row:
   store $row %result, ptr %out_at, align 4
   %pair = fmul $row %result, %y_i
   %wide = $widen $row %pair to $sums
-  %next_sum = fadd $sums %sum, %wide
+  %group = lshr i64 %i, $group_bits
+  %group_start = shl i64 %group, $group_bits
+  %is_first = icmp eq i64 %i, %group_start
+  %earlier = select i1 %is_first, $sums zeroinitializer, $sums %sum
+  %next_sum = fadd $sums %earlier, %wide
+  %sum_at = getelementptr [$width x double], ptr %sums, i64 %group
+  store $sums %next_sum, ptr %sum_at, align 4
   %done = icmp sge i64 %next_i, %stop
   br i1 %done, label %exit, label %row
 
 exit:
-  %last_sum = phi $sums [zeroinitializer, %entry], [%next_sum, %finish_row]
-  store $sums %last_sum, ptr %sums, align 4
   ret void
 }
 
-; y[i] = a * x[i] + b * y[i] for start <= i < stop, and sums = the sum of y[i] squared.
+; y[i] = a * x[i] + b * y[i] for start <= i < stop, and sums = the sums of y[i] squared.
 define void @scale_and_add(i64 %start, i64 %stop, ptr %sums, ptr %factors, ptr %x, ptr %y) {
 entry:
   %a = load $row, ptr %factors, align 4
@@ -92,14 +97,18 @@ row:
   store $row %result, ptr %y_at, align 4
   %square = fmul $row %result, %result
   %wide = $widen $row %square to $sums
-  %next_sum = fadd $sums %sum, %wide
+  %group = lshr i64 %i, $group_bits
+  %group_start = shl i64 %group, $group_bits
+  %is_first = icmp eq i64 %i, %group_start
+  %earlier = select i1 %is_first, $sums zeroinitializer, $sums %sum
+  %next_sum = fadd $sums %earlier, %wide
+  %sum_at = getelementptr [$width x double], ptr %sums, i64 %group
+  store $sums %next_sum, ptr %sum_at, align 4
   %next_i = add i64 %i, 1
   %done = icmp sge i64 %next_i, %stop
   br i1 %done, label %exit, label %row
 
 exit:
-  %last_sum = phi $sums [zeroinitializer, %entry], [%next_sum, %row]
-  store $sums %last_sum, ptr %sums, align 4
   ret void
 }
 

@@ -1,5 +1,6 @@
 ; out[i] = the squared distance between row i / n_candidates of the queries and row candidates[i] of the data, for
-; i < n_pairs, summed in double precision. A row is read as whole vectors, and then number by number.
+; i < n_pairs, in double precision. A row is read as whole vectors, and then number by number. Each lane of the vectors
+; is summed in the rows' own precision. If that overflows or may underflow, the whole row is read number by number.
 define void @squared_distances(i64 %n_pairs, i64 %n_candidates, i64 %n_columns,
                                ptr %queries, ptr %data, ptr %candidates, ptr %out) {
 entry:
@@ -28,7 +29,8 @@ pair:
 
 test_vector:
   %v = phi i64 [0, %pair], [%next_v, %add_vector]
-  %sums = phi $sums [zeroinitializer, %pair], [%next_sums, %add_vector]
+  %sums = phi $row [zeroinitializer, %pair], [%next_sums, %add_vector]
+  %bits = phi $bits [zeroinitializer, %pair], [%next_bits, %add_vector]
   %more_vectors = icmp slt i64 %v, %in_vectors
   br i1 %more_vectors, label %add_vector, label %reduce
 
@@ -40,19 +42,30 @@ add_vector:
   %later_part = getelementptr $number, ptr %later_row, i64 %v
   call void @llvm.prefetch.p0(ptr %later_part, i32 0, i32 3, i32 1)
   %differences = fsub $row %xs, %ys
-  %wides = $widen $row %differences to $sums
-  %squares = fmul contract $sums %wides, %wides
-  %next_sums = fadd contract $sums %sums, %squares
+  %squares = fmul contract $row %differences, %differences
+  %next_sums = fadd contract $row %sums, %squares
+  %difference_bits = bitcast $row %differences to $bits
+  %next_bits = or $bits %bits, %difference_bits
   %next_v = add i64 %v, $width
   br label %test_vector
 
 reduce:
-  %vector_sum = call reassoc double @llvm.vector.reduce.fadd.v${width}f64(double 0.0, $sums %sums)
+  %wides = $widen $row %sums to $sums
+  %vector_sum = call reassoc double @llvm.vector.reduce.fadd.v${width}f64(double 0.0, $sums %wides)
+  %differ = icmp ne $bits %bits, zeroinitializer
+  %differing_lanes = bitcast <$width x i1> %differ to i$width
+  %are_equal = icmp eq i$width %differing_lanes, 0
+  %is_large_enough = fcmp ogt double %vector_sum, 1.0e-25
+  %is_finite = fcmp olt double %vector_sum, 0x7FF0000000000000
+  %is_in_range = and i1 %is_large_enough, %is_finite
+  %is_safe = or i1 %is_in_range, %are_equal
+  %first_c = select i1 %is_safe, i64 %in_vectors, i64 0
+  %first_sum = select i1 %is_safe, double %vector_sum, double 0.0
   br label %test_number
 
 test_number:
-  %c = phi i64 [%in_vectors, %reduce], [%next_c, %add_number]
-  %sum = phi double [%vector_sum, %reduce], [%next_sum, %add_number]
+  %c = phi i64 [%first_c, %reduce], [%next_c, %add_number]
+  %sum = phi double [%first_sum, %reduce], [%next_sum, %add_number]
   %more_numbers = icmp slt i64 %c, %n_columns
   br i1 %more_numbers, label %add_number, label %finish_pair
 

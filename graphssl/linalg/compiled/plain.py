@@ -7,6 +7,9 @@ from scipy.spatial.distance import cdist
 
 from graphssl._utils.chunks import row_chunks
 
+GROUP_BITS = 10
+"""`product` and `scale_and_add` give a row of sums for each 2^GROUP_BITS rows."""
+
 
 def product(
     start: int,
@@ -26,14 +29,19 @@ def product(
     result *= factors[0]
     result += factors[1] * y[start:stop]
     # Sum before writing to out, which may be the same array as y.
-    sums[:] = np.einsum("ij,ij->j", result, y[start:stop], dtype=np.float64)
+    _sum_groups(result * y[start:stop], start, sums)
     out[start:stop] = result
 
 
 def scale_and_add(start: int, stop: int, sums: ndarray, factors: ndarray, x: ndarray, y: ndarray) -> None:
     x, y = x[start:stop], y[start:stop]
     np.add(factors[0] * x, factors[1] * y, out=y)
-    sums[:] = np.einsum("ij,ij->j", y, y, dtype=np.float64)
+    _sum_groups(y * y, start, sums)
+
+
+def _sum_groups(terms: ndarray, start: int, sums: ndarray) -> None:
+    starts = np.arange(0, len(terms), 1 << GROUP_BITS)
+    sums[start >> GROUP_BITS :][: len(starts)] = np.add.reduceat(terms, starts, dtype=np.float64)
 
 
 def squared_distances(
