@@ -1,11 +1,12 @@
 """What the automatic classifier and the automatic regressor share."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from graphssl.auto.blend import Blend
+from graphssl.auto.blend import Blend, Rescale
 from graphssl.auto.conditions import Job
 from graphssl.auto.pool import Method, choose_methods
 from graphssl.auto.stacking import NumberStack, TagStack
@@ -19,6 +20,13 @@ from graphssl.estimators.reading import ReadsTables
 from graphssl.estimators.value_model import ValueModel, within_reach
 
 
+@dataclass(eq=False)
+class BlendedValues(ValueModel):
+    """The blend of the candidates, as a fitted model of numbers or tags."""
+
+    blend: Blend
+
+
 class Automatic(SemiSupervisedEstimator, ReadsTables):
     """An estimator that blends the pool's candidates."""
 
@@ -29,13 +37,17 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
         workspace = samples.cached(Workspace, lambda: Workspace(samples, self._encoded.blocks, self._network))
         return Job(workspace, samples, names)
 
-    def _blend_values(self, job: Job, extras: Sequence[Method], error: Any) -> ValueModel:
-        """Blend the methods for numbers or tags. `error` compares held-out scores with their `centered_labels`."""
-        samples = job.samples
+    def _blend_values(self, job: Job, extras: Sequence[Method], error: Any, rescale: Rescale | None) -> ValueModel:
+        """Blend the methods for numbers or tags.
+
+        `error` compares held-out scores with their `centered_labels`. If labels were only added since the last fit,
+        `rescale` takes that fit's scores to the present scale, and its weights may be kept.
+        """
+        samples, methods, earlier = job.samples, [*choose_methods(job), *extras], self._model
         kind = NumberStack if samples.task == "numbers" else TagStack
-        blend = Blend(
+        blend = (rescale and earlier.blend.extended(job, methods, earlier, rescale=rescale)) or Blend(
             job,
-            [*choose_methods(job), *extras],
+            methods,
             lambda scores, rows, prior: kind(within_reach(scores, samples), samples.centered_labels(rows), prior),
             lambda scores, rows: error(within_reach(scores, samples), samples.centered_labels(rows)),
         )
@@ -47,7 +59,8 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
         blend.release()
         spread = np.sqrt(np.maximum(squares - np.vecdot(total, total), 0))
         self.candidates_ = blend.table
-        return ValueModel(samples, self._knowledge(), ensemble, total, rows_of(blend.folds), blend.held_out, spread)
+        tested = rows_of(blend.folds)
+        return BlendedValues(samples, self._knowledge(), ensemble, total, tested, blend.held_out, spread, blend)
 
     def _details(self, verbose: bool) -> list[str]:
         """The last lines of a summary: notes on the columns, and if `verbose` the heaviest candidates."""

@@ -17,6 +17,8 @@ from graphssl.auto.stacking import Stack
 from graphssl.data.view import RAW
 from graphssl.estimators.ensemble import Ensemble
 from graphssl.estimators.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
+from graphssl.estimators.model import Model
+from graphssl.estimators.value_model import ValueModel
 
 # `update` keeps the weights until there are this many times as many labels as they were fitted to.
 _MOST_GROWTH = 1.5
@@ -25,6 +27,7 @@ _ROWS_FOR_SEVERAL = 100_000
 
 Stacking = Callable[[np.ndarray, np.ndarray, np.ndarray], Stack]
 """From the candidates' held-out scores, the positions of those rows and the prior weights to a stack."""
+Rescale = Callable[[np.ndarray], np.ndarray]
 
 
 class Blend:
@@ -85,21 +88,26 @@ class Blend:
         ).sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
     def extended(
-        self, job: Job, methods: Iterable[Method], new: np.ndarray, scores: np.ndarray, given_shares: np.ndarray | None
+        self,
+        job: Job,
+        methods: Iterable[Method],
+        earlier: Model | ValueModel,
+        given_shares: np.ndarray | None = None,
+        rescale: Rescale = np.asarray,
     ) -> "Blend | None":
         """The same weights for a job with a few more labels, or None if the candidates should be tried again.
 
-        The `new` rows are one more fold, whose `scores` this blend gave them before it saw their labels.
+        The new labels are one more fold, scored by the `earlier` model of this blend, which never saw them.
         """
         labels = Labels(job.samples, given_shares)
         candidates = [Candidate(method, labels) for method in methods]
         if len(job.samples.labeled) > _MOST_GROWTH * self._n_tried or _identities(candidates) != self._pool:
             return None
-        blend = copy(self)
-        blend.folds, blend.held_out = [*self.folds, new], np.vstack([self.held_out, scores])
+        blend, new = copy(self), np.setdiff1d(job.samples.labeled, earlier.samples.labeled)
+        blend.folds, blend.held_out = [*self.folds, new], rescale(np.vstack([self.held_out, earlier.scores[new]]))
         blend.members = _members(candidates, self._weights)
-        for (member, _), (earlier, _) in zip(blend.members, self.members, strict=True):
-            member.take_graph_of(earlier)
+        for (member, _), (before, _) in zip(blend.members, self.members, strict=True):
+            member.take_graph_of(before)
         return blend
 
     def scores(self, ensemble: Ensemble | None) -> Iterator[tuple[np.ndarray, float]]:

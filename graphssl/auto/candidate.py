@@ -123,7 +123,7 @@ class Candidate(DropsCaches):
 
     def release(self) -> None:
         """Free the scores. The method is fitted again if it is needed."""
-        learned = [self._fit.graph] if self.builder and self.builder.uses_labels else []
+        learned = [self._fit.graph] if self.builder and self.builder.reads_labels(self._samples.task) else []
         self.__dict__ = self.__getstate__() | {"_learned_graph": learned}
 
     def score_new(self, points: Features) -> np.ndarray:

@@ -50,8 +50,8 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
         unlabeled: The value in `y` that marks an unlabelled row, besides None, NaN and empty text, which always do.
             With "auto" it is -1 or -100, unless the classes are -1 and +1. With None there is no such value.
         random_state: The seed of all random choices: an integer, a numpy generator, or None for a new seed each time.
-        n_jobs: The number of threads for fitting and predicting. By default there is one for each core, unless the
-            environment variable OMP_NUM_THREADS gives another number. The result does not depend on it.
+        n_jobs: The number of threads that the estimator's methods use. By default there is one for each core, unless
+            the environment variable OMP_NUM_THREADS gives another number. The result does not depend on it.
 
     Attributes:
         task_: "classes" or "tags".
@@ -136,8 +136,17 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
         return model
 
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
-        extras = self._extra_methods(samples)
-        return self._blend_values(self._job(samples, self._encoded_names(tags.tolist())), extras, _ranking_error)
+        extras, job = self._extra_methods(samples), self._job(samples, self._encoded_names(tags.tolist()))
+        return self._blend_values(job, extras, _ranking_error, np.asarray if self._adds_tags(samples, tags) else None)
+
+    def _adds_tags(self, samples: Samples, tags: np.ndarray) -> bool:
+        """Whether the labels are those of the last fit, and perhaps more rows with the same tags."""
+        if not isinstance(self._model, ValueModel) or self.classes_.tolist() != tags.tolist():
+            return False
+        old = self._model.samples
+        return bool(np.isin(old.labeled, samples.labeled).all()) and np.array_equal(
+            old.centered_labels() > 0, samples.centered_labels(old.labeled) > 0
+        )
 
     def _extra_methods(self, samples: Samples) -> list[Method]:
         if samples.n_classes > MAX_CLASSES:

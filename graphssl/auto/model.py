@@ -87,8 +87,7 @@ class BlendModel(Model):
         old, new = self.samples, job.samples
         if old.n_classes != new.n_classes or (old.codes != new.codes)[old.labeled].any():
             return None
-        added = np.setdiff1d(new.labeled, old.labeled)
-        return self.blend.extended(job, methods, added, self.scores[added], knowledge.class_shares)
+        return self.blend.extended(job, methods, self, knowledge.class_shares)
 
     def _regularization(self, job: Job) -> float:
         return _REGULARIZATION_ON_TABLES if table(job) else 1

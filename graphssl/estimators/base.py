@@ -10,7 +10,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from graphssl._utils.chunks import using_threads
 from graphssl._utils.parameters import check_choice
 from graphssl.data.features import require_same_order
 from graphssl.data.labels import UNLABELED, encode_labels
@@ -19,7 +18,7 @@ from graphssl.data.tags import TagEncoding, read_tags
 from graphssl.estimators import acceptance, explanation, quality, review
 from graphssl.estimators.acceptance import Acceptance
 from graphssl.estimators.audit import Audit
-from graphssl.estimators.estimator import SemiSupervisedEstimator
+from graphssl.estimators.estimator import SemiSupervisedEstimator, after_fit
 from graphssl.estimators.given_labels import GivenLabels
 from graphssl.estimators.model import Knowledge, Model
 from graphssl.estimators.novelty import Novelty
@@ -131,6 +130,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """
         return self.fit(X, y, graph=graph, ids=ids, audit=audit, audit_among=audit_among).transduction_
 
+    @after_fit
     def predict(self, X: Any) -> np.ndarray:
         """Return the labels of new rows, without refitting.
 
@@ -140,10 +140,9 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         Raises:
             ValueError: If the classifier was fitted with `graph`, since new rows have no edges.
         """
-        with using_threads(self.n_jobs):
-            rows = self._read_new(X)
-            return self._results.predict(*rows)
+        return self._results.predict(*self._read_new(X))
 
+    @after_fit
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the calibrated class probabilities of new rows.
 
@@ -154,10 +153,9 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
             An array of shape (rows, classes), with the classes in the order of `classes_`. Each tag has a probability
                 of its own, so for tags a row need not sum to one.
         """
-        with using_threads(self.n_jobs):
-            rows = self._read_new(X)
-            return self._results.predict_proba(*rows)
+        return self._results.predict_proba(*self._read_new(X))
 
+    @after_fit
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy of `predict` on the labelled rows of `X`. For tags, all of a row's must be right.
 
@@ -189,16 +187,17 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[is_labeled]
         return float(np.average(is_right, weights=weights))
 
+    @after_fit
     def summary(self, *, row_names: Sequence[Any] | None = None) -> str:
         """Describe in a few lines the error, the class shares, any weak or missing class and what to do next.
 
         Args:
             row_names: What to call each row. By default, its node's id, its index in `X` or its position.
         """
-        check_is_fitted(self)
         results, names = self._results, self._row_names(row_names)
         return "\n".join(results.summarize() if isinstance(results, TagResults) else summarize(results, names))
 
+    @after_fit
     def suggest(self, n: int = 10, among: Any = None) -> np.ndarray:
         """Choose the unlabelled rows that are most worth labelling next.
 
@@ -213,7 +212,6 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
             The positions of the rows in the training data, the most useful first. On a network, `nodes_` turns them
                 into ids.
         """
-        check_is_fitted(self)
         results, is_allowed = self._results, read_mask("among", among, self._rows.n_rows)
         if isinstance(results, TagResults):
             return review.suggest(
@@ -222,6 +220,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         is_allowed &= (results.given.codes == UNLABELED) & results.audit.is_free
         return review.suggest(results.model, n, is_allowed, results.model.doubt)
 
+    @after_fit
     def suspects(self) -> pd.DataFrame:
         """List the given labels that look wrong, because the other rows confidently predict another class.
 
@@ -232,9 +231,9 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         Returns:
             A table with a row for each suspect label, the most suspect first.
         """
-        check_is_fitted(self)
         return self._with_nodes(self._results.suspects())
 
+    @after_fit
     def draw_audit(self, n: int = 200) -> np.ndarray:
         """Draw a random sample of the unlabelled rows to check by hand.
 
@@ -249,6 +248,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """
         return self._of_classes("An audit").audit.draw(n, self._rows.seed)
 
+    @after_fit
     def accept(self, precision: float = 0.95, *, level: float = 0.9) -> Acceptance:
         """Find the most unlabelled rows whose predicted labels can go through unchecked.
 
@@ -265,6 +265,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """
         return acceptance.accept(self._of_classes("`accept`"), precision, level)
 
+    @after_fit
     def precision_curve(self) -> pd.DataFrame:
         """Tabulate the precision against the share of rows accepted, for up to 40 falling thresholds of confidence.
 
@@ -278,6 +279,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """
         return acceptance.precision_curve(self._of_classes("`precision_curve`"))
 
+    @after_fit
     def quality(self) -> pd.DataFrame:
         """Estimate each class's share, precision and recall on the unlabelled rows, with 90% intervals.
 
@@ -290,9 +292,9 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         Returns:
             A table with a row for each class, or for each tag.
         """
-        check_is_fitted(self)
         return self._results.quality() if isinstance(self._results, TagResults) else quality.quality(self._results)
 
+    @after_fit
     def confusions(self) -> pd.DataFrame:
         """Count how the rows that `quality` tests were predicted.
 
@@ -301,6 +303,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """
         return quality.confusions(self._of_classes("`confusions`"))
 
+    @after_fit
     def explain(
         self, rows: Any, n: int | None = None, *, n_columns: int = 3, feature_sources: Any = None
     ) -> pd.DataFrame:
@@ -334,6 +337,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
                 raise ValueError(f"There are {len(sources):,} feature_sources for {features.shape[1]:,} features.")
         return self._with_nodes(explanation.explain(results, rows, n, n_columns, sources))
 
+    @after_fit
     def missing_classes(self) -> pd.DataFrame:
         """List the groups of rows that resemble no label, each of which may be a class that has none yet.
 
@@ -346,27 +350,27 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         return self._with_nodes(pd.DataFrame({"group": numbers, "row": np.concatenate([numbers[:0], *groups])}))
 
     @property
+    @after_fit
     def label_distributions_(self) -> np.ndarray:
         """The calibrated probabilities of the training rows, of shape (rows, classes). Computed on first use."""
-        check_is_fitted(self)
         return self._results.probabilities
 
     @property
+    @after_fit
     def class_shares_(self) -> np.ndarray:
         """The share of all rows that belong to each class, as given or as estimated."""
-        check_is_fitted(self)
         return self._results.shares
 
     @property
+    @after_fit
     def error_estimate_(self) -> float:
         """The expected share of wrong labels among the rows that were unlabelled. For tags, 1 − micro-F1."""
-        check_is_fitted(self)
         return self._results.error.rate
 
     @property
+    @after_fit
     def error_interval_(self) -> tuple[float, float]:
         """A 90% interval (low, high) for `error_estimate_`."""
-        check_is_fitted(self)
         return self._results.error.interval
 
     def _read_tags(self, y: Any) -> tuple[Any, TagEncoding | None]:
@@ -413,7 +417,6 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         return results
 
     def _of_classes(self, what: str) -> Results:
-        check_is_fitted(self)
         if isinstance(self._results, TagResults):
             raise ValueError(f"{what} is for classes, and these labels are tags. For one tag, label it as yes or no.")
         return self._results

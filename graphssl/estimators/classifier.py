@@ -36,8 +36,8 @@ class GraphClassifier(SemiSupervisedClassifier, OneMethod):
         unlabeled: The value in `y` that marks an unlabelled row, besides None, NaN and empty text, which always do.
             With "auto" it is -1 or -100, unless the classes are -1 and +1. With None there is no such value.
         random_state: The seed of all random choices: an integer, a numpy generator, or None for a new seed each time.
-        n_jobs: The number of threads for fitting and predicting. By default there is one for each core, unless the
-            environment variable OMP_NUM_THREADS gives another number. The result does not depend on it.
+        n_jobs: The number of threads that the estimator's methods use. By default there is one for each core, unless
+            the environment variable OMP_NUM_THREADS gives another number. The result does not depend on it.
 
     Attributes:
         task_: "classes" or "tags".

@@ -1,11 +1,12 @@
 """What the classifiers and the regressors share: the fitted rows, and the work on them that needs no labels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import wraps
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,23 @@ from graphssl.plugin.solver import Solver
 if TYPE_CHECKING:
     import igraph
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 _LAZY = ("graph_", "label_distributions_", "class_shares_", "error_estimate_", "error_interval_", "intervals_")
+
+
+def after_fit(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make an estimator's method refuse to run before `fit`, and keep to `n_jobs` threads."""
+
+    @wraps(method)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        estimator: Any = arguments[0]
+        check_is_fitted(estimator)
+        with using_threads(estimator.n_jobs):
+            return method(*arguments, **keywords)
+
+    return checked
 
 
 class SemiSupervisedEstimator(ReadsFeatures, ABC):
@@ -63,6 +80,7 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
         tags.input_tags.pairwise = self._takes_distances()
         return tags
 
+    @after_fit
     def to_frame(self) -> pd.DataFrame:
         """Return the results as a table, indexed by the ids of the nodes or by the index of `X`.
 
@@ -70,19 +88,18 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
             A table with the columns `given`, `predicted`, `confidence` and `reached`, in the order of `transduction_`.
                 For numbers, `low` and `high` take the place of `confidence`, and hold the 90% interval.
         """
-        check_is_fitted(self)
         ids = self._names if self.nodes_ is None else self.nodes_
         index = None if ids is None else pd.Index(ids, tupleize_cols=False).infer_objects()
         return pd.DataFrame(self._columns(for_graph=False) | {"reached": self.reached_}, index=index)
 
     @property
+    @after_fit
     def graph_(self) -> "igraph.Graph":
         """The graph of the training rows, as an igraph graph. Converted on first use.
 
         Its vertices have the columns of `to_frame` as attributes, apart from `reached`, and a DataFrame's index as
         `name`. Tags are one text for each vertex, such as "a;b".
         """
-        check_is_fitted(self)
         if not self._exported:
             graph = self._model.builder.export(self._model.graph, self._names)
             for name, values in self._columns(for_graph=True).items():
@@ -171,7 +188,6 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
 
     def _read_new(self, X: Any) -> tuple[Any, np.ndarray | None]:
         """The features of new rows, and which of them are empty."""
-        check_is_fitted(self)
         if self.nodes_ is not None:
             raise ValueError(
                 "A model that was fitted with graph= cannot label new rows, since they have no edges. The labels of "

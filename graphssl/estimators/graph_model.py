@@ -12,7 +12,7 @@ from graphssl.estimators.calibration import Calibration
 from graphssl.estimators.coverage import coordinates
 from graphssl.estimators.fit import Fit
 from graphssl.estimators.held_out import HeldOut, folds_to_hide
-from graphssl.estimators.induction import nearest_known, neighbor_mean
+from graphssl.estimators.induction import nearest_reached, neighbor_mean
 from graphssl.estimators.influence import Question
 from graphssl.estimators.model import Knowledge, Model
 from graphssl.estimators.shares import ClassShares
@@ -62,9 +62,9 @@ class GraphModel(Model):
         features, codes, is_lost = self.samples.features, self.codes[rows], ~self.reached[rows]
         if is_lost.any() and features is not None and not self.solver.needs_features:
             # An unreached row got its scores from the nearest reached rows.
-            found, metric, rows = np.flatnonzero(self.reached), self.builder.search_metric, rows.copy()
-            asked = features[rows[is_lost]][:, found] if metric == "precomputed" else features[rows[is_lost]]
-            rows[is_lost] = found[nearest_known(asked, features[found], metric, self.samples.seed).indices[:, 0]]
+            metric, rows = self.builder.search_metric, rows.copy()
+            nearest = nearest_reached(rows[is_lost], self.reached, features, metric, self.samples.seed)
+            rows[is_lost] = np.flatnonzero(self.reached)[nearest.indices[:, 0]]
         return self._fit.influence(Question(rows, None if self.solver.uses_graph else features[rows], codes))
 
     def held_out(self, enough: int | None = None) -> HeldOut:

@@ -13,9 +13,11 @@ N_NEIGHBORS = 10
 _UNREACHED_TRUST = 0.5
 
 
-def nearest_known(queries: Features, features: Features, metric: str, seed: int) -> Neighbors:
-    """Find the nearest training rows of each query. The query's scores are interpolated from those."""
-    return nearest_rows(queries, features, N_NEIGHBORS, metric, seed=seed)
+def nearest_reached(rows: np.ndarray, reached: np.ndarray, features: Features, metric: str, seed: int) -> Neighbors:
+    """The nearest reached rows of these unreached ones, as positions among the reached."""
+    found = np.flatnonzero(reached)
+    asked = features[rows][:, found] if metric == "precomputed" else features[rows]
+    return nearest_rows(asked, features[found], N_NEIGHBORS, metric, seed=seed)
 
 
 def neighbor_mean(neighbors: Neighbors, scores: np.ndarray, task: Task = "classes") -> np.ndarray:
@@ -40,11 +42,10 @@ def neighbor_mean(neighbors: Neighbors, scores: np.ndarray, task: Task = "classe
 
 def fill_unreached(scores: np.ndarray, reached: np.ndarray, features: Features, metric: str, seed: int) -> np.ndarray:
     """Score each unreached row that has no scores from its nearest reached rows, and lower its confidence, in place."""
-    lost, found = np.flatnonzero(~reached), np.flatnonzero(reached)
+    lost = np.flatnonzero(~reached)
     blank = lost[scores[lost].max(axis=1) < 1e-6]
     if len(blank) and features is not None:
-        asked = features[blank][:, found] if metric == "precomputed" else features[blank]
-        scores[blank] = neighbor_mean(nearest_known(asked, features[found], metric, seed), scores[found])
+        scores[blank] = neighbor_mean(nearest_reached(blank, reached, features, metric, seed), scores[reached])
     sizes = np.sqrt(np.mean(scores[lost] ** 2, axis=1, keepdims=True))
     scores[lost] *= _UNREACHED_TRUST / np.maximum(sizes, 1)
     return scores

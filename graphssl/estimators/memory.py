@@ -9,7 +9,7 @@ from graphssl.data.targets import Task
 
 # Asking the system takes a few milliseconds, and a job this small fits wherever the libraries do.
 _NEGLIGIBLE = 50_000_000
-_CGROUPS = Path("/sys/fs/cgroup")
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
 class Footprint(NamedTuple):
@@ -64,7 +64,7 @@ def _allowances() -> Iterator[int]:
 def _container_limits() -> Iterator[int]:
     """The limits of this process's Linux control group and of those above it, in either version of cgroups."""
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
+        for line in _OWN_CGROUPS.read_text().splitlines():
             _, controllers, group = line.split(":", 2)
             if controllers in ("", "memory"):
                 for folder in (own := Path(group.lstrip("/")), *own.parents):

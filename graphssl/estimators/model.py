@@ -40,6 +40,14 @@ class Knowledge:
     is_empty: np.ndarray | None = None
     network: Network | None = None
 
+    def trust(self, reference: GraphSpace) -> np.ndarray:
+        """How far the scores of each fitted row count, from 0 to 1."""
+        graph, is_empty = reference.graph, self.is_empty
+        if self.network is None:
+            return reference.trust(nearest_distances(graph), is_empty)
+        # A node is known by its edges too, so unusual or missing features are no warning.
+        return np.ones(graph.n_vertices) if is_empty is None else 1.0 - (is_empty & (graph.degrees == 0))
+
 
 class Model(DropsCaches, ABC):
     """The scores, labels and probabilities of the samples. Whatever is not always needed is computed on first use.
@@ -132,13 +140,13 @@ class Model(DropsCaches, ABC):
     def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
         """The class codes of new rows."""
         scores, distances = self.score_new(features)
-        return self._most_probable(scores, lambda: self._trust(distances, is_empty))
+        return self._most_probable(scores, lambda: self.reference.trust(distances, is_empty))
 
     def predict_proba(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
         """The probabilities of new rows."""
         scores, distances = self.score_new(features)
         is_uncovered = self.coverage.is_uncovered(self.shares.fitted, features)
-        return self._probabilities(scores, self._trust(distances, is_empty), is_uncovered)
+        return self._probabilities(scores, self.reference.trust(distances, is_empty), is_uncovered)
 
     def favor_given(self) -> None:
         """Raise the score of each given label that is not its row's highest, so that similar new rows get that label.
@@ -157,11 +165,7 @@ class Model(DropsCaches, ABC):
     @cached_property
     def trust(self) -> np.ndarray:
         """How far each row's scores count, from 0 to 1. The rest of its probability follows the class shares."""
-        return self._trust(nearest_distances(self.reference.graph), self.knowledge.is_empty)
-
-    def _trust(self, distances: np.ndarray, is_empty: np.ndarray | None) -> np.ndarray:
-        trust = self.reference.familiarity(distances)
-        return trust if is_empty is None else trust * ~is_empty
+        return self.knowledge.trust(self.reference)
 
     def _most_probable(self, scores: np.ndarray, find_trust: Callable[[], np.ndarray]) -> np.ndarray:
         if not self.follows_shares:

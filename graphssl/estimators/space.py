@@ -11,15 +11,15 @@ from graphssl.data.samples import Samples
 from graphssl.data.view import View
 from graphssl.estimators.familiarity import Familiarity
 from graphssl.estimators.given_graph import GivenGraph
-from graphssl.estimators.induction import N_NEIGHBORS, nearest_known, neighbor_mean
+from graphssl.estimators.induction import N_NEIGHBORS, nearest_reached, neighbor_mean
 from graphssl.graph import Graph
 from graphssl.neighbors import Neighbors
 from graphssl.plugin.builder import Builder
 
 
 def shared_graph(builder: Builder, samples: Samples) -> Graph:
-    """The builder's graph. If it uses no labels, it is built only once for these rows."""
-    if builder.uses_labels or isinstance(builder, GivenGraph):
+    """The builder's graph. If it does not depend on the labels, it is built only once for these rows."""
+    if builder.reads_labels(samples.task) or isinstance(builder, GivenGraph):
         return builder.run(samples)
     try:
         parameters = joblib.hash(builder.get_params())
@@ -60,6 +60,11 @@ class GraphSpace(DropsCaches):
             self._familiarity = Familiarity.of(self.graph, self.rows.features, self.metric)
         return self._familiarity
 
+    def trust(self, distances: np.ndarray, is_empty: np.ndarray | None) -> np.ndarray:
+        """How far the scores of rows at these distances from their nearest fitted rows count, from 0 to 1."""
+        trust = self.familiarity(distances)
+        return trust if is_empty is None else trust * ~is_empty
+
     def is_same(self, other: "GraphSpace") -> bool:
         """Whether a new row has the same neighbours in both."""
         return self.view is other.view and self.metric == other.metric and self._projection is other._projection
@@ -73,8 +78,6 @@ class GraphSpace(DropsCaches):
         """Give each row that no label reaches the mean of its nearest reached rows' scores, in place."""
         reached = self.graph.reached_from(self._samples.labeled)
         if not reached.all() and (features := self.rows.features) is not None:
-            lost, found = np.flatnonzero(~reached), np.flatnonzero(reached)
-            asked = features[lost][:, found] if self.metric == "precomputed" else features[lost]
-            neighbors = nearest_known(asked, features[found], self.metric, self._samples.seed)
-            scores[lost] = neighbor_mean(neighbors, scores[found], self._samples.task)
+            neighbors = nearest_reached(np.flatnonzero(~reached), reached, features, self.metric, self._samples.seed)
+            scores[~reached] = neighbor_mean(neighbors, scores[reached], self._samples.task)
         return scores

@@ -89,8 +89,7 @@ class TagResults(DropsCaches):
         variance = np.sum((wrong - rate * sizes) ** 2) / max(sizes.sum(), 1) ** 2
         n_trials = min(rate * (1 - rate) / variance, sizes.sum()) if variance else len(truth)
         low, high = wilson_interval(rate, max(n_trials, 1) / DEPENDENCE, LEVEL)
-        uncovered = self.model.is_uncovered.sum() / max(len(self.model.samples.unlabeled), 1)
-        return TagError(rate, (float(low), float(high + (1 - high) * uncovered)))
+        return TagError(rate, (float(low), float(high + (1 - high) * self.model.uncovered_share)))
 
     def quality(self) -> pd.DataFrame:
         predicted, truth = self._held_out >= self.threshold, self._truth

@@ -11,7 +11,6 @@ from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
 from graphssl.estimators.coverage import Coverage, coordinates
 from graphssl.estimators.ensemble import Ensemble
-from graphssl.estimators.familiarity import nearest_distances
 from graphssl.estimators.fit import Fit
 from graphssl.estimators.held_out import ENOUGH_TO_WEIGH, folds_to_hide
 from graphssl.estimators.model import Knowledge
@@ -49,7 +48,7 @@ class ValueModel(DropsCaches):
         if self.knowledge.network is None:
             self.scores = self.samples.copies.average(self.scores)
         self.scores, self.held_out = within_reach(self.scores, self.samples), within_reach(self.held_out, self.samples)
-        self.trust = self._trust(nearest_distances(self.graph), self.knowledge.is_empty)
+        self.trust = self.knowledge.trust(self.ensemble.reference)
 
     @classmethod
     def of_fit(cls, fit: Fit, knowledge: Knowledge) -> "ValueModel":
@@ -78,19 +77,24 @@ class ValueModel(DropsCaches):
     def score_new(self, features: Features, is_empty: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """The scores of new rows, and how far each counts, from 0 for a row that is far from the data to 1."""
         scores, distances = self.ensemble(features, self.scores)
-        return within_reach(scores, self.samples), self._trust(distances, is_empty)
+        return within_reach(scores, self.samples), self.ensemble.reference.trust(distances, is_empty)
 
     @rebuildable
     def is_uncovered(self) -> np.ndarray:
         """Whether each row is unlabelled and unlike the labelled rows."""
         return self._coverage.is_uncovered(_ONE_SHARE) & (self.samples.codes == UNLABELED)
 
+    @property
+    def uncovered_share(self) -> float:
+        """The share of the unlabelled rows that are unlike the labelled ones."""
+        return float(self.is_uncovered.sum() / max(len(self.samples.unlabeled), 1))
+
     def is_uncovered_new(self, features: Features) -> np.ndarray:
         return self._coverage.is_uncovered(_ONE_SHARE, in_format_of(self.samples.features, features))
 
     def describe_coverage(self, consequence: str) -> list[str]:
         """A line for a summary, if the labels cover only part of the data."""
-        share = self.is_uncovered.sum() / max(len(self.samples.unlabeled), 1)
+        share = self.uncovered_share
         line = (
             f"The labels cover only part of the data: {share:.0%} of the unlabelled rows are unlike the labelled ones."
         )
@@ -105,13 +109,6 @@ class ValueModel(DropsCaches):
     @rebuildable
     def _coverage(self) -> Coverage:
         return Coverage(self.samples.with_labels(self.samples.codes, 1), lambda: self.graph)
-
-    def _trust(self, distances: np.ndarray, is_empty: np.ndarray | None) -> np.ndarray:
-        if self.knowledge.network is not None:
-            # A node is known by its edges too, so unusual or missing features are no warning.
-            return np.ones(len(distances)) if is_empty is None else 1.0 - (is_empty & (self.graph.degrees == 0))
-        trust = self.ensemble.reference.familiarity(distances)
-        return trust if is_empty is None else trust * ~is_empty
 
 
 def within_reach(scores: np.ndarray, samples: Samples) -> np.ndarray:

@@ -10,13 +10,12 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from graphssl._utils.chunks import using_threads
 from graphssl._utils.wording import counted
 from graphssl.data.features import require_same_order
 from graphssl.data.labels import UNLABELED
 from graphssl.estimators import review
 from graphssl.estimators.error import LEVEL
-from graphssl.estimators.estimator import SemiSupervisedEstimator
+from graphssl.estimators.estimator import SemiSupervisedEstimator, after_fit
 from graphssl.estimators.positions import read_mask
 from graphssl.estimators.propagation import warn_unreached
 from graphssl.regression.numbers import NumberScale, read_numbers
@@ -68,26 +67,25 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
         """
         return self.fit(X, y, graph=graph, ids=ids).transduction_
 
+    @after_fit
     def predict(self, X: Any) -> np.ndarray:
         """Return the numbers of new rows, without refitting.
 
         Args:
             X: The new rows, with the same columns as in `fit`.
         """
-        with using_threads(self.n_jobs):
-            rows = self._read_new(X)
-            return self._results.predict(*rows)
+        return self._results.predict(*self._read_new(X))
 
+    @after_fit
     def predict_interval(self, X: Any) -> np.ndarray:
         """Return the 90% intervals of new rows, as an array of shape (rows, 2).
 
         Args:
             X: The new rows, with the same columns as in `fit`.
         """
-        with using_threads(self.n_jobs):
-            rows = self._read_new(X)
-            return self._results.intervals(*rows)
+        return self._results.intervals(*self._read_new(X))
 
+    @after_fit
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² of `predict` on the labelled rows of `X`.
 
@@ -103,6 +101,7 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(r2_score(given[known], predicted[known], sample_weight=weights))
 
+    @after_fit
     def suggest(self, n: int = 10, among: Any = None) -> np.ndarray:
         """Choose the unlabelled rows that are most worth labelling next, and return their positions.
 
@@ -110,23 +109,23 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
             n: The number of rows to choose. Fewer are returned if fewer are unlabelled.
             among: The rows to choose from, as positions or as True or False for each row.
         """
-        check_is_fitted(self)
         is_allowed = read_mask("among", among, len(self._given)) & np.isnan(self._given)
         return review.suggest(self._model, n, is_allowed, lambda: self._model.spread)
 
+    @after_fit
     def suspects(self) -> pd.DataFrame:
         """List the given numbers that lie far from what the other rows predict, the farthest first.
 
         The columns are `row` (the position in the training data), `given`, `predicted` (with that label hidden) and
         `score` (the distance, in typical errors). On a network, the column `node` has the id.
         """
-        check_is_fitted(self)
         results, (found, sizes) = self._results, self._results.suspects()
         rows, predicted = self._model.tested[found], results.scale.inverse(results.held_out[found])
         return self._with_nodes(
             pd.DataFrame({"row": rows, "given": self._given[rows], "predicted": predicted, "score": sizes})
         )
 
+    @after_fit
     def held_out(self) -> pd.DataFrame:
         """List the labels that were hidden in turn, with what the other rows predicted for them.
 
@@ -134,14 +133,13 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
             A table with the columns `row`, `given` and `predicted`, for at most about 1,000 labels. On a network, the
                 column `node` has the id.
         """
-        check_is_fitted(self)
         rows, predicted = self._model.tested, self._results.scale.inverse(self._results.held_out)
         table = pd.DataFrame({"row": rows, "given": self._given[rows], "predicted": predicted})
         return self._with_nodes(table.sort_values("row", ignore_index=True))
 
+    @after_fit
     def summary(self) -> str:
         """Describe in a few lines the estimated error, how it compares with a constant, and what to do next."""
-        check_is_fitted(self)
         model, (low, high) = self._model, self.error_interval_
         labels = self._given[model.samples.labeled]
         constant = np.mean(np.abs(labels - np.median(labels)))
@@ -159,18 +157,19 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
         return "\n".join(lines)
 
     @property
+    @after_fit
     def intervals_(self) -> np.ndarray:
         """The 90% interval of each training row, of shape (rows, 2). A labelled row's is its number, twice."""
-        check_is_fitted(self)
         return np.where(np.isnan(self._given)[:, None], self._results.intervals(), self._given[:, None])
 
     @property
+    @after_fit
     def error_estimate_(self) -> float:
         """The mean absolute error of the labels when they were hidden."""
-        check_is_fitted(self)
         return float(self._results.errors().mean())
 
     @property
+    @after_fit
     def error_interval_(self) -> tuple[float, float]:
         """A 90% interval (low, high) for `error_estimate_`."""
         mean, errors = self.error_estimate_, self._results.errors()

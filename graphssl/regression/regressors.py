@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from graphssl.auto.automatic import Automatic
+from graphssl.auto.blend import Rescale
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.estimator import OneMethod
@@ -103,4 +104,19 @@ class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
 
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
         number = self._scale.inverse
-        return self._blend_values(self._job(samples), (), lambda one, other: np.abs(number(one) - number(other)).mean())
+
+        def error(one: np.ndarray, other: np.ndarray) -> float:
+            return np.abs(number(one) - number(other)).mean()
+
+        return self._blend_values(self._job(samples), (), error, self._from_last_scale())
+
+    def _from_last_scale(self) -> Rescale | None:
+        """The map from the last fit's scores to the present scale, if numbers were only added since."""
+        if self._model is None:
+            return None
+        old, new, samples = self._results.scale, self._scale, self._model.samples
+        if (old.shift is None) != (new.shift is None):
+            return None
+        with np.errstate(divide="ignore", invalid="ignore"):
+            is_kept = np.allclose(old(self._given[samples.labeled]), samples.centered_labels()[:, 0], rtol=0, atol=1e-9)
+        return (lambda scores: new(old.inverse(scores))) if is_kept else None

@@ -12,6 +12,7 @@ from toy_data import blobs
 
 import graphssl
 from graphssl import AutoGraphClassifier, GraphClassifier
+from graphssl.estimators import memory
 
 
 @pytest.mark.parametrize(
@@ -70,3 +71,21 @@ def test_a_job_past_a_memory_cap_is_refused_before_any_search(monkeypatch):
                 make().fit(X, y)
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)
+
+
+@pytest.mark.parametrize(
+    ("own", "limited", "unlimited"),
+    [
+        ("0::/pod/job", "pod/memory.max", "pod/job/memory.max"),
+        ("5:cpu:/\n4:memory:/job", "memory/job/memory.limit_in_bytes", "memory/memory.limit_in_bytes"),
+    ],
+)
+def test_a_container_limits_the_memory_too(own, limited, unlimited, tmp_path, monkeypatch):
+    for name, text in ("own", own), (limited, "1000000\n"), (unlimited, "max\n"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
+    X = np.arange(100_000.0)[:, None]
+    with pytest.raises(ValueError, match=r"needs about 0\.1 GB .* only 0\.0 GB more"):
+        GraphClassifier().fit(X, np.r_[0, 1, np.full(len(X) - 2, -1)])

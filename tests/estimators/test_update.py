@@ -16,7 +16,7 @@ from toy_data import blobs
 
 import graphssl
 from graphssl import AutoGraphClassifier, AutoGraphRegressor, GraphClassifier, GraphRegressor
-from graphssl._utils.chunks import map_threads, using_threads
+from graphssl._utils.chunks import map_threads, n_threads, using_threads
 from graphssl.neighbors import NeighborSearch
 
 ALL = [GraphClassifier, AutoGraphClassifier, GraphRegressor, AutoGraphRegressor]
@@ -70,6 +70,44 @@ def test_other_changes_try_the_candidates_again(change):
     fitted = AutoGraphClassifier().fit(X, y)
     y[31 if change == "new class" else 0] = {"corrected": (truth[0] + 1) % 3, "removed": np.nan, "new class": 7}[change]
     np.testing.assert_allclose(answers(fitted.update(y)), answers(AutoGraphClassifier().fit(X, y)), atol=1e-3)
+
+
+@pytest.mark.parametrize("transform", [lambda size: 50 + 10 * size, lambda size: np.exp(1.5 * size)])
+def test_a_few_new_numbers_keep_the_weights_and_are_tested_in_their_own_unit(transform):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    truth = transform(X[:, 0])
+    fitted = AutoGraphRegressor().fit(X, first(truth, 40))
+    table, before, tested = fitted.candidates_, fitted.transduction_, fitted.held_out()["predicted"]
+    fitted.update(first(truth, 55))
+    assert fitted.candidates_ is table
+    np.testing.assert_allclose(fitted.held_out()["predicted"], np.r_[tested, before[40:55]], rtol=1e-5)
+    fresh = AutoGraphRegressor().fit_predict(X, first(truth, 55))
+    assert np.abs(fitted.transduction_ - fresh).mean() < 0.05 * truth.std()
+
+
+@pytest.mark.parametrize("change", ["corrected", "removed", "all doubled"])
+def test_other_changes_of_numbers_try_the_candidates_again(change):
+    X = np.random.default_rng(0).normal(size=(90, 3))
+    y = first(X[:, 0], 30)
+    fitted = AutoGraphRegressor().fit(X, y)
+    y = 2 * y if change == "all doubled" else np.r_[5 if change == "corrected" else np.nan, y[1:]]
+    table = fitted.candidates_
+    np.testing.assert_allclose(fitted.update(y).intervals_, AutoGraphRegressor().fit(X, y).intervals_, atol=1e-3)
+    assert fitted.candidates_ is not table
+
+
+@pytest.mark.parametrize(
+    ("row", "tags", "is_kept"), [(30, ["a"], True), (30, ["new"], False), (0, None, False), (0, ["b"], False)]
+)
+def test_tags_keep_the_weights_only_if_rows_with_known_tags_are_added(row, tags, is_kept):
+    X = np.random.default_rng(0).normal(size=(90, 3))
+    y = [["a"] * int(u > 0) + ["b"] * int(v > 0) for u, v, _ in X[:30]] + [None] * 60
+    fitted = AutoGraphClassifier().fit(X, y)
+    table, y[row] = fitted.candidates_, tags
+    assert (fitted.update(y).candidates_ is table) == is_kept
+    np.testing.assert_allclose(
+        fitted.label_distributions_, AutoGraphClassifier().fit(X, y).label_distributions_, atol=0.2 if is_kept else 1e-3
+    )
 
 
 def test_update_follows_changed_parameters_and_may_change_the_task():
@@ -131,6 +169,15 @@ def test_n_jobs_is_the_number_of_threads_also_in_nested_calls(n_jobs):
 
     with using_threads(n_jobs):
         assert len(set.union(*map_threads(work, range(n_jobs)))) == n_jobs
+
+
+@pytest.mark.parametrize("make", ALL)
+def test_n_jobs_also_holds_after_the_fit(make, monkeypatch):
+    X, _, truth = blobs()
+    fitted, counts, search = make(n_jobs=5).fit(X, first(truth, 20)), set(), NeighborSearch.neighbors
+    monkeypatch.setattr(NeighborSearch, "neighbors", lambda *given: counts.add(n_threads()) or search(*given))
+    fitted.suggest(3)
+    assert counts == {5}
 
 
 def test_a_pickle_is_small_and_does_everything_that_the_model_did():
