@@ -14,7 +14,6 @@ from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.estimators.calibration import Calibration, ScoredRows, shrink_toward
 from graphssl.estimators.coverage import Coverage
-from graphssl.estimators.familiarity import nearest_distances
 from graphssl.estimators.held_out import ENOUGH_TO_CALIBRATE, HeldOut
 from graphssl.estimators.shares import ClassShares, find_shares
 from graphssl.estimators.space import GraphSpace
@@ -39,14 +38,6 @@ class Knowledge:
     class_shares: np.ndarray | None = None
     is_empty: np.ndarray | None = None
     network: Network | None = None
-
-    def trust(self, reference: GraphSpace) -> np.ndarray:
-        """How far the scores of each fitted row count, from 0 to 1."""
-        graph, is_empty = reference.graph, self.is_empty
-        if self.network is None:
-            return reference.trust(nearest_distances(graph), is_empty)
-        # A node is known by its edges too, so unusual or missing features are no warning.
-        return np.ones(graph.n_vertices) if is_empty is None else 1.0 - (is_empty & (graph.degrees == 0))
 
 
 class Model(DropsCaches, ABC):
@@ -165,7 +156,7 @@ class Model(DropsCaches, ABC):
     @cached_property
     def trust(self) -> np.ndarray:
         """How far each row's scores count, from 0 to 1. The rest of its probability follows the class shares."""
-        return self.knowledge.trust(self.reference)
+        return self.reference.trust_of_fitted(self.knowledge.is_empty)
 
     def _most_probable(self, scores: np.ndarray, find_trust: Callable[[], np.ndarray]) -> np.ndarray:
         if not self.follows_shares:

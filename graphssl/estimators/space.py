@@ -9,7 +9,7 @@ from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.data.samples import Samples
 from graphssl.data.view import View
-from graphssl.estimators.familiarity import Familiarity
+from graphssl.estimators.familiarity import Familiarity, nearest_distances
 from graphssl.estimators.given_graph import GivenGraph
 from graphssl.estimators.induction import N_NEIGHBORS, nearest_reached, neighbor_mean
 from graphssl.graph import Graph
@@ -64,6 +64,14 @@ class GraphSpace(DropsCaches):
         """How far the scores of rows at these distances from their nearest fitted rows count, from 0 to 1."""
         trust = self.familiarity(distances)
         return trust if is_empty is None else trust * ~is_empty
+
+    def trust_of_fitted(self, is_empty: np.ndarray | None) -> np.ndarray:
+        """The same for the fitted rows."""
+        graph = self.graph
+        if not isinstance(self.builder, GivenGraph):
+            return self.trust(nearest_distances(graph), is_empty)
+        # A network's node is known by its edges too, so unusual or missing features are no warning.
+        return np.ones(graph.n_vertices) if is_empty is None else 1.0 - (is_empty & (graph.degrees == 0))
 
     def is_same(self, other: "GraphSpace") -> bool:
         """Whether a new row has the same neighbours in both."""

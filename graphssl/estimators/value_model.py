@@ -48,7 +48,7 @@ class ValueModel(DropsCaches):
         if self.knowledge.network is None:
             self.scores = self.samples.copies.average(self.scores)
         self.scores, self.held_out = within_reach(self.scores, self.samples), within_reach(self.held_out, self.samples)
-        self.trust = self.knowledge.trust(self.ensemble.reference)
+        self.trust = self.ensemble.reference.trust_of_fitted(self.knowledge.is_empty)
 
     @classmethod
     def of_fit(cls, fit: Fit, knowledge: Knowledge) -> "ValueModel":
