@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -52,20 +53,35 @@ def ours(path, solver, probabilities=False):
     return result
 
 
-def automatic(path, checkout=None):
+def automatic(path, checkout=None, task="classes"):
     """The fit with probabilities, by this graphssl or by the one in the folder `checkout`. Then ten more labels."""
     if checkout:
         sys.path[:0] = [str(checkout), str(checkout / "plugins")]
     import graphssl
 
     assert not checkout or checkout in Path(graphssl.__file__).parents
-    (X, truth, y), clf = _load(path), graphssl.AutoGraphClassifier()
-    result = {"seconds": _timed(lambda: clf.fit(X, y).label_distributions_)[1]}
-    result |= {"error": error_percent(clf.transduction_, truth, y), "pickle": len(pickle.dumps(clf)) / X.nbytes}
+    X, truth, y = _load(path)
+    estimator, answers = (
+        (graphssl.AutoGraphRegressor(), attrgetter("intervals_"))
+        if task == "numbers"
+        else (graphssl.AutoGraphClassifier(), attrgetter("label_distributions_"))
+    )
+    result = {"seconds": _timed(lambda: answers(estimator.fit(X, _as_task(y, task))))[1]}
+    size = X.nbytes if isinstance(X, np.ndarray) else X.data.nbytes + X.indices.nbytes + X.indptr.nbytes
+    result["pickle"] = len(pickle.dumps(estimator)) / size
+    if task == "classes":
+        result["error"] = error_percent(estimator.transduction_, truth, y)
     if not checkout:
-        more = _with_ten_more(y, truth, 0)
-        result["update"] = _timed(lambda: clf.update(more).label_distributions_)[1]
+        more = _as_task(_with_ten_more(y, truth, 0), task)
+        result["update"] = _timed(lambda: answers(estimator.update(more)))[1]
     return result
+
+
+def _as_task(y, task):
+    """The classes as they are, as numbers, or with the binary digits of each class as its tags."""
+    if task == "classes":
+        return y
+    return np.where(y < 0, np.nan, y if task == "numbers" else y >> np.arange(4)[:, None] & 1).T
 
 
 def update_errors(path, draws):

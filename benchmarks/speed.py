@@ -79,8 +79,23 @@ def automatic(options, scratch, mnist):
         print(f"{name}, ten more labels, {n_draws} draws: {updated:.2f}% after update, {fresh:.2f}% after fit.\n")
 
 
+def other_inputs(options, scratch, mnist):
+    """`update` and pickles, on the tasks and the kinds of features that the baseline is not timed on."""
+    (X, truth), (table, classes) = speed_data.mnist(options.data), speed_data.table(5000)
+    digits = speed_data.save(scratch / "digits", X[:2000], truth[:2000], per_class=10)
+    sets = {
+        "Numbers": (digits, "numbers"),
+        "Tags": (digits, "tags"),
+        "Six columns": (speed_data.save(scratch / "narrow", table[:, :6], classes, per_class=25), "classes"),
+        "Sparse": (speed_data.save(scratch / "sparse", *speed_data.documents(5000, 20_000), per_class=10), "classes"),
+    }
+    report(
+        "Other inputs", {name: measure(contenders.automatic, path, None, task) for name, (path, task) in sets.items()}
+    )
+
+
 def steps(options, scratch, mnist):
-    """The automatic fit on either side of the sizes at which its costliest candidates drop out."""
+    """The automatic fit on either side of the sizes at which costly candidates, and the exact search, drop out."""
     X, truth = speed_data.mnist(options.data)
     results = {}
     for n_rows, n_labels in (
@@ -90,6 +105,8 @@ def steps(options, scratch, mnist):
         (10_000, 1010),
         (10_000, 1500),
         (10_001, 1510),
+        (15_000, 100),
+        (15_001, 100),
     ):
         path = speed_data.save(scratch / f"{n_rows}_{n_labels}", X[:n_rows], truth[:n_rows], n_labels // 10)
         results[f"{n_rows:,} rows, {n_labels:,} labels"] = measure(contenders.ours, path, "auto", runs=1)
@@ -197,6 +214,7 @@ PARTS = {
     for part in (
         features_to_labels,
         automatic,
+        other_inputs,
         steps,
         start_up,
         search,
