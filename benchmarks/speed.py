@@ -1,9 +1,11 @@
 """Time and memory beside the peers, from 70,000 to ten million rows. Each contender runs in a fresh process."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -119,6 +121,10 @@ def start_up(options, scratch, mnist):
         "importing": ["-c", "import sklearn, pandas, pyarrow"],
         "the README's example": [*command, scratch / "a.csv"],
     }
+
+    # pip compiles an installed package, but Python may be set not to write bytecode in a checkout.
+    for package in ("graphssl", "graphssl_builders"):
+        compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
 
     def seconds(arguments):
         start = time.perf_counter()

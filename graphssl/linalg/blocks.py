@@ -1,5 +1,6 @@
 """Sparse products and vector updates on all right-hand sides at once, on all cores."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -57,18 +58,18 @@ def scale_and_add(a: Any, x: np.ndarray, b: Any, y: np.ndarray) -> np.ndarray:
 def _run(name: str, a: Any, b: Any, blocks: list[np.ndarray], others: list[np.ndarray], work: int) -> np.ndarray:
     (n_rows, width), dtype = blocks[-1].shape, blocks[-1].dtype
     # The compiled loops check nothing.
-    if not all(block.flags.c_contiguous and block.dtype == dtype and block.shape[1] == width for block in blocks):
-        raise ValueError("The blocks must be C-contiguous and of one type and width.")
+    for block in blocks:
+        if not block.flags.c_contiguous or block.dtype != dtype or block.shape[1] != width:
+            raise ValueError("The blocks must be C-contiguous and of one type and width.")
     function = compiled_loop("blocks.ll", name, _TYPE_NAMES[dtype.itemsize], width)
     factors = np.empty((2, width), dtype)
     factors[0], factors[1] = a, b
     # Each part sums whole groups of rows, so the rounding is the same on any number of cores.
     sums = np.zeros((-(-n_rows >> GROUP_BITS), width))
     n_parts = min(len(sums), n_threads(), 1 + work * max(width, 4) // _WORK_FOR_A_THREAD // 2)
-
-    def run_part(part: int) -> None:
-        start, stop = (len(sums) * end // n_parts << GROUP_BITS for end in (part, part + 1))
-        function(start, min(stop, n_rows), sums, factors, *blocks, *others)
-
-    map_threads(run_part, range(n_parts))
-    return sums.sum(axis=0)
+    if n_parts <= 1:
+        function(0, n_rows, sums, factors, *blocks, *others)
+    else:
+        ends = [min(len(sums) * part // n_parts << GROUP_BITS, n_rows) for part in range(n_parts + 1)]
+        map_threads(lambda rows: function(*rows, sums, factors, *blocks, *others), pairwise(ends))
+    return np.add.reduce(sums)

@@ -16,6 +16,7 @@ from typing import Any
 
 from graphssl.linalg.compiled import plain
 
+_from_buffer = (ctypes.c_char * 0).from_buffer
 _compiling = Lock()
 if hasattr(os, "register_at_fork"):
     # A child forked in the middle of a compilation would wait for ever for this lock, or for llvmlite's.
@@ -36,9 +37,14 @@ def compiled_loop(file: str, name: str, dtype: str = "float64", width: int = 1) 
         function = ctypes.CFUNCTYPE(None, *types)(engine.get_function_address(name))
 
     def call(*arguments: Any) -> None:
-        function(*[value.ctypes.data if array else value for value, array in zip(arguments, is_array, strict=True)])
+        function(*[_address(value) if array else value for value, array in zip(arguments, is_array, strict=True)])
 
     return call
+
+
+def _address(array: Any) -> int:
+    # `array.ctypes` takes four times as long, which adds up over thousands of small products.
+    return ctypes.addressof(_from_buffer(array)) if array.flags.carray else array.ctypes.data
 
 
 def _can_compile() -> bool:
