@@ -2,7 +2,9 @@
 
 import difflib
 import re
+import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +18,7 @@ import pyarrow.compute as pc
 from graphssl.data.labels import UNLABELED, encode_labels
 from graphssl.data.targets import Task
 from graphssl.encoding.cells import MISSING, as_text, distinct_texts, is_text
-from graphssl.io.table import Table, TableError, fold, no_such_column, tally, tidy
+from graphssl.io.table import Table, TableError, fold, no_such_column, tally
 
 # How data sets, and a failed look-up in a spreadsheet, write "no label".
 NO_LABEL = ("?", "#N/A")
@@ -24,6 +26,7 @@ MAYBE_NO_LABEL = MISSING | {"-1", "-100"}
 SUGGEST_FIRST = "`graphssl suggest` lists the rows to label first."
 # `encode_labels` asks for two classes, and no cell can be one of these.
 _ANY_CLASSES = ["\0 one", "\0 another"]
+_INVISIBLE = "\x00\u200b\ufeff"
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d{0,17})")
 
 
@@ -124,7 +127,8 @@ def read_targets(
 
     implied = () if unlabeled else _implied_blanks([cell for cell in typed if cell not in named], title)
     blanks = {"", *map(class_name, unlabeled or implied)}
-    names = ["" if (spelt := class_name(cell)) in blanks else spelt for cell in typed]
+    names = ["" if visible(name) in blanks or name in blanks else name for name in map(class_name, typed)]
+    names = usual_spelling(names, np.bincount(codes, minlength=len(names)).tolist())
     if all(re.fullmatch(r"[\d.+-]*|nan", spelt, re.IGNORECASE) for spelt in names):
         # Among numbers, NaN is how programs write a blank.
         names = ["" if spelt.lower() == "nan" else spelt for spelt in names]
@@ -141,7 +145,10 @@ def read_targets(
     classes[codes[~_labelled_rows(classes[codes], marker, known, title, tables[0])]] = None
     examples = column.take(first_rows).combine_chunks()
     if is_text(examples.type):
-        examples = _in_type(pa.array(map(tidy, typed), examples.type), classes, kind)
+        # A number keeps its form, such as 3.0.
+        pairs = zip(map(trimmed, typed), names, strict=True)
+        cells = [cell if class_name(cell) == name else name for cell, name in pairs]
+        examples = _in_type(pa.array(cells, examples.type), classes, kind)
     index_of = {label: index for index, label in reversed(list(enumerate(classes))) if label is not None}
     return [
         Target(title, position, labels, examples, index_of, dict(zip(named, declared, strict=True)))
@@ -168,8 +175,28 @@ def refuse_misspelt_target(table: Table, name: str) -> None:
 
 
 def class_name(cell: str) -> str:
-    """A label without outer spaces, and 3.0 as 3, which is how it comes back from many programs."""
-    return re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", tidy(cell))
+    """A label as typed, without outer spaces, and 3.0 as 3, which is how it comes back from many programs."""
+    return re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", trimmed(cell))
+
+
+def trimmed(cell: str) -> str:
+    """A cell without the spaces and invisible characters around it."""
+    return cell.strip().strip(_INVISIBLE).strip()
+
+
+def visible(name: str) -> str:
+    """A name without what a reader cannot see: extra spaces, the form of accents and the kind of line break."""
+    lines = re.sub(f"[{_INVISIBLE}]", "", unicodedata.normalize("NFC", name)).splitlines()
+    return "\n".join(" ".join(line.split()) for line in lines)
+
+
+def usual_spelling(names: Sequence[str], counts: Sequence[int]) -> list[str]:
+    """Each name as it is most often typed, among those that look the same."""
+    totals: Counter[str] = Counter()
+    for name, count in zip(names, counts, strict=True):
+        totals[name] += count
+    usual = {visible(name): name for name, _ in reversed(totals.most_common())}
+    return [usual[visible(name)] for name in names]
 
 
 def _as_one_column(columns: Sequence[Any], named: Sequence[str]) -> tuple[pa.ChunkedArray, pa.DataType]:
@@ -213,7 +240,7 @@ def _implied_blanks(typed: list[str], title: str) -> list[str]:
 
 def one_spelling(names: list[str], place: Callable[[int], str], merge: bool, noun: str = "class") -> list[str]:
     """Refuse or `merge` names that differ only in letter case or a final full stop. `place` says where each is."""
-    keys = [fold(name).removesuffix(".") or name for name in names]
+    keys = [unicodedata.normalize("NFKC", visible(name)).casefold().removesuffix(".") or name for name in names]
     firsts: dict[str, int] = {}
     for index, name in enumerate(names):
         first = firsts.setdefault(keys[index], index)
