@@ -95,9 +95,15 @@ def _records(columns: Mapping[str, np.ndarray], count: int) -> list[dict[str, An
     return [{name: values[i] for name, values in lists.items() if values[i] is not None} for i in range(count)]
 
 
-def _columns(records: list[dict[str, Any]]) -> dict[str, np.ndarray]:
-    names = dict.fromkeys(chain.from_iterable(records))
-    return {name: as_column(record.get(name) for record in records) for name in names}
+def graphml_defaults(attributes: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    """The default values for "node" and for "edge" that networkx keeps, from a GraphML file, as graph attributes."""
+    found = {domain: attributes.get(f"{domain}_default") for domain in ("node", "edge")}
+    return {domain: defaults for domain, defaults in found.items() if isinstance(defaults, Mapping)}
+
+
+def _columns(records: list[dict[str, Any]], defaults: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    names = dict.fromkeys(chain.from_iterable([*records, defaults]))
+    return {name: as_column(record.get(name, defaults.get(name)) for record in records) for name in names}
 
 
 def _read_matrix(matrix: Any) -> EdgeList:
@@ -129,7 +135,8 @@ def _read_networkx(graph: "networkx.Graph") -> EdgeList:
     position = {node: i for i, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
     source, target = np.array([(position[u], position[v]) for u, v, _ in edges], dtype=np.int32).reshape(-1, 2).T
-    vertex_columns, names = _columns([data for _, data in graph.nodes(data=True)]), as_column(graph)
+    defaults, names = graphml_defaults(graph.graph), as_column(graph)
+    vertex_columns = _columns([data for _, data in graph.nodes(data=True)], defaults.get("node", {}))
     if list(graph) != list(range(len(graph))):
         if "name" in vertex_columns:
             vertex_columns["name_attribute"] = vertex_columns["name"]
@@ -138,7 +145,7 @@ def _read_networkx(graph: "networkx.Graph") -> EdgeList:
         len(graph),
         source,
         target,
-        with_numbers(_columns([data for _, _, data in edges])),
+        with_numbers(_columns([data for _, _, data in edges], defaults.get("edge", {}))),
         graph.is_directed(),
         names,
         vertex_attributes=vertex_columns,

@@ -17,6 +17,7 @@ import pandas as pd
 
 from graphssl._utils.atomic import replacing
 from graphssl.graph import Graph
+from graphssl.graph.formats import graphml_defaults
 from graphssl.io.graphml_parser import parse_graphml
 
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -29,12 +30,14 @@ class _Key:
     name: str
     type: str
     values: Sequence[Any]
+    default: Any
 
 
 def write_graphml(graph: Any, path: str | os.PathLike[str]) -> None:
     """Write a graph with all its attributes to a GraphML file.
 
     Floats keep their full precision, each attribute gets one GraphML type, and missing values are left out.
+    networkx's `node_default` and `edge_default` become the defaults of their keys.
 
     Args:
         graph: An igraph graph, a networkx graph, a `Graph` or a sparse matrix. The vertex attribute `name` holds the
@@ -63,10 +66,7 @@ def write_graphml(graph: Any, path: str | os.PathLike[str]) -> None:
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         file.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
-        file.writelines(
-            f'<key id="{key.id}" for="{key.domain}" attr.name={quoteattr(key.name)} attr.type="{key.type}"/>\n'
-            for key in keys
-        )
+        file.writelines(map(_declaration, keys))
         direction = "directed" if graph.is_directed() else "undirected"
         file.write(f'<graph edgedefault="{direction}">{"".join(next(data["graph"]))}\n')
         file.writelines(
@@ -101,23 +101,30 @@ def _as_igraph(graph: Any) -> igraph.Graph:
 
 
 def _keys(graph: igraph.Graph) -> list[_Key]:
+    own = {name: graph[name] for name in graph.attributes()}
+    defaults = graphml_defaults(own)
+    for domain in defaults:
+        del own[f"{domain}_default"]
+    attributes = []
     # Edges come first, so that the id `weight`, which Gephi looks for, is theirs.
-    attributes = [
-        *(("edge", name, graph.es[name]) for name in graph.es.attributes()),
-        *(("node", name, graph.vs[name]) for name in graph.vs.attributes()),
-        *(("graph", name, [graph[name]]) for name in graph.attributes()),
-    ]
+    for domain, items in ("edge", graph.es), ("node", graph.vs):
+        usual, names = defaults.get(domain, {}), items.attributes()
+        attributes += [(domain, name, items[name], usual.get(name)) for name in names]
+        attributes += [(domain, name, [None] * len(items), usual[name]) for name in usual if name not in names]
+    attributes += [("graph", name, [value], None) for name, value in own.items()]
     keys: dict[str, _Key] = {}
-    for domain, name, values in attributes:
-        check_text([name], "name", lambda _: "An attribute")
-        kind, values = _typed(values)
+    for domain, name, values, default in attributes:
+        check_text([name, default], "name or default", lambda _: "An attribute")
+        kind, values = _typed(values if default is None else [*values, default])
+        if default is not None:
+            default = values.pop()
         if kind == "string":
             place = {"edge": "Edge {}", "node": "Row {}", "graph": "The graph"}[domain]
             check_text(values, name, place.format)
         readable = re.sub(r"[^\w.-]", "_", name) or domain
         while readable in keys:
             readable = f"{domain}_{readable}"
-        keys[readable] = _Key(readable, domain, name, kind, values)
+        keys[readable] = _Key(readable, domain, name, kind, values, default)
     return list(keys.values())
 
 
@@ -139,15 +146,15 @@ def _typed(values: list[Any]) -> tuple[str, list[Any]]:
     return "string", [None if value is None else str(value) for value in values]
 
 
+def _declaration(key: _Key) -> str:
+    start = f'<key id="{key.id}" for="{key.domain}" attr.name={quoteattr(key.name)} attr.type="{key.type}"'
+    if key.default is None or key.default != key.default:
+        return f"{start}/>\n"
+    return f"{start}><default>{_FORMATS[key.type](key.default)}</default></key>\n"
+
+
 def _data(key: _Key) -> Iterator[str]:
-    formats: dict[str, Callable[[Any], str]] = {
-        "double": _double,
-        "long": str,
-        "boolean": lambda value: str(value).lower(),
-        # A parser would turn a bare carriage return into a line feed.
-        "string": lambda value: escape(value, {"\r": "&#13;"}),
-    }
-    text, start = formats[key.type], f'<data key="{key.id}">'
+    text, start = _FORMATS[key.type], f'<data key="{key.id}">'
     return ("" if value is None or value != value else f"{start}{text(value)}</data>" for value in key.values)
 
 
@@ -158,6 +165,15 @@ def _double(value: float) -> str:
         return "Infinity" if value > 0 else "-Infinity"
     # igraph cannot read subnormal numbers. Rounding away from zero keeps a weight positive.
     return repr(math.copysign(sys.float_info.min, value))
+
+
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    "double": _double,
+    "long": str,
+    "boolean": lambda value: str(value).lower(),
+    # A parser would turn a bare carriage return into a line feed.
+    "string": lambda value: escape(value, {"\r": "&#13;"}),
+}
 
 
 def read_graphml(path: str | os.PathLike[str]) -> igraph.Graph:
