@@ -14,9 +14,8 @@ import pyarrow.csv
 
 from graphssl._utils.wording import listed
 from graphssl.io.compression import DAMAGED, is_compressed, open_file
-from graphssl.io.formula_guard import remove_guards
+from graphssl.io.formula_guard import without_guards
 from graphssl.io.grid import filled, title_notes, trim
-from graphssl.io.result_columns import has_predictions
 from graphssl.io.table import ReadOptions, Table, TableError, TextLayout, fold
 from graphssl.io.text_layout import find_layout
 
@@ -60,10 +59,9 @@ def read_cells(
     notes = title_notes(layout.title)
     if layout.row_names:
         notes.append("Took the first cell of each row as its name, since the header is one cell short.")
-    if not has_predictions(header):
+    labels = [at for at, name in enumerate(cells.column_names) if fold(name) == fold(target or "")]
+    if (unguarded := without_guards(cells, labels)) is None:
         return Table(path, cells, row_numbers, layout, notes=notes)
-    names = remove_guards(pa.array(cells.column_names)).to_pylist()
-    unguarded = pa.table(list(map(remove_guards, cells.columns)), names)
     return Table(path, unguarded, row_numbers, layout, notes=notes, as_saved=cells)
 
 

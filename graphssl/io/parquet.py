@@ -1,7 +1,9 @@
 """Parquet columns into one array, a batch of rows at a time."""
 
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -85,7 +87,39 @@ def open_parquet(path: str | os.PathLike[str]) -> "pq.ParquetFile":
     """Open a file so that reading holds a page of each column, not a whole row group."""
     import pyarrow.parquet as pq  # Slow to import, and a CSV file does not need it.
 
-    return pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 15)
+    opened = partial(pq.ParquetFile, path, pre_buffer=False, buffer_size=1 << 15)
+    file = opened(coerce_int96_timestamp_unit="us")
+    if paths := [column.path for column in file.schema if column.physical_type == "INT96"]:
+        fine = opened(coerce_int96_timestamp_unit="ns")
+        file, unused = (fine, file) if _needs_nanoseconds(file, fine, paths) else (file, fine)
+        unused.close()
+    return file
+
+
+def _needs_nanoseconds(coarse: "pq.ParquetFile", fine: "pq.ParquetFile", paths: Sequence[str]) -> bool:
+    """Whether to read the INT96 timestamps at `paths` from the file in nanoseconds, and not from that in microseconds.
+
+    Nanoseconds overflow, with no error, outside the years 1677 to 2262. Spark and Hive often hold 9999-12-31.
+    """
+    overflows = has_nanoseconds = False
+    for batches in zip(coarse.iter_batches(columns=paths), fine.iter_batches(columns=paths), strict=True):
+        for micro, nano in zip(*(_timestamps(batch.columns) for batch in batches), strict=True):
+            fits = nano // 1000 == micro
+            overflows |= not fits.all()
+            has_nanoseconds |= bool((nano[fits] % 1000).any())
+    if overflows and has_nanoseconds:
+        message = "has dates outside the years 1677 to 2262, so its times are cut from nanoseconds to microseconds."
+        warnings.warn(f"A Parquet file {message}", stacklevel=2)
+    return has_nanoseconds and not overflows
+
+
+def _timestamps(columns: Iterable[pa.Array]) -> Iterator[np.ndarray]:
+    """The timestamps in some columns as integers, at any depth of lists, maps and structs."""
+    for column in columns:
+        if pa.types.is_timestamp(column.type):
+            yield np.asarray(column.drop_null().cast(pa.int64()))
+        elif pa.types.is_nested(column.type):
+            yield from _timestamps(column.flatten() if pa.types.is_struct(column.type) else [column.values])
 
 
 def read_batches(

@@ -155,14 +155,13 @@ class Table:
 
 
 def tidy(text: str) -> str:
-    """Normalise what a reader cannot see: extra spaces, the Unicode form of accents, and a formula guard."""
-    visible = " ".join(re.sub("[\x00\u200b\ufeff]", "", unicodedata.normalize("NFC", text)).split())
-    return re.sub(r"^' ?(?=[=+@-])", "", visible)
+    """Normalise what a reader cannot see: extra spaces, and the Unicode form of accents."""
+    return " ".join(re.sub("[\x00\u200b\ufeff]", "", unicodedata.normalize("NFC", text)).split())
 
 
 def fold(text: str) -> str:
-    """Normalise as `tidy` does, and also fold letter case and character width, to compare names."""
-    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+    """Normalise as `tidy` does, and also fold letter case, character width and a formula guard, to compare names."""
+    return unicodedata.normalize("NFKC", re.sub(r"^' ?(?=[=+@-])", "", tidy(text))).casefold()
 
 
 def tally(labels: Iterable[object]) -> str:

@@ -1,25 +1,25 @@
 """Writing a user's table back, with new columns. Each format's library is imported only if it is used."""
 
-import json
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl import progress
 from graphssl._utils.atomic import replacing
-from graphssl.encoding.cells import as_text, distinct_texts, is_text
+from graphssl.encoding.cells import is_text
 from graphssl.io.compression import compressing, format_suffix, is_compressed
 from graphssl.io.delimited_writer import write_delimited
+from graphssl.io.formula_guard import add_guards
+from graphssl.io.parquet_schema import output_schema
 from graphssl.io.reading import PARQUET, check_distinct
-from graphssl.io.result_columns import SUSPECT_CLASS, EarlierResults
+from graphssl.io.result_columns import EarlierResults
 from graphssl.io.review import Review
-from graphssl.io.table import PREDICTED, SheetLayout, Table, TableError, TextLayout, tidy
+from graphssl.io.table import SheetLayout, Table, TableError, TextLayout
 from graphssl.io.typed import ColumnType
 
 DELIMITED = (".csv", ".tsv", ".txt")
@@ -77,7 +77,7 @@ class Output:
                     guarded = self.write_text(stream, added, path)
             else:
                 guarded = 0
-                self._write_typed(temporary, self._spelt_as_labels(added, self.table), review)
+                self._write_typed(temporary, added, review)
             if not isinstance(self.table.cells, pa.Table) and self._in_place(path):
                 # Windows cannot replace a file that is open.
                 self.table.cells.close()
@@ -87,10 +87,10 @@ class Output:
         """Write to `file` in the text format of `path`, or as plain CSV. Return how many cells got a formula guard."""
         table, in_place = self.table, path is not None and self._in_place(path)
         layout = TextLayout() if path is None else self._text_layout(path)
-        # A file that is written over itself keeps its cells, with no guard added or removed.
+        # A file that is written over itself keeps its cells. The new ones get guards only if those have them.
         if in_place and table.as_saved is not None:
             table = replace(table, cells=table.as_saved)
-        added = self._spelt_as_labels(added, table)
+            added = {name: add_guards(new)[0] if is_text(new.type) else new for name, new in added.items()}
         if self.decimal == "," if self.are_amounts else table.decimal == "," and layout.separator != ",":
             added = {
                 name: pc.replace_substring(cells.cast(pa.string()), ".", ",") if cells.type == pa.float64() else cells
@@ -115,20 +115,6 @@ class Output:
                 review = replace(review, classes=kind.convert(review.classes))
             batches = self._typed_batches(added, self._types(added))
             xlsx_writer.write_workbook(path, self._names(added), batches, added, review)
-
-    def _spelt_as_labels(self, added: dict[str, pa.Array], written: Table) -> dict[str, pa.Array]:
-        """Respell each class in the new columns as most of its labels are spelt in `written`, without outer spaces."""
-        if self.target is None or not is_text(added[PREDICTED].type):
-            return added
-        read = as_text(self.table.column(self.target))
-        typed, codes = distinct_texts(written.column(self.target))
-        _, first_rows, counts = np.unique(codes, return_index=True, return_counts=True)
-        names = [tidy(cell or "") for cell in read.take(first_rows).to_pylist()]
-        spelling = {names[at]: typed[at].strip() for at in np.argsort(-counts, kind="stable")[::-1]}
-        return added | {
-            name: pa.array([cell and spelling.get(cell, cell) for cell in added[name].to_pylist()], added[name].type)
-            for name in added.keys() & {PREDICTED, SUSPECT_CLASS}
-        }
 
     def _in_place(self, path: Path) -> bool:
         return path.exists() and path.samefile(self.table.path)
@@ -180,20 +166,9 @@ class Output:
 
         types = self._types(added)
         kinds = [each.kind for each in types]
-        ours = {*added, *(self.table.names[at] for at in self.earlier.replaced)}
-        schema = pa.schema(zip(self._names(added), kinds, strict=True), _metadata(self.table.schema, ours))
+        schema = output_schema(self.table.schema, self.kept, self._names(added), kinds, self.target)
         # Dictionary encoding of floats is slow and rarely saves space.
         coded = [column.name for column in schema if not pa.types.is_floating(column.type)]
         with pq.ParquetWriter(path, schema, use_dictionary=coded) as writer:
             for batch in self._typed_batches(added, types):
                 writer.write_batch(pa.record_batch(batch, schema=schema))
-
-
-def _metadata(schema: pa.Schema, ours: set[str]) -> dict[bytes, bytes]:
-    """A Parquet file's metadata, without the types that pandas noted for columns that are now ours."""
-    metadata = dict(schema.metadata or {})
-    if pandas := schema.pandas_metadata:
-        pandas["columns"] = [column for column in pandas["columns"] if column["name"] not in ours]
-        pandas["index_columns"] = [column for column in pandas["index_columns"] if str(column) not in ours]
-        metadata[b"pandas"] = json.dumps(pandas).encode()
-    return metadata
