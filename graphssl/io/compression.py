@@ -27,6 +27,11 @@ def open_file(path: Path, mode: str, **text_options: str) -> Any:
     return _OPENERS.get(path.suffix.lower(), open)(path, mode, **text_options)
 
 
+def decompressing(file: BinaryIO, path: Path) -> Any:
+    """A stream that reads from `file` the content of `path`."""
+    return _OPENERS[path.suffix.lower()](file, "rb") if is_compressed(path) else file
+
+
 def compressing(file: BinaryIO, path: Path) -> Any:
     """A stream that writes to `file` what belongs in `path`."""
     if path.suffix.lower() == ".gz":

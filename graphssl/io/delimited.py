@@ -6,8 +6,10 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
@@ -16,8 +18,11 @@ from graphssl._utils.wording import listed
 from graphssl.io.compression import DAMAGED, is_compressed, open_file
 from graphssl.io.formula_guard import without_guards
 from graphssl.io.grid import filled, title_notes, trim
+from graphssl.io.quoting import quotes_enclose
 from graphssl.io.table import ReadOptions, Table, TableError, TextLayout, fold
 from graphssl.io.text_layout import find_layout
+from graphssl.io.text_list import read_text_list
+from graphssl.io.text_size import WAY_OUT, checked_size
 
 LARGE_FILE_BYTES = 2_000_000
 
@@ -25,16 +30,23 @@ LARGE_FILE_BYTES = 2_000_000
 def read_delimited(path: Path, target: str | None, options: ReadOptions) -> Table:
     """Read every cell as text. `target` helps to find the separator and the header."""
     with reading_text(path, options.encoding) as encoding:
+        if (table := read_text_list(path, target, encoding, options.header_row)) is not None:
+            return table
         layout, header = find_layout(path, target, encoding, options.header_row)
         return read_cells(path, layout, header, target)
 
 
 @contextmanager
 def reading_text(path: Path, encoding: str) -> Iterator[str]:
-    """Give the encoding's standard name, and explain a failure to decode or decompress the file in the block."""
+    """Give the encoding's standard name, and explain a failure to decode, unpack or hold the file in the block."""
     csv.field_size_limit(2**31 - 1)
     try:
+        checked_size(path)
         yield codecs.lookup(encoding).name
+    except MemoryError:
+        raise TableError(
+            f"The text of {path} does not fit in the memory that this process can get. {WAY_OUT}"
+        ) from None
     except UnicodeError:
         raise TableError(
             f"{path} is not {encoding} text. Give its encoding with --encoding, such as "
@@ -50,8 +62,13 @@ def read_cells(
     path: Path, layout: TextLayout, header: list[str], target: str | None, clean: Callable[[str], str] = str
 ) -> Table:
     """Read a file whose layout is known. Its lines go through `clean`, unless it is large and its rows are even."""
+    if not layout.spaced and layout.separator != " ":
+        with open_file(path, "rt", encoding=layout.encoding, newline="") as file:
+            lines = _below(map(clean, file), len(layout.title), layout)
+            quoted = quotes_enclose(lines, layout.separator, len(header), len(layout.title) + 1, path)
+        layout = replace(layout, quoted=quoted)
     cells = None
-    if path.stat().st_size > LARGE_FILE_BYTES and not layout.spaced:
+    if checked_size(path) > LARGE_FILE_BYTES and not layout.spaced:
         cells = _read_regular(path, layout, len(header))
     if cells is None:
         cells = _read_any(path, layout, header, target or "", clean)
@@ -69,6 +86,18 @@ def _rows_above(layout: TextLayout) -> int:
     return len(layout.title) + layout.has_header
 
 
+def _below(lines: Iterator[str], n_rows: int, layout: TextLayout) -> Iterator[str]:
+    """The lines that follow the first rows."""
+    for _ in islice(_split(lines, layout), n_rows):
+        pass
+    return lines
+
+
+def _split(lines: Iterable[str], layout: TextLayout, **options: Any) -> Iterator[list[str]]:
+    quoting: Any = csv.QUOTE_MINIMAL if layout.quoted else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=layout.separator, quoting=quoting, **options)
+
+
 def _read_regular(path: Path, layout: TextLayout, width: int) -> pa.Table | None:
     """Read with Arrow, which is fast. Return None for uneven rows or an open quote, which `_read_any` handles."""
     names = [str(position) for position in range(width)]
@@ -78,7 +107,12 @@ def _read_regular(path: Path, layout: TextLayout, width: int) -> pa.Table | None
         encoding="utf8" if layout.encoding == "utf-8-sig" else layout.encoding,
         block_size=1 << 23,
     )
-    parsing = pyarrow.csv.ParseOptions(delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False)
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=layout.separator,
+        quote_char='"' if layout.quoted else False,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+    )
     converting = pyarrow.csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
     )
@@ -95,10 +129,8 @@ def _read_any(path: Path, layout: TextLayout, header: list[str], target: str, cl
     schema = pa.schema((str(position), pa.string()) for position in range(len(header)))
     batches = []
     with open_file(path, "rt", encoding=layout.encoding, newline="") as file:
-        lines = map(clean, file)
-        for _ in islice(csv.reader(lines, delimiter=layout.separator), _rows_above(layout)):
-            pass
-        reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=layout.spaced, strict=True)
+        lines = _below(map(clean, file), _rows_above(layout), layout)
+        reader = _split(lines, layout, skipinitialspace=layout.spaced, strict=True)
         rows = _even_rows(reader, path, header, target, layout)
         while chunk := list(islice(rows, 2000)):
             columns = [[cell or None for cell in column] for column in zip(*chunk, strict=True)]

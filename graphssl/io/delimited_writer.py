@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graphssl.encoding.cells import as_text, is_number, is_text, plain_numbers
 from graphssl.io.formula_guard import add_guards
-from graphssl.io.table import TextLayout
+from graphssl.io.table import TableError, TextLayout
 
 
 def write_delimited(
@@ -36,7 +36,7 @@ def write_delimited(
         if guard:
             text, count = add_guards(text)
             guarded += count
-        return _quoted(text, layout.separator)
+        return _quoted(text, layout.separator) if layout.quoted else _bare(text, layout.separator)
 
     def write_row(cells: Sequence[str], separator: str) -> None:
         file.write(encode(separator.join(fields(pa.array(cells, pa.string())).to_pylist()) + layout.line_end))
@@ -50,6 +50,15 @@ def write_delimited(
         lines = pc.binary_join_element_wise(*map(fields, batch), padded)
         file.write(encode(layout.line_end.join(lines.to_pylist()) + layout.line_end))
     return guarded
+
+
+def _bare(text: pa.Array, separator: str) -> pa.Array:
+    """Cells for a file in which quotes are text, and so cannot protect a separator."""
+    if (index := pc.index(pc.match_substring_regex(text, f"[\r\n{separator}]"), True).as_py()) >= 0:
+        raise TableError(
+            f"A file without quotes around its cells cannot hold {text[index].as_py()[:40]!r}. Give --out another name."
+        )
+    return text
 
 
 def _quoted(text: pa.Array, separator: str) -> pa.Array:

@@ -14,6 +14,7 @@ from graphssl.encoding.cells import is_text
 from graphssl.io.table import PREDICTED, MissingHeaderError, TableError, fold, no_such_column
 
 HEAD_ROWS = 50
+SENTENCE_END = re.compile(r"[^\W\d_][.?!…。？！]+[\"')»”]*\s*$")
 
 Head = Sequence[Sequence[str]]
 
@@ -68,6 +69,24 @@ def _is_data(row: Sequence[str], below: Head, target: str) -> bool:
     numbers = [cell.strip() for cell in row if re.fullmatch(r"\s*[+-]?\d*[.,]?\d+\s*", cell)]
     is_label = any(fold(target) in map(fold, other[column : column + 1]) for other in below)
     return is_label and numbers not in (_numbers(len(numbers), 0), _numbers(len(numbers)))
+
+
+def refuse_text_as_header(path: Path, head: Head, index: int) -> None:
+    """Refuse a header that no known name has shown to be one, if it has a sentence like those below it."""
+    for at, cell in enumerate(head[index]):
+        n_words = len(cell.split())
+        below = [len(row[at].split()) for row in head[index + 1 :] if at < len(row) and row[at].strip()]
+        if n_words < 3 or not below:
+            continue
+        # A survey's questions are a header. Beside no other column, only its length tells a text from a name.
+        is_statement = SENTENCE_END.search(cell) and "?" not in cell
+        is_alone = filled(head[index]) == 1 and (SENTENCE_END.search(cell) or n_words >= min(below))
+        if is_statement or is_alone:
+            raise TableError(
+                f"Row {index + 1} of {path} has {cell[:40]!r}, which reads like the texts below it. If the file has no "
+                "header, add one, such as 'text', or pass --no-header. If that is its header, pass "
+                f"--header-row {index + 1}."
+            )
 
 
 def missing_header(path: Path, target: str | None, heads: Sequence[Head], header_row: int | None) -> TableError:

@@ -59,6 +59,7 @@ class TextLayout:
         title: The rows above the header.
         spaced: Whether spaces after a separator are padding.
         row_names: Whether the header leaves out the first column, as R writes it.
+        quoted: Whether quotes enclose cells. Otherwise they are text.
     """
 
     separator: str = ","
@@ -68,6 +69,7 @@ class TextLayout:
     spaced: bool = False
     row_names: bool = False
     line_end: str = "\n"
+    quoted: bool = True
 
 
 @dataclass(frozen=True)

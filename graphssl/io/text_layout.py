@@ -7,8 +7,17 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 
-from graphssl.io.compression import open_file
-from graphssl.io.grid import HEAD_ROWS, Head, filled, find_header, header_of, missing_header
+from graphssl.io.compression import format_suffix, open_file
+from graphssl.io.grid import (
+    HEAD_ROWS,
+    SENTENCE_END,
+    Head,
+    filled,
+    find_header,
+    header_of,
+    missing_header,
+    refuse_text_as_header,
+)
 from graphssl.io.table import TextLayout
 
 # The comma comes last: if another separator also splits the rows evenly, the commas are decimal commas.
@@ -23,17 +32,23 @@ def find_layout(path: Path, target: str | None, encoding: str, header_row: int |
     heads = {mark: split_lines(lines, mark) for mark in SEPARATORS}
     if not any(map(_even_rows, heads.values())) and (target is not None or header_row == 0):
         words = split_lines(lines, " ")
-        if header_row is not None or not _are_sentences(words, target):
+        if header_row or not (is_prose(lines) or (header_row is None and _are_sentences(words, target))):
             heads[" "] = words
+    # A file of one column shows no separator, and the commas in a TSV file of sentences are none.
+    own = "\t" if format_suffix(path) == ".tsv" else ","
+    if own == "\t" and "\t" not in "".join(lines) and is_prose(lines) and not set(lines[0]) & set(SEPARATORS):
+        heads = {own: heads[own]}
     if header_row == 0 or target is None:
-        mark = evenest_separator(heads) or ","
+        mark = evenest_separator(heads) or own
         heads = {mark: heads[mark]}
     found = {
         mark: index for mark, head in heads.items() if (index := find_header(head, target, header_row)) is not None
     }
     if not found:
         raise missing_header(path, target, list(heads.values()), header_row)
-    separator = max(found, key=lambda mark: (filled(header_of(heads[mark], found[mark], target)), mark == ","))
+    separator = max(found, key=lambda mark: (filled(header_of(heads[mark], found[mark], target)), mark == own))
+    if target is None and header_row is None:
+        refuse_text_as_header(path, heads[separator], found[separator])
     return layout_with(path, lines, encoding, separator, found[separator], target)
 
 
@@ -78,6 +93,22 @@ def _even_rows(head: Head) -> int:
     """How many rows have the usual number of cells, or 0 if that is one."""
     length, count = next(iter(Counter(len(row) for row in head if filled(row)).most_common(1)), (1, 0))
     return count if length > 1 else 0
+
+
+def is_prose(lines: Iterable[str]) -> bool:
+    """Whether most lines end as sentences do, or are words whose number differs as it would not in a table."""
+    texts = [line for line in lines if line.strip()]
+    if 2 * sum(bool(SENTENCE_END.search(text)) for text in texts) > len(texts):
+        return True
+    rows = [split_lines([text], " ")[0] for text in texts]
+    usual = Counter(map(filled, rows)).most_common(1)[0][0] if rows else 0
+    n_uneven = sum(abs(filled(row) - usual) > 1 for row in rows)
+    return 4 * n_uneven > len(rows) and mostly_words(rows)
+
+
+def mostly_words(rows: Head) -> bool:
+    """Whether most cells start with a letter."""
+    return 2 * sum(cell[:1].isalpha() for row in rows for cell in row) > sum(map(filled, rows))
 
 
 def _are_sentences(words: Head, target: str | None) -> bool:
