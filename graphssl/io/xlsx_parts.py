@@ -12,16 +12,30 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.worksheet.cell_range import CellRange
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from graphssl._utils.wording import listed
+from graphssl.io.xlsx_carried import CARRIED
+
+# The parts that openpyxl writes again, and those that a spreadsheet rebuilds. Any other that is not carried is lost.
+_SAVED = re.compile(
+    r"\[Content_Types]\.xml|.*\.rels|.*/|\[trash]/.*|docProps/(app|core|custom)\.xml"
+    r"|xl/(workbook|styles|sharedStrings|calcChain|theme/theme1|(worksheets|tables|externalLinks)/[^/]+)\.xml"
+    r"|xl/(comments/)?comments?\d*\.xml|xl/drawings/[^/]+\.vml",
+    re.IGNORECASE,
+)
 _DRAWING = "xl/drawings/drawing"
+# The boxes of notes are drawn again, but no other shape in their part is.
+_OTHER_SHAPE = re.compile(rb"""ObjectType=["'](?!Note)""")
 _PARTS_NOT_SAVED = {
-    "charts or pictures": r"xl/(charts|media|drawings/drawing)",
+    "charts or pictures": r"xl/(chart|media|drawings/drawing)",
     "pivot tables": r"xl/(pivot|slicer)",
     "macros or controls": r"xl/(vbaProject|activeX|ctrlProps|embeddings)",
     "data connections": r"xl/(connections|queryTables|model)",
     "threaded comments": r"xl/threadedComments",
+    "checkboxes": r"xl/featurePropertyBag",
 }
 # Excel 2010 added a list of extensions to the end of a sheet. They have formulas of their own, also tagged f.
 _EXTENSION = "{http://schemas.microsoft.com/office/spreadsheetml/2009/9/main}"
+_ELEMENTS_NOT_SAVED = {"ranges that may be edited": b"protectedRange", "custom views": b"customSheetView"}
 _EXTENSIONS_NOT_SAVED = {"sparklines": "sparkline", "conditional formats": "cfRule"}
 
 
@@ -54,12 +68,24 @@ def lost_in_saving(path: Path) -> list[str]:
         names = [
             name for name in archive.namelist() if not name.startswith(_DRAWING) or b"Anchor" in archive.read(name)
         ]
+        has_shapes = any(_OTHER_SHAPE.search(archive.read(name)) for name in names if name.endswith(".vml"))
     lost = ["formulas"] if has_formulas(path) else []
-    lost += [kind for kind, pattern in _PARTS_NOT_SAVED.items() if any(re.match(pattern, name) for name in names)]
+    others = [name for name in names if not (_SAVED.fullmatch(name) or CARRIED.match(name))]
+    for kind, pattern in _PARTS_NOT_SAVED.items():
+        if any(re.match(pattern, name) for name in others):
+            lost.append(kind)
+            others = [name for name in others if not re.match(pattern, name)]
+    if has_shapes and "macros or controls" not in lost:
+        lost.append("macros or controls")
+    for kind, element in _ELEMENTS_NOT_SAVED.items():
+        if any(re.search(rb"<(\w+:)?%b " % element, xml[xml.rfind(b"sheetData>") :]) for _, xml in _sheets(path)):
+            lost.append(kind)
     for kind, tag in _EXTENSIONS_NOT_SAVED.items():
         # An extension without a formula only restyles a rule that is kept.
         if any(found.find(".//{*}f") is not None for _, xml in _sheets(path) for found in _extensions(xml, tag)):
             lost.append(kind)
+    if others:
+        lost.append(f"other parts ({listed(others)})")
     return lost
 
 

@@ -4,24 +4,42 @@ import datetime
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from itertools import chain, islice, zip_longest
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
+import numpy as np
 import openpyxl
 import pyarrow as pa
+from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.cell_range import CellRange
 
 from graphssl import progress
-from graphssl._utils.wording import listed
-from graphssl.io.grid import HEAD_ROWS, Head, find_header, missing_header, title_notes, trim
+from graphssl._utils.wording import counted, listed
+from graphssl.io.grid import (
+    HEAD_ROWS,
+    Head,
+    find_header,
+    header_of,
+    missing_header,
+    refuse_text_as_header,
+    title_notes,
+)
 from graphssl.io.table import ReadOptions, SheetLayout, Table, TableError, fold
+from graphssl.io.xlsx_cells import open_workbook, stored_cells, unescaped
 from graphssl.io.xlsx_parts import has_formulas, merged_ranges
 from graphssl.io.xlsx_review import CLASSES_SHEET
+
+# A value with so many empty rows or columns before it is far from the table.
+_FAR = {"row": 1000, "column": 100}
+
+# The values of a sheet by row and then by column, both counted from 1. Empty cells take no room.
+Rows = dict[int, dict[int, Any]]
 
 
 def read_workbook(path: Path, target: str | None, options: ReadOptions) -> Table:
@@ -47,22 +65,21 @@ def sheet_heads(path: Path) -> dict[str, Head]:
 @contextmanager
 def _reading(path: Path) -> Iterator[openpyxl.Workbook]:
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning), closing(_open(path)) as book:
+        with warnings.catch_warnings(action="ignore", category=UserWarning), closing(open_workbook(path)) as book:
             yield book
     except (zipfile.BadZipFile, KeyError, ParseError) as error:
         raise TableError(f"{path} is not an xlsx workbook, or is damaged or encrypted: {error}.") from None
 
 
 def _head(sheet: Any, count: int) -> Head:
-    return [["" if cell is None else str(cell) for cell in row] for row in islice(_rows(sheet, {}), count)]
-
-
-def _open(path: Path, data_only: bool = True) -> openpyxl.Workbook:
-    book = openpyxl.load_workbook(path, read_only=True, data_only=data_only)
-    for sheet in book.worksheets:
-        # Some programs record a wrong size, which would cut the table short.
-        sheet.reset_dimensions()
-    return book
+    head: list[list[str]] = []
+    with closing(stored_cells(sheet)) as cells:
+        for cell in takewhile(lambda cell: cell.row <= count, cells):
+            head += [[] for _ in range(cell.row - len(head))]
+            row, value = head[cell.row - 1], _shown(cell)
+            row += [""] * (cell.column - len(row))
+            row[cell.column - 1] = "" if value is None else str(value)
+    return head
 
 
 def _read(book: openpyxl.Workbook, path: Path, target: str | None, options: ReadOptions) -> Table:
@@ -77,66 +94,91 @@ def _read(book: openpyxl.Workbook, path: Path, target: str | None, options: Read
             break
     else:
         raise missing_header(path, target, heads, options.header_row)
+    if target is None and options.header_row is None:
+        refuse_text_as_header(path, heads[-1], index)
 
-    formulas = _formulas_without_values(path, sheet) if has_formulas(path) else {}
-    rows = list(_rows(sheet, formulas))
-    names = [str(at + 1) for at in range(max(map(len, rows)))] if index < 0 else rows[index]
-    columns = list(map(list, zip_longest(names, *rows[index + 1 :])))
-    header = ["" if column[0] is None else str(column[0]) for column in columns]
-    _spread_merged(columns, header, target, index + 1, merged_ranges(path, sheet.title))
-    cells = pa.table([_array(column[1:]) for column in columns], header)
-    cells, row_numbers, positions = trim(cells, index + 1)
+    formulas = _formulas_without_values(sheet) if has_formulas(path) else {}
+    rows = _rows(sheet, formulas, index + 1)
+    names = {column: str(name) for column, name in rows.pop(index + 1, {}).items()}
+    rows = {number: row for number, row in rows.items() if any(map(_is_filled, row.values()))}
+    counts = Counter(column for row in rows.values() for column, value in row.items() if _is_filled(value))
+    counts.update(column for column, name in names.items() if name.strip())
+    _refuse_strays(path, {index + 1: names} | rows, counts)
+    if index < 0:
+        width = max([*counts, len(header_of(heads[-1], index, target))])
+        names = {column: str(column) for column in range(1, width + 1)}
+    _spread_merged(rows, names, target, merged_ranges(path, sheet.title))
+    columns, numbers = sorted(names if index < 0 else counts), sorted(rows)
+    arrays = [_array([rows[number].get(column) for number in numbers]) for column in columns]
+    cells = pa.table(arrays, [names.get(column, "") for column in columns])
     notes = title_notes(heads[-1][: max(index, 0)])
     if len(sheets) > 1:
         notes.insert(0, f"Read the sheet {sheet.title!r}; --sheet chooses another.")
-    layout = SheetLayout(sheet.title, index + 1, [position + 1 for position in positions], formulas)
-    return Table(path, cells, row_numbers, layout, notes=notes)
+    layout = SheetLayout(sheet.title, index + 1, columns, formulas)
+    return Table(path, cells, np.array(numbers, int), layout, notes=notes)
 
 
-def _spread_merged(
-    columns: list[list[Any]], header: list[str], target: str | None, header_row: int, merged: list[CellRange]
-) -> None:
-    """Give a merged cell's value to each cell that it covers. Each of the `columns` starts at the header's row."""
-    is_empty = [all(cell is None for cell in row) for row in zip(*columns, strict=True)] if merged else []
+def _refuse_strays(path: Path, rows: Rows, in_column: Mapping[int, int]) -> None:
+    """Refuse a nearly empty row or column far beyond the others. `in_column` counts the values of each column."""
+    in_row = {number: sum(map(_is_filled, row.values())) for number, row in rows.items()}
+    for kind, counts in ("row", in_row), ("column", in_column):
+        for before, at in pairwise(sorted(counts)):
+            if at - before <= _FAR[kind] or counts[at] > max(1, max(counts.values()) / 2):
+                continue
+            places = ((at, column) for column in rows[at]) if kind == "row" else ((row, at) for row in rows)
+            row, column = next((row, column) for row, column in places if _is_filled(rows[row].get(column)))
+            raise TableError(
+                f"Cell {get_column_letter(column)}{row} of {path} holds {str(rows[row][column])[:40]!r}, far from the "
+                f"table. Delete it, or delete the {counted(at - before - 1, f'empty {kind}')} before it."
+            )
+
+
+def _spread_merged(rows: Rows, names: Mapping[int, str], target: str | None, merged: Iterable[CellRange]) -> None:
+    """Give a merged cell's value to each cell that it covers, in the rows that hold anything."""
     for cells in merged:
-        top, left = cells.min_row - header_row, cells.min_col - 1
-        if not (0 < top < len(is_empty) and left < len(columns)):
+        left = cells.min_col
+        if (value := rows.get(cells.min_row, {}).get(left)) is None:
             continue
-        covered = [at for at in range(left, min(cells.max_col, len(columns))) if at == left or header[at].strip()]
+        covered = [at for at, name in names.items() if left <= at <= cells.max_col and name.strip()]
         # A merged cell that covers the label column is spread only downwards, so that labels and features do not mix.
-        if target is not None and any(fold(header[at]) == fold(target) for at in covered):
-            covered = [left]
-        for row in range(top, min(cells.max_row - header_row + 1, len(is_empty))):
-            if not is_empty[row]:
-                for at in covered:
-                    columns[at][row] = columns[left][top]
+        if target is not None and any(fold(names[at]) == fold(target) for at in covered):
+            covered = []
+        for number in filter(rows.__contains__, range(cells.min_row, cells.max_row + 1)):
+            rows[number] |= dict.fromkeys([left, *covered], value)
 
 
-def _formulas_without_values(path: Path, sheet: Any) -> dict[tuple[int, int], str]:
+def _formulas_without_values(sheet: Any) -> dict[tuple[int, int], str]:
     """Find formulas that have no saved value. Programs often write those from text that starts with an equals sign."""
-    with closing(_open(path, data_only=False)) as book:
-        pairs = zip(chain.from_iterable(book[sheet.title]), chain.from_iterable(sheet), strict=True)
-        return {
-            (typed.row, typed.column): str(getattr(typed.value, "text", typed.value))
-            for typed, saved in pairs
-            if typed.data_type == "f" and saved.value is None and saved.data_type == "n"
-        }
+    return {
+        (typed.row, typed.column): unescaped(str(getattr(typed.value, "text", typed.value)))
+        for typed, saved in zip(stored_cells(sheet, formulas=True), stored_cells(sheet), strict=True)
+        if typed.data_type == "f" and saved.value is None and saved.data_type == "n"
+    }
 
 
-def _rows(sheet: Any, formulas: dict[tuple[int, int], str]) -> Iterator[list[Any]]:
+def _rows(sheet: Any, formulas: Mapping[tuple[int, int], str], first_row: int) -> Rows:
+    rows: Rows = defaultdict(dict)
     with progress.bar("Reading rows") as bar:
-        for row, cells in enumerate(sheet.iter_rows(min_row=1, min_col=1), 1):
-            yield [formulas.get((row, column)) or _shown(cell) for column, cell in enumerate(cells, 1)]
-            bar.update(1)
+        for cell in stored_cells(sheet):
+            value = formulas.get((cell.row, cell.column)) or _shown(cell)
+            if value is not None and cell.row >= first_row:
+                if cell.row not in rows:
+                    bar.update(1)
+                rows[cell.row][cell.column] = value
+    return rows
 
 
-def _shown(cell: Any) -> Any:
+def _is_filled(value: Any) -> bool:
+    return bool(value.strip()) if isinstance(value, str) else value is not None
+
+
+def _shown(cell: ReadOnlyCell) -> Any:
     value = cell.value
     if type(value) is int and cell.has_style and re.fullmatch("00+", cell.number_format):
         return str(value).zfill(len(cell.number_format))
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date()
-    return None if value == "" else value
+    return (unescaped(value) or None) if isinstance(value, str) else value
 
 
 def _array(cells: Sequence[Any]) -> pa.Array:

@@ -1,6 +1,7 @@
 """What makes a sheet fit for review: a frozen header, a filter, highlighted rows and a dropdown of the classes."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,8 @@ def highlight(sheet: Any, rows: Sequence[int], columns: Sequence[int], fills: Ma
 def add_filter(sheet: Any, cells: CellRange) -> None:
     """Freeze the header of the table in `cells` and give it a filter, unless the sheet has its own."""
     if not sheet.sheet_view.pane and cells.min_row <= _LOWEST_FROZEN_ROW:
+        # The frozen rows are counted from the top of the view, and the sheet may have been saved while scrolled.
+        sheet.sheet_view.topLeftCell = None
         sheet.freeze_panes = f"A{cells.min_row + 1}"
     if not (sheet.auto_filter.ref or getattr(sheet, "tables", None)):
         sheet.auto_filter.ref = cells.coord
@@ -68,4 +71,16 @@ def add_dropdown(sheet: Any, cells: CellRange, n_classes: int) -> bool:
 def fit_width(sheet: Any, column: int, name: str, values: Sequence[Any]) -> None:
     """Make a column wide enough for these values, and for its name beside the filter's button."""
     longest = max((len(str(value)) for value in values if value is not None), default=0)
-    sheet.column_dimensions[get_column_letter(column)].width = min(max(len(name) + 5, longest + 2), _WIDEST)
+    own_dimension(sheet, column).width = min(max(len(name) + 5, longest + 2), _WIDEST)
+
+
+def own_dimension(sheet: Any, column: int) -> Any:
+    """The width and style of this column alone. A range of columns that shares them is split, as none may overlap."""
+    dimensions = sheet.column_dimensions
+    for shared in [each for each in dimensions.values() if each.min and each.min <= column <= (each.max or 0)]:
+        for first, last in (shared.min, column - 1), (column, column), (column + 1, shared.max):
+            if first <= last:
+                part = copy(shared)
+                part.index, part.min, part.max = get_column_letter(first), first, last
+                dimensions[part.index] = part
+    return dimensions[get_column_letter(column)]

@@ -1,7 +1,7 @@
 """Writing a table to an xlsx workbook, in which text stays text."""
 
+import datetime
 import re
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 from copy import copy
 from itertools import chain, islice
@@ -10,7 +10,6 @@ from typing import Any
 
 import openpyxl
 import pyarrow as pa
-import pyarrow.compute as pc
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.styles import Font
 from openpyxl.worksheet.cell_range import CellRange
@@ -22,12 +21,15 @@ from graphssl.io.result_columns import EarlierResults
 from graphssl.io.review import Review
 from graphssl.io.table import SheetLayout, Table, TableError
 from graphssl.io.typed import NUMBER
+from graphssl.io.xlsx_carried import save_with_parts
+from graphssl.io.xlsx_cells import escaped, load_for_saving, unescaped
 from graphssl.io.xlsx_parts import extended_validations
 from graphssl.io.xlsx_review import CLASSES_SHEET, row_fills
 
-ILLEGAL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 # Excel's limits, less room for the added columns. The limit on cells is ours: past it, writing takes minutes.
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT, MAX_CELLS = 1_048_576, 16_378, 32_767, 10_000_000
+# A cell's date is a count of days from 1900, kept to about a millisecond.
+_FIRST_TIME, _LAST_TIME = datetime.datetime(1900, 1, 1), datetime.datetime(9999, 12, 31, 23, 59, 59)
 # The widths of the columns are fitted to this many rows.
 _MEASURED_ROWS = 200
 # Without a format of their own, LibreOffice shows true and false as 1 and 0.
@@ -42,14 +44,13 @@ def check_fits(table: Table, n_more: int) -> None:
     for position, name in enumerate(table.names):
         if is_number(table.schema.field(position).type):
             continue
-        text = pa.array([name, *as_text(table.column(position)).to_pylist()], pa.string())
-        unfit = pc.or_(pc.match_substring_regex(text, ILLEGAL), pc.greater(pc.utf8_length(text), MAX_TEXT))
-        if (index := pc.index(unfit, True).as_py()) >= 0:
-            place = f"Row {table.row_numbers[index - 1]}" if index else "The header"
-            raise TableError(
-                f"{place} of column {name!r} holds a control character or over {MAX_TEXT:,} characters, "
-                "which xlsx cannot store. Write .parquet or .csv instead."
-            )
+        for index, text in enumerate([name, *as_text(table.column(position)).to_pylist()]):
+            if text and len(escaped(text)) > MAX_TEXT:
+                place = f"Row {table.row_numbers[index - 1]}" if index else "The header"
+                raise TableError(
+                    f"{place} of column {name!r} holds over {MAX_TEXT:,} characters, which xlsx cannot store. "
+                    "Write .parquet or .csv instead."
+                )
 
 
 def update_workbook(
@@ -57,8 +58,7 @@ def update_workbook(
 ) -> None:
     """Save the table's own workbook with new columns, so that its formats and other sheets stay."""
     assert isinstance(table.layout, SheetLayout)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        book = openpyxl.load_workbook(table.path, data_only=True, rich_text=True)
+    book = load_for_saving(table.path)
     for title, validation in extended_validations(table.path):
         book[title].add_data_validation(validation)
     sheet = book[table.layout.sheet]
@@ -66,7 +66,7 @@ def update_workbook(
     for place, text in table.layout.formulas.items():
         _put(sheet.cell(*place), text)
     for position, name in earlier.renamed.items():
-        sheet.cell(rows[0], table.layout.columns[position]).value = name
+        _put(sheet.cell(rows[0], table.layout.columns[position]), name)
     freed = sorted(table.layout.columns[position] for position in earlier.replaced)
     _unmerge(sheet, freed, rows[0])
     for column in freed:
@@ -86,6 +86,8 @@ def update_workbook(
             _put(cell, value)
         sheet.cell(rows[0], column).font = copy(sheet.cell(rows[0], table.layout.columns[0]).font)
         xlsx_review.fit_width(sheet, column, name, values[:_MEASURED_ROWS])
+        if column not in freed:
+            xlsx_review.own_dimension(sheet, column).hidden = False
     columns = sorted({*table.layout.columns, *places.values()})
     renamed = [table.layout.columns[position] for position in earlier.renamed]
     _widen_ranges(sheet, rows[0], end, columns[-1], {*freed, *renamed})
@@ -95,7 +97,7 @@ def update_workbook(
     found = table.matches(review.target)
     target = table.layout.columns[found[0]] if found else places[review.target]
     _offer_classes(book, sheet, CellRange(None, target, rows[1], target, rows[-1]), review)
-    book.save(path)
+    save_with_parts(book, path, table.path)
 
 
 def _offer_classes(book: openpyxl.Workbook, sheet: Any, cells: CellRange, review: Review) -> None:
@@ -115,7 +117,7 @@ def _unmerge(sheet: Any, columns: Sequence[int], header_row: int) -> None:
             sheet.unmerge_cells(cells.coord)
             for row in range(cells.min_row + 1, cells.max_row + 1):
                 kept = None if cells.min_col in columns else sheet.cell(cells.min_row, cells.min_col).value
-                _put(sheet.cell(row, cells.min_col), kept)
+                _put(sheet.cell(row, cells.min_col), unescaped(kept) if isinstance(kept, str) else kept)
 
 
 def _widen_ranges(sheet: Any, header_row: int, old_end: int, new_end: int, rewritten: Collection[int]) -> None:
@@ -137,7 +139,7 @@ def _widen_ranges(sheet: Any, header_row: int, old_end: int, new_end: int, rewri
             header = sheet.cell(header_row, column)
             header.value = header.value or f"Column{column}"
             if column in rewritten or column > old_end or not columns[index].name:
-                columns[index].name = header.value
+                columns[index].name = str(header.value).replace("\n", "_x000a_")
 
 
 def write_workbook(
@@ -176,7 +178,7 @@ def write_workbook(
 
 
 def _put(cell: Any, value: Any) -> Any:
-    cell.value = value
+    cell.value = escaped(value) if isinstance(value, str) else value
     if isinstance(value, str):
         # openpyxl would store text that starts with = as a formula. The prefix keeps it text after an edit.
         cell.data_type = "s"
@@ -192,9 +194,13 @@ def _values(column: pa.Array) -> list[Any]:
     kind = column.type
     if pa.types.is_dictionary(kind):
         return _values(column.dictionary_decode())
-    if pa.types.is_boolean(kind) or pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and not kind.tz):
+    if pa.types.is_boolean(kind):
         return list(column.to_pylist())
     texts = as_text(column).to_pylist()
+    if pa.types.is_date(kind) or (pa.types.is_timestamp(kind) and not kind.tz):
+        times = column.cast(pa.timestamp("us"), safe=False).to_pylist()
+        cells = zip(column.to_pylist(), times, texts, strict=True)
+        return [cell if time and _FIRST_TIME <= time <= _LAST_TIME else text for cell, time, text in cells]
     if is_number(kind):
         return [float(text) if text and re.fullmatch(NUMBER, text) else text for text in texts]
     return list(texts)

@@ -133,7 +133,6 @@ def test_a_crash_while_writing_loses_nothing(tmp_path, monkeypatch):
         ("--out b.pdf", "must end in"),
         ("--graphml a.csv", "would overwrite"),
         ("--out b.csv --graphml b.csv", "would overwrite"),
-        ("--out b.xlsx", "Row 3 of column 'id' holds a control character"),
         ("--graphml b.graphml --id id", "Row 3 has '0\\x1b1'"),
         ("--out b.parquet", "two columns named 'x'"),
     ],
