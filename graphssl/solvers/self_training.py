@@ -33,11 +33,11 @@ _ROUNDING = 1e-3
 class SelfTraining(Solver):
     """Learn each class's mean and one covariance from all the rows, labelled or not. It suits embeddings.
 
-    It is expectation maximisation for linear discriminant analysis (as in Nigam and others, "Text classification from
-    labeled and unlabeled documents using EM", 2000). A row's score for a class is −½ ‖x − μ‖², or 25 cos(x, μ), in the
-    metric of the covariance Σ. In each round the rows get the probabilities softmax(scores + β G), pulled towards the
-    labels' class proportions, and these give the next μ and Σ. G is the labels diffused over the graph, which keeps a
-    class on its own cluster. The fitted rows' final scores include βG/2.
+    It is expectation maximisation for the model of linear discriminant analysis: Gaussian classes that share one
+    covariance Σ. A row's score for a class is −½ ‖x − μ‖², or 25 cos(x, μ), in the metric of Σ. In each round the rows
+    get the probabilities softmax(scores + β G), pulled towards the labels' class proportions, and these give the next
+    μ and Σ. G is the labels diffused over the graph, which keeps a class on its own cluster. The fitted rows' final
+    scores include βG/2.
 
     It uses at most 320 leading components, and learns from at most 20,000 unlabelled rows.
 
