@@ -1,5 +1,6 @@
 """Refusing, before the work starts, a job that cannot fit in memory."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -53,12 +54,21 @@ def _allowances() -> Iterator[int]:
     used = process.memory_info()
     # Pages of a memory-mapped file can be dropped and read again.
     resident = used.rss - getattr(used, "shared", 0)
-    for limit in (psutil.virtual_memory().total + psutil.swap_memory().total, *_container_limits()):
+    for limit in (psutil.virtual_memory().total + _swap(), *_container_limits()):
         yield limit - resident
     if hasattr(process, "rlimit"):
         for kind, taken in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
             if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
                 yield limit - taken
+
+
+def _swap() -> int:
+    """The size of the swap, or 0 if the system does not tell, as Windows does not without its performance counters."""
+    import psutil
+
+    with suppress(OSError, RuntimeError, psutil.Error), warnings.catch_warnings(action="ignore"):
+        return psutil.swap_memory().total
+    return 0
 
 
 def _container_limits() -> Iterator[int]:
