@@ -1,5 +1,6 @@
 """Why a row got its class: the labels behind it, the runner-up, and the columns that matter."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ _INFLUENCES_AT_ONCE = 10_000_000
 _DONORS = 12
 # In wider data, such as pixels, one column says little and trying each would be slow.
 MOST_COLUMNS = 300
-# A column with less than this fraction of the largest effect is not worth naming.
-_LEAST_EFFECT = 0.1
+# A column with less than these fractions of the largest effect or weight is not worth naming.
+_LEAST_EFFECT, _LEAST_WEIGHT = 0.1, 1 / 3
+_WEIGHED_ROWS = 200
 
 
 def explain(results: Results, rows: np.ndarray, n: int | None, n_columns: int, sources: Any) -> pd.DataFrame:
@@ -71,23 +73,36 @@ def _decisive_columns(model: Model, rows: np.ndarray, runner_up: np.ndarray, sou
     """For each row, the columns whose values most favour its class over the runner-up, the strongest first.
 
     A column's effect is the mean fall of the margin between those classes when its features are replaced by those of
-    random rows (Robnik-Šikonja and Kononenko, "Explaining classifications for individual instances", 2008).
+    random rows (Robnik-Šikonja and Kononenko, "Explaining classifications for individual instances", 2008). Its weight
+    is the mean size of that change in rows drawn at random. Even a useless column has some effect, since it changes
+    the row's neighbours. So a column of little weight is named only if its effect exceeds every column's weight.
     """
-    features, (column_of, names) = model.samples.features, pd.factorize(np.asarray(sources, dtype=object))
+    samples, (column_of, names) = model.samples, pd.factorize(np.asarray(sources, dtype=object))
     if not 2 <= len(names) <= MOST_COLUMNS:
         return [[] for _ in rows]
-    donors = features[np.random.default_rng(model.samples.seed).permutation(len(features))[:_DONORS]]
-    is_replaced = (column_of == np.arange(len(names))[:, None])[:, None]
-    effects = np.empty((len(rows), len(names)))
-    for chunk in row_chunks(len(rows), len(names) * donors.size, _INFLUENCES_AT_ONCE):
-        asked = rows[chunk]
-        changed = np.where(is_replaced, donors, features[asked, None, None])
-        scores = model.score_new(np.vstack([features[asked], changed.reshape(-1, features.shape[1])]))[0]
-        before, after = scores[: len(asked)], scores[len(asked) :].reshape(*changed.shape[:3], -1).mean(axis=2)
-        fall, at = before[:, None] - after, np.arange(len(asked))
-        effects[chunk] = fall[at, :, model.codes[asked]] - fall[at, :, runner_up[chunk]]
-    order = np.argsort(-effects, axis=1, kind="stable")
-    return [
-        names[ranked[of_row[ranked] > max(_LEAST_EFFECT * of_row.max(), 0)]].tolist()
-        for ranked, of_row in zip(order, effects, strict=True)
-    ]
+    random = np.random.default_rng(samples.seed)
+    is_replaced = column_of == np.arange(len(names))[:, None]
+    donors = random.permutation(samples.n_rows)[:_DONORS]
+    falls = _falls(model, rows, np.tile(donors, (len(rows), 1)), is_replaced)
+    drawn = random.choice(samples.unlabeled, _WEIGHED_ROWS)
+    partners = random.integers(samples.n_rows, size=(_WEIGHED_ROWS, 1))
+    usual_falls = np.array(list(_falls(model, drawn, partners, is_replaced)))
+    found = []
+    for fall, own, other in zip(falls, model.codes[rows], runner_up, strict=True):
+        effects = fall[:, own] - fall[:, other]
+        weights = np.abs(usual_falls[:, :, own] - usual_falls[:, :, other]).mean(axis=0)
+        is_relied_on = (weights >= _LEAST_WEIGHT * weights.max()) | (effects > weights.max())
+        is_named = is_relied_on & (effects > _LEAST_EFFECT * max(effects.max(), weights.max()))
+        ranked = np.argsort(-effects, kind="stable")
+        found.append(names[ranked[is_named[ranked]]].tolist())
+    return found
+
+
+def _falls(model: Model, rows: np.ndarray, donors: np.ndarray, is_replaced: np.ndarray) -> Iterator[np.ndarray]:
+    """For each row, the mean fall of its scores when a column is that of its `donors`, of shape (columns, classes)."""
+    features = model.samples.features
+    for chunk in row_chunks(len(rows), donors.shape[1] * is_replaced.size, _INFLUENCES_AT_ONCE):
+        own = features[rows[chunk]]
+        changed = np.where(is_replaced[:, None], features[donors[chunk]][:, None], own[:, None, None])
+        scores = model.score_new(np.vstack([own, changed.reshape(-1, features.shape[1])]))[0]
+        yield from scores[: len(own), None] - scores[len(own) :].reshape(*changed.shape[:3], -1).mean(axis=2)
