@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding.images import PICTURE_SUFFIXES
+from graphssl.io.folder_classes import find_classes
 from graphssl.io.table import Table, TableError
 
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "icon\r"}
-_NO_CLASS = {"unlabelled", "unlabeled"}
 
 
 def read_folder(folder: Path, path_column: str, target: str, base: Path) -> Table:
-    """A row for each picture. Its label is the subfolder that it is in, and is blank for a loose picture.
+    """A row for each picture. Its label is the subfolder that names its class, and is blank for a loose picture.
 
     Args:
         folder: The folder.
@@ -33,19 +33,16 @@ def read_folder(folder: Path, path_column: str, target: str, base: Path) -> Tabl
     pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
     if not pictures:
         raise TableError(f"The folder {folder} holds no pictures. Give a folder of pictures, or a table's file.")
-    subfolders = [file.parts[0] if len(file.parts) > 1 else None for file in pictures]
-    labels = [None if name is None or name.lower() in _NO_CLASS else name for name in subfolders]
+    labels, layout_notes = find_classes(folder, pictures)
     prefix = _relative(folder, base)
     paths = [(prefix / file).as_posix() for file in pictures]
 
     n_classes, n_loose = len(set(labels) - {None}), labels.count(None)
     notes = [
         f"Found {counted(len(pictures), 'picture')} in {folder}: {len(pictures) - n_loose:,} in "
-        f"{counted(n_classes, 'subfolder')} named as classes, and {n_loose:,} without a class."
+        f"{counted(n_classes, 'subfolder')} named as classes, and {n_loose:,} without a class.",
+        *layout_notes,
     ]
-    nested = {file.parent.as_posix() for file, label in zip(pictures, labels, strict=True) if label and file.parts[2:]}
-    if nested:
-        notes.append(f"Took only the outermost folder as the class in: {listed(sorted(nested), 3)}.")
     if others := [file.as_posix() for file in files if file.suffix.lower() not in PICTURE_SUFFIXES]:
         notes.append(f"Skipped what is not a picture: {listed(others, 3)}.")
     if faults:

@@ -47,3 +47,37 @@ def test_links_are_followed_but_not_in_a_circle(tmp_path):
 def test_a_folder_without_pictures_is_refused(tmp_path):
     with pytest.raises(TableError, match="holds no pictures"):
         read_folder(make(tmp_path, "table.csv"), "path", "label", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"train/cat": "cat", "train/dog": "dog", "test": None},
+        {"Train/cat": "cat", "Train/dog/young": "dog", "val/cat": "cat", "test/cat": "cat", "test/dog": "dog"},
+        {"training_set/cat": "cat", "training_set/dog": "dog", "test_set/images": None, "unlabeled": None},
+        {"train/cat": "cat", "train/dog": "dog", "train/unlabelled": None, "train": None, "": None},
+        {"data/train/cat": "cat", "data/train/dog": "dog", "data/test1": None},
+        {"seg_train/seg_train/cat": "cat", "seg_train/seg_train/dog": "dog", "seg_pred/seg_pred": None},
+        {"train/good": "good", "test/good": "good", "test/cracked": "cracked"},
+        {"train/bus": "bus", "train/train": "train", "val/train": "train", "test": None},
+        {"train": None, "test": None},
+        {"bus": "bus", "train": "train", "": None},
+        {"cat/train": "cat", "cat/test": "cat", "dog/train": "dog"},
+        {"positive_test": "positive_test", "negative_test": "negative_test"},
+    ],
+)
+def test_the_splits_of_a_data_set_are_no_classes(tmp_path, expected):
+    expected = {f"{folder}/1.png".lstrip("/"): label for folder, label in expected.items()}
+    assert labels_of(read_folder(make(tmp_path, *expected), "path", "label", tmp_path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("folders", "message"),
+    [
+        (["train/cat", "train/dog", "new"], "may be a class, like .*new"),
+        (["train/cat", "train/dog", "test/monday", "test/tuesday"], "may not all be classes"),
+    ],
+)
+def test_folders_that_can_be_read_in_two_ways_are_refused(tmp_path, folders, message):
+    with pytest.raises(TableError, match=message):
+        read_folder(make(tmp_path, *(f"{folder}/1.png" for folder in folders)), "path", "label", tmp_path)
