@@ -18,6 +18,7 @@ from graphssl import progress
 from graphssl._utils.chunks import row_chunks
 from graphssl._utils.wording import listed
 from graphssl.encoding.categories import OneHot
+from graphssl.encoding.cells import without_missing
 from graphssl.encoding.codings import BLOCK_KINDS, Coding, Imputed, Kind, check_size
 from graphssl.encoding.encoded import Block, Encoded
 from graphssl.encoding.images import Images, Unreadable, find_unreadable, holds_picture_paths
@@ -60,8 +61,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         text: The names or positions of columns to take as free text. Columns with several words in a cell and too many
             distinct cells for categories are recognised without this.
         text_model: The pretrained model for text: a name on the Hugging Face hub, a folder, or None for the words
-            alone. "auto" is the environment variable `GRAPHSSL_TEXT_MODEL` if it is set, else
-            `sentence-transformers/all-MiniLM-L6-v2` if the extra `models` is installed, and else None.
+            alone. "auto" is the environment variable `GRAPHSSL_TEXT_MODEL` if it is set, and else None unless the
+            extra `models` is installed. With the extra, `fit` gives a column in English
+            `sentence-transformers/all-MiniLM-L6-v2`, and any other column
+            `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2`.
         images: The names or positions of columns that hold the paths of pictures, absolute or from the working
             directory. A file that cannot be read counts as an empty cell, and causes a warning.
         image_model: The pretrained model for pictures: a name on the Hugging Face hub, or a folder.
@@ -271,8 +274,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for first, second in combinations(roles, 2):
             if both := [source.names[position] for position in roles[first] & roles[second]]:
                 raise ValueError(f"The column {both[0]!r} is named both as {first} and as {second}.")
-        text_model = cache(partial(TextModel.choose, self.text_model))
-        image_model = cache(partial(ImageModel, self.image_model))
+        load_text_model, image_model = cache(TextModel), cache(partial(ImageModel, self.image_model))
+
+        def text_model(position: int) -> TextModel | None:
+            name = TextModel.name_for(self.text_model, without_missing(source.column(position)).drop_null().unique())
+            return None if name is None else load_text_model(name)
+
         codings, left_out, faults, wordy = {}, {}, [], []
         with progress.bar("Reading columns", total=len(source.names)) as bar:
             for position, name in enumerate(source.names):
@@ -281,7 +288,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                     found = (
                         Images(name, source.column(position), image_model, source.advice_on_paths)
                         if position in images
-                        else Inference(source, position, *named, self.day_first, text_model).decide()
+                        else Inference(source, position, *named, self.day_first, partial(text_model, position)).decide()
                     )
                 if isinstance(found, StrayWords):
                     row = source.row_name(found.row)

@@ -1,6 +1,6 @@
 """Plain sentences on what was done to which column."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from graphssl._utils.wording import listed
@@ -25,4 +25,13 @@ def describe(names: Sequence[str], codings: Mapping[int, Coding], left_out: Mapp
     for position, reason in left_out.items():
         omissions[f"Left out ({reason})"].append(names[position])
     notes = [f"{start}: {listed(columns)}." for start, columns in (uses | details | omissions).items()]
-    return notes + list(dict.fromkeys(coding.model.describe() for coding in codings.values() if coding.model))
+    return notes + _describe_models(names, codings)
+
+
+def _describe_models(names: Sequence[str], codings: Mapping[int, Coding]) -> list[str]:
+    encoded = defaultdict(list)
+    for position, coding in codings.items():
+        if coding.model:
+            encoded[coding.model].append(names[position])
+    counts = Counter(model.noun for model in encoded)
+    return [model.describe(listed(columns) if counts[model.noun] > 1 else "") for model, columns in encoded.items()]

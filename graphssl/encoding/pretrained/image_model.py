@@ -11,7 +11,7 @@ import numpy as np
 
 from graphssl import progress
 from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
-from graphssl.encoding.pretrained.pictures import UnreadableError, opened, read_tiles
+from graphssl.encoding.pretrained.pictures import UnreadableError, opened, opened_file, read_tiles
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -29,14 +29,14 @@ class ImageModel(PretrainedModel):
 
     @classmethod
     def is_installed(cls) -> bool:
-        return super().is_installed() and importlib.util.find_spec("PIL") is not None
+        return super().is_installed() and all(map(importlib.util.find_spec, ("PIL", "tifffile", "imagecodecs")))
 
     def embed(self, paths: Sequence[str]) -> np.ndarray:
         """Vectors of length one, of shape (paths, width). A file that cannot be read gets zeros."""
         keys = {}
         with progress.bar("Reading images", len(paths)) as bar:
             for at, path in enumerate(paths):
-                with suppress(UnreadableError), opened(path), open(path, "rb") as file:
+                with suppress(UnreadableError), opened_file(path) as file:
                     keys[at] = hashlib.file_digest(file, "sha256").digest()
                 bar.update()
         vectors = np.zeros((len(paths), self.width), dtype=np.float32)
@@ -44,6 +44,13 @@ class ImageModel(PretrainedModel):
             if vector is not None:
                 vectors[at] = vector
         return vectors
+
+    def _is_readable(self, content: str | None) -> bool:
+        if content is None:
+            return True
+        with suppress(UnreadableError), opened(content):
+            return True
+        return False
 
     def _width(self) -> int:
         [vector] = self.vectors([b"blank"], [None])
@@ -54,6 +61,7 @@ class ImageModel(PretrainedModel):
         import torch
         from transformers import AutoImageProcessor, AutoModel
 
+        options["cache_dir"] = self._downloads()
         processor = AutoImageProcessor.from_pretrained(self.name, **options)
         model, report = AutoModel.from_pretrained(self.name, dtype=torch.float32, output_loading_info=True, **options)
         # transformers fills missing weights with random numbers. A classifier's checkpoint often lacks the pooler.

@@ -1,5 +1,6 @@
 """What the encoders of text and of images share: finding a model, and encoding each content only once."""
 
+import glob
 import hashlib
 import importlib.util
 import os
@@ -8,6 +9,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from textwrap import shorten
 from typing import Any, ClassVar
@@ -19,6 +21,8 @@ from graphssl import progress
 from graphssl.encoding.pretrained.cache import VectorCache, cache_folder
 
 INSTALL_THE_EXTRA = 'Install graphssl with its extra `models`, as in pip install ".[models]" in a clone'
+# Raise this whenever a content gets another vector from the same model, so that no earlier vector is served.
+_RECIPE = 2
 
 
 class ModelError(ValueError):
@@ -32,7 +36,7 @@ class PretrainedModel(ABC):
     not change. Code in a model's repository is never run.
 
     Attributes:
-        name: The hub name, or the folder's absolute path.
+        name: The full hub name, or the folder's absolute path.
         version: The hub's commit, or a digest of the folder's files.
         width: The length of a vector.
     """
@@ -43,6 +47,8 @@ class PretrainedModel(ABC):
     """What it encodes, in the singular."""
     alternative: ClassVar[str]
     """A sentence on what to do without the model."""
+    main_files: ClassVar[tuple[str, ...]] = ("config.json",)
+    """Every model has at least one of these files."""
     batch_size: ClassVar[int]
     """How many contents are encoded between two writes to the cache."""
 
@@ -51,10 +57,12 @@ class PretrainedModel(ABC):
         self.name = str(Path(name).expanduser().resolve() if self._is_folder else name)
         self._loaded: Any = None
         self._require_library()
-        self.version = self._folder_digest() if self._is_folder else self._downloaded_commit()
-        if self.version is None:
-            self._model()
-            self.version = self._downloaded_commit()
+        self.version: str | None = None
+        if self._is_folder:
+            self.version = self._folder_digest()
+        else:
+            self._find_download()
+        self._read_settings()
         self.width = self._width()
 
     @classmethod
@@ -73,11 +81,25 @@ class PretrainedModel(ABC):
     def _width(self) -> int:
         """The length of a vector, found by encoding something small, which the cache then remembers."""
 
+    def _read_settings(self) -> None:  # noqa: B027
+        """Read what the model's files say about its use, without loading it."""
+
+    def _is_readable(self, content: Any) -> bool:
+        """Whether a content is worth loading the model for."""
+        return True
+
+    def _identity(self) -> tuple[Any, ...]:
+        """All that decides a content's vector."""
+        return _RECIPE, self.noun, None if self._is_folder else self.name, self.version
+
     def vectors(self, keys: Sequence[bytes], contents: Sequence[Any]) -> list[np.ndarray | None]:
         """The vector of each content, given its digest, or None if it cannot be read."""
-        cache = VectorCache(f"{type(self).__name__} {self.version}")
+        cache = VectorCache(repr(self._identity()))
         found = cache.get(keys)
-        missing = list({key: content for key, content in zip(keys, contents, strict=True) if key not in found}.items())
+        distinct = dict(zip(keys, contents, strict=True))
+        missing = [
+            (key, content) for key, content in distinct.items() if key not in found and self._is_readable(content)
+        ]
         if missing:
             model = self._model()
             with progress.bar(f"Encoding {self.noun}s", len(missing)) as bar:
@@ -92,10 +114,14 @@ class PretrainedModel(ABC):
                     bar.update(len(batch))
         return [found.get(key) for key in keys]
 
-    def describe(self) -> str:
-        return (
-            f"The {self.noun} model is {_from_home(self.name)}. Its vectors are cached in {_from_home(cache_folder())}."
-        )
+    def title(self) -> str:
+        """The model as a summary names it."""
+        return _from_home(self.name)
+
+    def describe(self, columns: str = "") -> str:
+        """A note that names the model, and the columns that it encodes if other columns have another."""
+        subject = f"The {self.noun} model for {columns}" if columns else f"The {self.noun} model"
+        return f"{subject} is {self.title()}. Its vectors are cached in {_from_home(cache_folder())}."
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_loaded": None}
@@ -137,21 +163,57 @@ class PretrainedModel(ABC):
                 f"{INSTALL_THE_EXTRA}. {self.alternative}"
             )
 
-    def _downloaded_commit(self) -> str | None:
+    def _downloads(self) -> str:
+        """The folder in which the library keeps the models that it downloads."""
+        from huggingface_hub import constants
+
+        return constants.HF_HUB_CACHE
+
+    def _hub_names(self) -> list[str]:
+        """The repositories that the library may take `name` to mean, in order."""
+        return [self.name]
+
+    def _find_download(self) -> None:
+        """Set the model's full name and its commit, after downloading it if need be."""
+        if not self._snapshots():
+            self._model()
+        if not self._snapshots():
+            raise ModelError(
+                f"The version of the {self.noun} model {self.name!r} cannot be found in {self._downloads()}. "
+                "Give its full name on the hub, or a folder that holds the model."
+            )
+        self.name, self.version = self._snapshots()[0]
+
+    def _snapshots(self) -> list[tuple[str, str]]:
+        """The full name and the commit of each download that `name` may mean."""
+        files = product(self._hub_names(), self.main_files)
+        paths = [(name, self._downloaded(name, file)) for name, file in files]
+        return [(name, Path(path).parent.name) for name, path in paths if path]
+
+    def _downloaded(self, name: str, file: str) -> str | None:
+        """The path of one file of a downloaded model, if it has that file."""
         from huggingface_hub import try_to_load_from_cache
 
         try:
-            config = try_to_load_from_cache(self.name, "config.json")
+            path = try_to_load_from_cache(name, file, cache_dir=self._downloads(), revision=self.version)
         except ValueError:
             raise ModelError(f"The {self.noun} model {self.name!r} is neither a folder nor a hub name.") from None
-        return Path(config).parent.name if isinstance(config, str) else None
+        return path if isinstance(path, str) else None
+
+    def _text_of(self, file: str) -> str:
+        """The text of one of the model's files, or "" if it has no such file."""
+        path = os.path.join(self.name, file) if self._is_folder else self._downloaded(self.name, file)
+        if path is None or not os.path.isfile(path):
+            return ""
+        return Path(path).read_text("utf-8", errors="replace")
 
     def _folder_digest(self) -> str:
         digest = hashlib.sha256()
-        for path in sorted(Path(self.name).rglob("*")):
-            if path.is_file() and not any(part.startswith(".") for part in path.relative_to(self.name).parts):
+        # Unlike `Path.rglob`, this follows links to folders and leaves out hidden files.
+        for name in sorted(glob.glob("**", root_dir=self.name, recursive=True)):
+            if (path := Path(self.name, name)).is_file():
                 with path.open("rb") as file:
-                    digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+                    digest.update(os.fsencode(Path(name).as_posix()) + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
 
 

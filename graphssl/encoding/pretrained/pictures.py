@@ -4,10 +4,13 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from graphssl.encoding.pretrained.deep_pictures import read_deep_tiff, with_full_depth
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -16,8 +19,6 @@ URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|data:")
 _MOST_TILES = 8
 # A larger picture is first subsampled to this many times the size that is needed, so that no copy of it is large.
 _OVERSAMPLING = 8
-# The brightest value of floats and of 8 to 16 bits. Cameras and scanners store 10 to 14 bits in 16.
-_WHITE_LEVELS = (1, 2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)
 # A drawing that is brighter than this on average would vanish on white.
 _NEARLY_WHITE = 240
 
@@ -27,21 +28,18 @@ class UnreadableError(Exception):
 
 
 @contextmanager
-def opened(path: str) -> Iterator["Image"]:
-    """Read a picture's header. Any failure, also to decode it within the block, becomes an `UnreadableError`."""
+def opened_file(path: str) -> Iterator[BufferedReader]:
+    """Open a picture's file. Any failure, also within the block, becomes an `UnreadableError`."""
     from PIL import Image
 
     if URL.match(path):
         raise UnreadableError("a URL, and nothing is downloaded")
-    Image.init()
     try:
         if not Path(path).is_file():
             raise UnreadableError("not a file" if Path(path).exists() else "no such file")
-        # Pillow would hand an EPS file, which is a program, to Ghostscript. Its warnings are about metadata and size.
-        formats = [name for name in Image.ID if name != "EPS"]
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=formats) as picture:
-            yield picture
-    except UnreadableError:
+        with open(path, "rb") as file:
+            yield file
+    except (UnreadableError, ImportError):
         raise
     except Image.DecompressionBombError:
         raise UnreadableError(f"over {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels") from None
@@ -50,6 +48,22 @@ def opened(path: str) -> Iterator["Image"]:
     except Exception as error:
         # The decoders raise many types for a damaged file.
         raise UnreadableError((getattr(error, "strerror", None) or "damaged or cut short").lower()) from None
+
+
+@contextmanager
+def opened(path: str) -> Iterator["Image"]:
+    """A picture of 8 bits a channel, which may not be decoded yet. Failures are raised as by `opened_file`."""
+    from PIL import Image
+
+    Image.init()
+    # Pillow would hand an EPS file, which is a program, to Ghostscript. Its warnings are about metadata and size.
+    formats = [name for name in Image.ID if name != "EPS"]
+    # Given a path and not a file, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is turned.
+    with opened_file(path) as file, warnings.catch_warnings(action="ignore"):
+        picture = read_deep_tiff(file) or with_full_depth(Image.open(file, formats=formats), file)
+        if picture.format == "TIFF":
+            picture.load()  # Until then it has its upright size, and yet a tag that says to turn it.
+        yield picture
 
 
 def read_tiles(path: str, size: tuple[int, int]) -> list["Image"]:
@@ -78,12 +92,6 @@ def read_tiles(path: str, size: tuple[int, int]) -> list["Image"]:
 def _as_rgb(picture: "Image") -> "Image":
     from PIL import Image
 
-    if picture.mode == "F" or picture.mode.startswith("I"):
-        # Pillow's own conversion clips at 255, which turns a 16-bit picture white.
-        values = np.nan_to_num(np.asarray(picture, dtype=np.float64), posinf=0, neginf=0)
-        values = values - min(values.min(), 0)
-        white = next((level for level in _WHITE_LEVELS if level >= values.max()), values.max())
-        return Image.fromarray(np.rint(values * 255 / white).astype(np.uint8)).convert("RGB")
     if not picture.has_transparency_data:
         return picture.convert("RGB")
     picture = picture.convert("RGBA")

@@ -8,27 +8,41 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from graphssl.encoding.language import is_english
 from graphssl.encoding.pretrained.cache import content_key
-from graphssl.encoding.pretrained.model import PretrainedModel
+from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
+from graphssl.encoding.pretrained.prompts import find_prompt
 
 DEFAULT_TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Room for the model's special tokens, and for a word that is cut in two and then takes more tokens.
 _SPARE_TOKENS = 8
 
 
 class TextModel(PretrainedModel):
-    """A text that is too long for the model is cut into even pieces, and gets the mean of their vectors."""
+    """A text that is too long for the model is cut into even pieces, and gets the mean of their vectors.
+
+    Attributes:
+        prompt: The words that the model expects in front of each text, or "".
+    """
 
     library, noun, batch_size = "sentence_transformers", "text", 512
     alternative = "To use the words alone, pass --text-model none, or text_model=None in Python."
+    main_files = ("modules.json", "config.json")
+    prompt = _modules = ""
 
     @classmethod
-    def choose(cls, name: str | Path | None) -> "TextModel | None":
-        """The model that the parameter `text_model` asks for, or None."""
-        if name == "auto":
-            name = os.environ.get("GRAPHSSL_TEXT_MODEL") or (DEFAULT_TEXT_MODEL if cls.is_installed() else None)
-        return None if name is None or str(name).lower() == "none" else cls(name)
+    def name_for(cls, asked: str | Path | None, texts: pa.Array) -> str | Path | None:
+        """The model that the parameter `text_model` asks for, for a column with these distinct texts, or None."""
+        if asked == "auto":
+            asked = os.environ.get("GRAPHSSL_TEXT_MODEL") or "auto"
+        if asked != "auto":
+            return None if asked is None or str(asked).lower() == "none" else asked
+        if not cls.is_installed():
+            return None
+        return DEFAULT_TEXT_MODEL if is_english(texts) else MULTILINGUAL_TEXT_MODEL
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """Vectors of length one, of shape (texts, width)."""
@@ -38,27 +52,53 @@ class TextModel(PretrainedModel):
         vectors = self.vectors([content_key(text.encode()) for text in ordered], ordered)
         return np.array(vectors, dtype=np.float32)[np.argsort(order)]
 
+    def title(self) -> str:
+        return f"{super().title()}, with its prompt {self.prompt!r}" if self.prompt else super().title()
+
+    def _read_settings(self) -> None:
+        self._modules = self._text_of("modules.json")
+        file = "config_sentence_transformers.json"
+        try:
+            self.prompt = find_prompt(Path(self.name).name, self._text_of(file), self._text_of("README.md"))
+        except ValueError as error:
+            raise ModelError(f"The text model {self.name!r} has a damaged {file}: {error}.") from None
+
+    def _identity(self) -> tuple[Any, ...]:
+        # Another library may have downloaded the model without the list of its modules, and it then pools otherwise.
+        return *super()._identity(), self.prompt, self._modules
+
+    def _downloads(self) -> str:
+        return os.environ.get("SENTENCE_TRANSFORMERS_HOME") or super()._downloads()
+
+    def _hub_names(self) -> list[str]:
+        return [self.name] if "/" in self.name else [f"sentence-transformers/{self.name}", self.name]
+
     def _width(self) -> int:
         return self.embed(["a"]).shape[1]
 
     def _load(self, **options: Any) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        return SentenceTransformer(self.name, **options)
+        model = SentenceTransformer(self.name, **options)
+        # A model may be saved in float16 or bfloat16, in which most CPUs are very slow.
+        return model.float() if model.device.type == "cpu" else model
 
     def _encode(self, model: Any, contents: Sequence[str]) -> list[np.ndarray]:
-        pieces = [_pieces(model, text) for text in contents]
+        pieces = [_pieces(model, text, self.prompt) for text in contents]
         flat = [piece for parts in pieces for piece in parts]
-        vectors = model.encode(flat, batch_size=64, normalize_embeddings=True, show_progress_bar=False)
+        vectors = model.encode(
+            flat, prompt=self.prompt or None, batch_size=64, normalize_embeddings=True, show_progress_bar=False
+        )
         sums = np.add.reduceat(vectors.astype(np.float32), np.cumsum([0, *map(len, pieces[:-1])]))
         return list(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30))
 
 
-def _pieces(model: Any, text: str) -> list[str]:
+def _pieces(model: Any, text: str, prompt: str) -> list[str]:
     limit = (model.max_seq_length or sys.maxsize) - _SPARE_TOKENS
     # No token is shorter than a byte.
-    if len(text.encode()) <= limit:
+    if len((prompt + text).encode()) <= limit:
         return [text]
+    limit = max(1, limit - len(model.tokenizer.tokenize(prompt)))
     spans = model.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)[
         "offset_mapping"
     ]
