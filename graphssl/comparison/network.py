@@ -2,26 +2,21 @@
 
 from typing import Any, Self
 
-import igraph
 import numpy as np
 from sklearn.base import clone
 
 from graphssl.comparison.contenders import ALL, Contender, contenders, default_builders
 from graphssl.data.labels import as_label_array
-from graphssl.data.samples import Samples
 from graphssl.data.targets import Task
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import encode_table
 from graphssl.estimators.classifier import GraphClassifier
-from graphssl.estimators.coverage import coordinates
 from graphssl.estimators.estimator import OneMethod
 from graphssl.estimators.given_graph import NETWORK, GivenGraph
 from graphssl.estimators.nodes import match_nodes
-from graphssl.graph import Graph
 from graphssl.graph.network import Network, as_index, shown
 from graphssl.io.store.keys import network_key
-from graphssl.plots import project
 from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
@@ -29,8 +24,6 @@ from graphssl.regression import GraphRegressor
 
 # The general-purpose solvers that read neither features nor distances. The default is first, so that it wins ties.
 SOLVERS_WITHOUT_FEATURES = ("matern", "gaussian_process", "harmonic", "spreading", "poisson")
-# A force-directed layout of more nodes takes longer than the comparison.
-_MOST_TO_LAY_OUT = 5000
 
 
 class UserNetwork(GivenGraph):
@@ -140,13 +133,3 @@ def truth_by_node(network: Network, graph: Any, X: Any, truth: Any, ids: Any, un
     values = np.full(len(network.nodes), None)
     values[rows] = as_label_array(truth)
     return values
-
-
-def positions(graph: Graph, samples: Samples, projection: Any) -> np.ndarray:
-    """Where to draw nodes that have no features: linked nodes lie near each other."""
-    points = project(coordinates(graph, samples.seed), projection)
-    if not (isinstance(projection, str) and projection == "pca") or graph.n_vertices > _MOST_TO_LAY_OUT:
-        return points
-    plain = igraph.Graph(graph.n_vertices, np.column_stack([graph.source, graph.target]).tolist())
-    start = points * np.sqrt(graph.n_vertices) / (np.abs(points).max() or 1)
-    return np.array(plain.layout_fruchterman_reingold(seed=start.tolist(), grid=False, niter=100).coords)

@@ -13,11 +13,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from graphssl import plots
 from graphssl._utils.atomic import replacing
 from graphssl._utils.wording import counted
-from graphssl.comparison import report
+from graphssl.comparison import page, report
 from graphssl.comparison.baselines import AUTOMATIC, NO_SOLVER, baseline_estimator, make_estimator
 from graphssl.comparison.contenders import Contender
 from graphssl.comparison.experiment import Experiment
-from graphssl.comparison.network import NetworkRowClassifier, NetworkRowRegressor, positions
+from graphssl.comparison.network import NetworkRowClassifier, NetworkRowRegressor
 from graphssl.comparison.scoring import guess_error
 from graphssl.comparison.splits import Split
 from graphssl.comparison.tasks.labels import Labels
@@ -26,10 +26,12 @@ from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.classifier import GraphClassifier
+from graphssl.estimators.coverage import coordinates
 from graphssl.estimators.estimator import SemiSupervisedEstimator
 from graphssl.estimators.given_graph import NETWORK
 from graphssl.estimators.homophily import describe_homophily
 from graphssl.graph import Graph
+from graphssl.plots.graphs import shared_points
 from graphssl.plots.measures import measure_of
 from graphssl.plugin.registry import PluginError
 from graphssl.regression import GraphRegressor
@@ -169,7 +171,7 @@ class Comparison:
 
     def __repr__(self) -> str:
         labels = self._labels
-        verdict = report.verdict(self.table, self.guess_error, labels)
+        verdict = " ".join(report.verdict(self.table, self.guess_error, labels))
         failures = report.problems(self.table, "failure", labels)
         parts = [
             report.as_text(report.formatted(self.table, labels)),
@@ -264,7 +266,9 @@ class Comparison:
             raise ValueError("There are no learning curves. Pass truth and label_counts to compare.")
         return plots.plot_learning_curves(self.curves, ax, task=self.task)
 
-    def plot_graphs(self, builders: Any = None, *, projection: Any = "pca", figure: "Figure | None" = None) -> "Figure":
+    def plot_graphs(
+        self, builders: Any = None, *, projection: Any = "graph", figure: "Figure | None" = None
+    ) -> "Figure":
         """Draw builders' graphs side by side, each coloured by the labels that its best solver predicts.
 
         Edges of the first graph that a later graph cuts or down-weights are marked.
@@ -272,40 +276,40 @@ class Comparison:
         Args:
             builders: A name, or a list of names, from the column `builder` of `table`. By default, the first builder
                 that was given to `compare`, and then up to three others, the best first.
-            projection: Where to place the rows: "pca", "tsne", or your own coordinates of shape (rows, 2).
+            projection: Where to place the rows: "graph" lays out at most 1,000 of them by each graph's own edges.
+                Otherwise "pca", "tsne", or your own coordinates of shape (rows, 2).
             figure: The figure to draw on. By default, a new pyplot figure is made.
         """
-        best_solvers = self._best_solvers()
         if builders is None:
             builders = self._builders_to_draw()
         graphs, labels = {}, {}
         for name in [builders] if isinstance(builders, str) else builders:
-            graphs[name], predicted = self._labeled_graph(name, best_solvers.get(name))
-            labels[name] = self._labels.decode(predicted)
-        given = self._labels.decode()
-        features = self._samples.features
-        if features is None and (network := self._content.network):
-            projection = positions(network.graph, self._samples, projection)
+            graphs[name], labels[name] = self._labeled_graph(name)
+        given, features = self._labels.decode(), self._features_to_project()
         return plots.plot_graphs(
             graphs, features, labels, given=given, projection=projection, task=self.task, unlabeled=None, figure=figure
         )
 
-    def to_html(self, path: str | os.PathLike[str] | None = None, *, projection: Any = "pca") -> str:
+    def to_html(self, path: str | os.PathLike[str] | None = None, *, projection: Any = "graph") -> str:
         """Make a self-contained HTML page with the table and the plots.
 
         Args:
             path: A file to write the page to. By default, nothing is written.
-            projection: Where to place the rows: "pca", "tsne", or your own coordinates of shape (rows, 2).
+            projection: Where to place the rows: "graph" lays out at most 1,000 of them by each graph's own edges.
+                Otherwise "pca", "tsne", or your own coordinates of shape (rows, 2).
 
         Returns:
             The text of the page.
         """
-        drawn = self._builders_to_draw() if self.table["failure"].isna().any() else []
-        page = report.as_html(self, self._labels, projection, drawn)
+        maps = None
+        if self.table["failure"].isna().any():
+            names, points = self._builders_to_draw(), shared_points(self._features_to_project(), projection)
+            maps = page.draw_graphs(names, len(self._best_solvers()), self._labeled_graph, self._labels, points)
+        html = page.as_html(self, self._labels, maps)
         if path is not None:
             with replacing(path) as temporary:
-                temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
-        return page
+                temporary.write_text(html, encoding="utf-8", errors="backslashreplace")
+        return html
 
     def _on_network(self) -> list[str]:
         """How the network's edges were read, and whether linked nodes tend to share a class."""
@@ -324,15 +328,22 @@ class Comparison:
         first = next((name for name in self._builders if name in ranked), self.best["builder"])
         return [first, *(name for name in ranked if name != first)][:_MOST_GRAPHS]
 
-    def _labeled_graph(self, name: str, solver: str | None) -> tuple[Graph, np.ndarray | None]:
-        """Return a builder's graph, and the prediction of a solver if there is one."""
+    def _features_to_project(self) -> Any:
+        features, network = self._samples.features, self._content.network
+        return coordinates(network.graph, self._samples.seed) if features is None and network else features
+
+    def _labeled_graph(self, name: str) -> tuple[Graph, np.ndarray]:
+        """Return a builder's graph, and the labels that its best solver predicts, or else the given ones."""
+        labels = self._labels
         if name in self._baselines:
-            return self._baseline_graph(name)
-        builder = self._builder(name)
+            graph, predicted = self._baseline_graph(name)
+            return graph, labels.decode(predicted)
+        builder, solver = self._builder(name), self._best_solvers().get(name)
         graph = self._built(builder).graph
         if solver is None:
-            return graph, None
-        return graph, self._labels.predict(builder.plugin, clone(self._solvers[solver].plugin), self._samples, graph)
+            return graph, labels.decode()
+        predicted = labels.predict(builder.plugin, clone(self._solvers[solver].plugin), self._samples, graph)
+        return graph, labels.decode(predicted)
 
     def _baseline_graph(self, name: str) -> tuple[Graph, np.ndarray]:
         estimator = baseline_estimator(name, self._task, unlabeled=UNLABELED, random_state=self.protocol.seed)

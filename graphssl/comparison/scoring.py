@@ -118,6 +118,15 @@ def sign_flip_p_value(differences: np.ndarray) -> float:
     return float(np.clip(2 * chance_of_gain[: smaller + 1].sum(), 0, 1))
 
 
+def count_tests(n_candidates: int, is_against_guess: bool) -> int:
+    """The number of tests in Bonferroni's correction.
+
+    The best candidate is known only afterwards, so every pair of candidates counts as a test. The guess is fixed
+    beforehand, so it counts one test for each candidate.
+    """
+    return max(1, n_candidates if is_against_guess else n_candidates * (n_candidates - 1) // 2)
+
+
 def guess_error(experiment: Experiment) -> float:
     """The error of the guess, on the rows that score the table."""
     return float(Mistakes.of(_guess_results(experiment, None)).error)
@@ -140,16 +149,13 @@ def score_table(experiment: Experiment, with_guess: bool) -> pd.DataFrame:
         return row["error"], not is_guess(row["builder"], row["solver"]), np.nan_to_num(row["balanced_error"])
 
     scored.sort(key=lambda entry: rank(entry[0]))
-    # Bonferroni correction. The best candidate is known only afterwards, so every pair of candidates counts as a test.
-    # The guess is fixed beforehand, so it counts one test for each candidate.
     n_candidates = len(scored) - with_guess
     for row, mistakes in scored:
         best = scored[0][1]
         row["difference"], row["difference_se"] = mistakes.mean(mistakes.terms - best.terms)
         row["p_value"] = sign_flip_p_value(mistakes.paired_with(best))
         has_guess = any(is_guess(each["builder"], each["solver"]) for each in (row, scored[0][0]))
-        n_pairs = max(1, n_candidates if has_guess else n_candidates * (n_candidates - 1) // 2)
-        row["distinguishable"] = row["p_value"] * n_pairs < SIGNIFICANCE
+        row["distinguishable"] = row["p_value"] * count_tests(n_candidates, has_guess) < SIGNIFICANCE
     rows = [row for row, _ in scored] + failed
     return pd.DataFrame(rows, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
 

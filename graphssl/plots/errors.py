@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 from graphssl.plots.measures import measure_of
+from graphssl.plots.names import short_names
 from graphssl.plots.style import GREY, axes_on, colors, plain, tick
 
 
@@ -56,7 +57,7 @@ def plot_errors(
         ax.axvline(guess_error, color=GREY, linestyle="--", linewidth=1, label=f"guessing the {measure.guess}")
     for place in places[~ran]:
         ax.text(0.01, place, "failed", va="center", color=GREY, transform=ax.get_yaxis_transform())
-    ax.set_yticks(places, _pair_names(table))
+    ax.set_yticks(places, _wrapped_names(table))
     ax.set(xlabel=measure.title, ylim=(len(table) - 0.5, -0.5), xlim=(0, None))
     ax.xaxis.set_major_formatter(PercentFormatter(1) if measure.is_share else FuncFormatter(tick))
     _tidy(ax, "x")
@@ -87,12 +88,11 @@ def plot_learning_curves(curves: pd.DataFrame, ax: Axes | Figure | None = None, 
     measure, ax = measure_of(task), axes_on(ax, 9, 4.5)
     pairs = [points for _, points in curves.groupby(["builder", "solver"], sort=False)]
     pairs = [points for points in pairs if points["error"].notna().any()]
-    lines, names = [], []
+    lines, names = [], _wrapped_names(pd.concat([curves[:0], *(points[:1] for points in pairs)]))
     for points, color in zip(pairs, colors(len(pairs)), strict=True):
         labels, error, spread = (points[name].to_numpy(float) for name in ("labels", "error", "error_se"))
         lines += ax.plot(labels, error, marker="o", markersize=4, color=color)
         ax.fill_between(labels, error - spread, error + spread, color=color, alpha=0.15, linewidth=0)
-        names.append(_pair_names(points)[0])
     counts = np.unique(curves["labels"])
     ax.set(xscale="log", xlabel="Labels", ylabel=measure.title, ylim=(0, None))
     ax.set_xticks(counts, [f"{count:,}" for count in counts])
@@ -104,8 +104,14 @@ def plot_learning_curves(curves: pd.DataFrame, ax: Axes | Figure | None = None, 
     return ax
 
 
-def _pair_names(rows: pd.DataFrame) -> list[str]:
-    return [plain(" + ".join(filter(None, names))) for names in zip(rows["builder"], rows["solver"], strict=True)]
+def pair_names(rows: pd.DataFrame) -> list[str]:
+    """The name of each row's candidate."""
+    pairs = zip(rows["builder"], rows["solver"], strict=True)
+    return short_names(" + ".join(filter(None, pair)) for pair in pairs)
+
+
+def _wrapped_names(rows: pd.DataFrame) -> list[str]:
+    return list(map(plain, pair_names(rows)))
 
 
 def _tidy(ax: Axes, grid_axis: str) -> None:

@@ -11,7 +11,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from graphssl._utils.parameters import check_choice
+from graphssl.data.features import check_features
 from graphssl.graph import Graph
+from graphssl.plots.layout import MOST_EDGES, lay_out, sample_rows
+from graphssl.plots.names import short_names
 from graphssl.plots.palettes import Palette
 from graphssl.plots.projection import project
 from graphssl.plots.style import GREY, axes_on, plain, sized_figure
@@ -47,7 +51,8 @@ def plot_graph(
             default this is `labels`, if most rows are unlabelled there.
         reference: Another graph of the same rows. Its edges are marked as cut if `graph` lacks them, and as
             down-weighted if they have under a tenth of their weight in `graph`, relative to each graph's mean weight.
-        projection: Where to place the rows: "pca", "tsne", or your own coordinates of shape (rows, 2).
+        projection: Where to place the rows: "pca", "tsne", or your own coordinates of shape (rows, 2). With "graph",
+            at most 1,000 rows are laid out by the graph's edges, and `X` may be None.
         task: What the labels are: "classes", "numbers" or "tags". Numbers get a colour bar. The eight commonest tags
             get colours, and a row that has several of them takes that of the rarest.
         unlabeled: The value that marks an unlabelled row in `labels` and `given`, as in `GraphClassifier`. Among
@@ -62,7 +67,7 @@ def plot_graph(
         >>> graphssl.plots.plot_graph(graph, X, y, ax=Figure().add_subplot()).get_xlabel()
         '2 edges'
     """
-    graph, points = Graph.from_any(graph), project(X, projection)
+    graph, points = Graph.from_any(graph), shared_points(X, projection)
     palette = Palette.of(task, [labels, given], unlabeled)
     ax = axes_on(ax, 7.5, 5.5)
     kinds = _draw(ax, graph, reference, points, palette, labels, given)
@@ -89,7 +94,7 @@ def plot_graphs(
         X: The features. If there are only two columns, they are the coordinates.
         labels: The label that colours each row: one array for all graphs, or a mapping from the titles to arrays.
         given: The labels that were known beforehand, as in `plot_graph`.
-        projection: Where to place the rows: "pca", "tsne", or your own coordinates of shape (rows, 2).
+        projection: Where to place the rows, as in `plot_graph`. With "graph", each graph has its own layout.
         task: What the labels are: "classes", "numbers" or "tags", as in `plot_graph`.
         unlabeled: The value that marks an unlabelled row in `labels` and `given`, as in `plot_graph`.
         figure: The figure to draw on. By default, a new pyplot figure is made.
@@ -106,19 +111,29 @@ def plot_graphs(
     if not isinstance(graphs, Mapping) or not graphs:
         raise ValueError("graphs maps each title to a graph, as in {'kNN': first, 'Sk-NN': second}.")
     labels_of = labels if isinstance(labels, Mapping) else dict.fromkeys(graphs, labels)
-    palette, points = Palette.of(task, [*labels_of.values(), given], unlabeled), project(X, projection)
+    palette, points = Palette.of(task, [*labels_of.values(), given], unlabeled), shared_points(X, projection)
     n_rows = math.ceil(len(graphs) / _MOST_SIDE_BY_SIDE)
     n_columns = math.ceil(len(graphs) / n_rows)
     figure = sized_figure(figure, 1.6 + 4.8 * n_columns, 5 * n_rows)
     first, kinds = None, set()
+    titles = dict(zip(graphs, short_names(graphs), strict=True))
     for place, (title, each) in enumerate(graphs.items(), start=1):
         ax, graph = figure.add_subplot(n_rows, n_columns, place), Graph.from_any(each)
         kinds |= _draw(ax, graph, first, points, palette, labels_of[title], given)
-        ax.set_title(plain(title))
+        ax.set_title(plain(titles[title]))
         first = first or graph
     palette.add_scale(figure.axes[-len(graphs) :])
     figure.legend(*_legend(palette, kinds), loc="outside right center", frameon=False)
     return figure
+
+
+def shared_points(X: Any, projection: Any) -> np.ndarray | None:
+    """The rows' coordinates, or None if each graph lays them out."""
+    if isinstance(projection, str):
+        check_choice("projection", projection, ("graph", "pca", "tsne"))
+        if projection == "graph":
+            return project(X) if X is not None and check_features(X).shape[1] == 2 else None
+    return project(X, projection)
 
 
 def classify_edges(graph: Graph, reference: Graph | None = None) -> dict[str, np.ndarray]:
@@ -158,15 +173,15 @@ def _legend(palette: Palette, edge_kinds: set[str]) -> tuple[list[Line2D], list[
     named, kinds = palette.legend(), [kind for kind in _EDGE_COLORS if kind in edge_kinds or kind == "edge"]
     handles = [Line2D([], [], marker="o", linestyle="", color=color) for color, _ in named]
     handles += [Line2D([], [], color=_EDGE_COLORS[kind]) for kind in kinds]
-    return handles, [name for _, name in named] + kinds
+    return handles, [plain(name, 24) for _, name in named] + kinds
 
 
 def _draw(
-    ax: Axes, graph: Graph, reference: Any, points: np.ndarray, palette: Palette, labels: Any, given: Any
+    ax: Axes, graph: Graph, reference: Any, points: np.ndarray | None, palette: Palette, labels: Any, given: Any
 ) -> set[str]:
     """Draw one panel, and return the kinds of edge in it."""
     n_rows = graph.n_vertices
-    if len(points) != n_rows:
+    if points is not None and len(points) != n_rows:
         raise ValueError(f"The graph has {n_rows} vertices but there are coordinates for {len(points)} rows.")
     (rgba, is_labeled), (given_rgba, is_given) = palette.paint(labels, n_rows), palette.paint(given, n_rows)
     if given is None and is_labeled.mean() < 0.5:
@@ -174,13 +189,20 @@ def _draw(
     edges = classify_edges(graph, None if reference is None else Graph.from_any(reference))
 
     rng = np.random.default_rng(0)
-    n_edges = max(1, sum(map(len, edges.values())))
-    share, alpha = min(1, MAX_DRAWN / n_edges), float(np.clip(np.sqrt(2000 / n_edges), 0.2, 0.7))
-    for kind, ends in edges.items():
+    rows, most_edges = np.arange(n_rows), MAX_DRAWN
+    if points is None:
+        rows, most_edges = sample_rows(rows, [np.flatnonzero(is_given)]), MOST_EDGES
+        points = np.zeros((n_rows, 2))
+        points[rows] = lay_out(graph, rows)
+    placed = {kind: ends[np.isin(ends, rows).all(axis=1)] for kind, ends in edges.items()}
+    n_edges, n_placed = (max(1, sum(map(len, each.values()))) for each in (edges, placed))
+    share, alpha = min(1, most_edges / n_placed), float(np.clip(np.sqrt(2000 / n_edges), 0.2, 0.7))
+    for kind, ends in placed.items():
         lines = LineCollection(list(points[ends[rng.random(len(ends)) < share]]), label=kind, rasterized=True)
         lines.set(color=_EDGE_COLORS[kind], linewidth=0.5, alpha=alpha + 0.15 * (kind != "edge"), zorder=1)
         ax.add_collection(lines)
-    rows, size = rng.permutation(n_rows)[:MAX_DRAWN], float(np.clip(20_000 / n_rows, 1, 25))
+    given_rows = rows[is_given[rows]]
+    rows, size = rng.permutation(rows)[:MAX_DRAWN], float(np.clip(20_000 / len(rows), 1, 25))
     ax.scatter(
         points[rows, 0],
         points[rows, 1],
@@ -190,13 +212,14 @@ def _draw(
         zorder=3,
         rasterized=True,
     )
-    rows = rng.permutation(np.flatnonzero(is_given))[:MAX_DRAWN]
+    rows = rng.permutation(given_rows)[:MAX_DRAWN]
     size = max(2 * size, float(np.clip(3000 / max(1, len(rows)), 6, 45)))
     outline = {"edgecolors": "black", "linewidths": 0.6, "zorder": 4, "rasterized": True}
     ax.scatter(points[rows, 0], points[rows, 1], s=size, c=given_rgba[rows], **outline)  # type: ignore[arg-type]
 
     counts = [f"{len(edges['edge']) + len(edges['down-weighted']):,} edges"]
     counts += [f"{len(edges[kind]):,} {kind}" for kind in ("down-weighted", "cut") if len(edges[kind])]
+    share *= n_placed / n_edges
     ax.set_xlabel(", ".join(counts) + (f" ({100 * share:.2g}% drawn)" if share < 1 else ""), color="#57606a")
     ax.set(xticks=[], yticks=[])
     ax.set_aspect("equal", adjustable="datalim")

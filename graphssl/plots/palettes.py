@@ -15,9 +15,11 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from graphssl._utils.parameters import check_choice
 from graphssl.data.labels import LabelEncoding, as_label_array
 from graphssl.data.tags import read_tags
-from graphssl.plots.style import GREY, colors, plain, tick
+from graphssl.plots.measures import amount
+from graphssl.plots.names import short_names
+from graphssl.plots.style import GREY, NUMBER_COLORS, colors, gradient, tick
 
-_MOST_IN_LEGEND = 20
+_MOST_IN_LEGEND, _LONGEST_NAME = 20, 60
 _COLORED_TAGS = 8
 _NO_COLORED_TAG = "#c9d1d9"
 # A few extreme numbers must not leave all the others one colour.
@@ -47,6 +49,10 @@ class Palette(ABC):
     def add_scale(self, axes: Sequence[Axes]) -> None:  # noqa: B027
         """Draw a colour bar under the axes, if the colours need one."""
 
+    def scale(self) -> tuple[list[str], list[tuple[float, str]]] | None:
+        """The same for a page: the bar's colours, and some numbers with their places on it."""
+        return None
+
     @abstractmethod
     def _colors(self, labels: Any) -> tuple[np.ndarray, np.ndarray]: ...
 
@@ -66,7 +72,7 @@ class _Classes(Palette):
 
     def legend(self) -> list[tuple[Any, str]]:
         classes = self._classes if len(self._classes) <= _MOST_IN_LEGEND else []
-        return [(self._rgba[code], plain(name, 20)) for code, name in enumerate(classes)]
+        return list(zip(self._rgba, short_names(classes, _LONGEST_NAME), strict=False))
 
     def _colors(self, labels: Any) -> tuple[np.ndarray, np.ndarray]:
         codes = self._encoding.encode(labels)
@@ -80,7 +86,7 @@ class _Numbers(Palette):
         low, high = np.quantile(self._known, _COLORED_RANGE) if len(self._known) else (0, 1)
         if low == high:
             low, high = self._known.min(), self._known.max()
-        self._scale = ScalarMappable(Normalize(low, high) if low < high else Normalize(low - 1, low + 1), "viridis")
+        self._scale = ScalarMappable(Normalize(low, high) if low < high else Normalize(low - 1, low + 1), NUMBER_COLORS)
 
     def add_scale(self, axes: Sequence[Axes]) -> None:
         if len(self._known):
@@ -88,6 +94,9 @@ class _Numbers(Palette):
             axes[0].figure.colorbar(
                 self._scale, ax=list(axes), ticks=MaxNLocator(5), format=FuncFormatter(tick), **style
             )
+
+    def scale(self) -> tuple[list[str], list[tuple[float, str]]]:
+        return gradient(), [(place, amount(np.interp(place, (0, 1), self._scale.get_clim()))) for place in (0, 0.5, 1)]
 
     def _colors(self, labels: Any) -> tuple[np.ndarray, np.ndarray]:
         numbers = self._read(labels)
@@ -108,7 +117,7 @@ class _Tags(Palette):
         self._rgba = np.vstack([colors(len(self._tags)), to_rgba(_NO_COLORED_TAG)])
 
     def legend(self) -> list[tuple[Any, str]]:
-        return list(zip(self._rgba, [*(plain(tag, 20) for tag in self._tags), "none of these"], strict=True))
+        return list(zip(self._rgba, [*short_names(self._tags, _LONGEST_NAME), "none of these"], strict=True))
 
     def _colors(self, labels: Any) -> tuple[np.ndarray, np.ndarray]:
         sets, rank_of = self._read(labels), {tag: rank for rank, tag in enumerate(self._tags)}

@@ -43,10 +43,16 @@ def project(X: Any, projection: Any = "pca") -> np.ndarray:
         return np.pad(points, [(0, 0), (0, 2 - points.shape[1])])
     if features.shape[0] > MAX_TSNE_ROWS:
         raise ValueError(f"t-SNE takes at most {MAX_TSNE_ROWS:,} rows. Use 'pca', or pass coordinates.")
+    return tsne(features)
+
+
+def tsne(features: Features, n_steps: int = 1000) -> np.ndarray:
     from sklearn.manifold import TSNE
 
     perplexity = min(30, (features.shape[0] - 1) / 3)
-    return TSNE(perplexity=perplexity, random_state=0).fit_transform(_principal_components(features, 50))
+    return TSNE(perplexity=perplexity, max_iter=n_steps, random_state=0).fit_transform(
+        _principal_components(features, 50)
+    )
 
 
 def _principal_components(features: Features, count: int) -> np.ndarray:

@@ -6,23 +6,15 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import ListedColormap, to_hex, to_rgba_array
 from matplotlib.figure import Figure
 
 GREY = "#8c959f"
-# After Okabe and Ito's colours for colour-blind readers, without their red, which marks cut edges.
-_FEW_COLORS = [
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#6a3d9a",
-    "#8c564b",
-    "#bcbd22",
-    "#333333",
-]
-_FEW_COLORS += ["#7fd8be"]
+# After Okabe and Ito's colours for colour-blind readers, without their red, which marks cut edges. None is so dark or
+# so pale as to vanish on a black or a white page.
+_FEW_COLORS = "#1380c4 #e69f00 #009e73 #cc79a7 #56b4e9 #8e63ce #a9745b #bcbd22 #5f7d8c #7fd8be".split()  # noqa: SIM905
+NUMBER_COLORS = ListedColormap(matplotlib.colormaps["viridis"](np.linspace(0.15, 0.97, 256)))
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def colors(count: int) -> np.ndarray:
@@ -31,13 +23,19 @@ def colors(count: int) -> np.ndarray:
         return to_rgba_array(_FEW_COLORS)[:count]
     if count <= 20:
         return matplotlib.colormaps["tab20"](np.r_[0:20:2, 1:20:2][:count])
-    return matplotlib.colormaps["turbo"](np.linspace(0, 1, count))
+    # Classes with similar names are often alike, so those next to each other get colours that are far apart.
+    return matplotlib.colormaps["turbo"](0.08 + 0.84 * (np.arange(count) * _GOLDEN_RATIO % 1))
 
 
 def plain(value: Any, width: int = 40) -> str:
-    """Wrap a user's text to at most two lines, and escape what matplotlib would read as mathematics."""
+    """Wrap a user's text, and escape what matplotlib would read as mathematics."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(value))
-    return textwrap.fill(text, width, max_lines=2, placeholder="…").replace("$", r"\$")
+    return textwrap.fill(text, width).replace("$", r"\$")
+
+
+def gradient() -> list[str]:
+    """The colours of numbers from the lowest to the highest, for a page."""
+    return [to_hex(color) for color in NUMBER_COLORS(np.linspace(0, 1, 9))]
 
 
 def tick(value: float, position: Any = None) -> str:

@@ -99,7 +99,9 @@ def test_the_printed_table_names_close_candidates_and_ends_with_failures():
     builders = {"broken": Broken(), "first": "knn", "twin": "knn"}
     lines = str(compare(X, Y, builders, {"good": "harmonic", "bad": Constant()}, TRUTH)).splitlines()
     assert [line.split()[:3] for line in lines[5:7]] == [["broken", "good", "failed"], ["broken", "bad", "failed"]]
-    assert any(line.endswith("But twin with good is not clearly worse.") for line in lines)
+    assert any(
+        "These tie for the lowest error" in line and "first with good, twin with good." in line for line in lines
+    )
     headings = re.split(r"\s{2,}", lines[0])[2:]
     assert [re.split(r"\s{2,}", line)[1] for line in lines if line.startswith("  ")] == headings
 

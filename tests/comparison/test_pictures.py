@@ -1,10 +1,8 @@
-import base64
 from html.parser import HTMLParser
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from comparison_support import TRUTH, Broken, X, Y
+from comparison_support import TRUTH, Broken, Constant, X, Y
 from matplotlib.figure import Figure
 from scipy import sparse
 from scipy.spatial.distance import pdist
@@ -91,10 +89,8 @@ def test_the_report_is_one_file_in_which_users_text_stays_text(tmp_path):
     page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert not page.tags & {"script", "b", "iframe", "link"}
     assert all(text in page.text for text in (script, formula, classes[0], "<iframe>", f"{found.best.error:.1%}"))
-    assert len(page.sources) == 3
-    for source in page.sources:
-        picture = ElementTree.fromstring(base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")))
-        assert all(text in "".join(picture.itertext()) for text in (script, formula))
+    assert not page.sources
+    assert "Learning curves" in page.text
 
 
 @pytest.mark.parametrize("n_builders", [3, 5])
@@ -104,7 +100,8 @@ def test_the_first_and_the_best_graphs_are_drawn_and_the_report_says_which(n_bui
     others = [name for name in found.table["builder"] if name != "k=59"]
     assert [ax.get_title() for ax in found.plot_graphs(figure=Figure()).axes] == ["k=59", *others[:3]]
     text = Page(found.to_html()).text
-    assert "an edge of k=59 is “cut” if" in text
+    edges = [set(found.graph(name).get_edgelist()) for name in ("k=59", others[0])]
+    assert f"It has {len(edges[0] & edges[1]) / len(edges[0]):.0%} of the edges of k=59" in text
     assert ("Of the 5 graphs, the first builder's and the best 3 of the others" in text) == (n_builders == 5)
 
 
@@ -119,3 +116,14 @@ def test_a_report_of_nothing_but_failures():
     page = Page(compare(X, Y, Broken()).to_html())
     assert "Every candidate failed" in page.text
     assert not page.sources
+
+
+def test_the_page_states_its_ties_and_the_limit_of_its_corrected_test():
+    builders = {"first": "knn", "twin": "knn"}
+    found = compare(X, Y, builders, {"good": "harmonic", "bad": Constant()}, TRUTH)
+    text = Page(found.to_html(projection="pca")).text
+    assert text.count("tied for best") == 2
+    assert "has the lowest" not in text + str(found)
+    # Four candidates make six pairs.
+    assert "p must be below 0.05 / 6 = 0.0083" in text
+    assert found.table["distinguishable"].tolist() == (found.table["p_value"] < 0.05 / 6).tolist()
