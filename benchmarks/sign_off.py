@@ -5,11 +5,14 @@ python -m benchmarks.sign_off DATA [--parts start accept missing explain] [--see
 DATA holds the files that the benchmarks `automatic`, `tables`, `text_and_images` and `networks` read.
 """
 
+import subprocess
+import sys
 import tempfile
 import warnings
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -22,9 +25,9 @@ from graphssl.estimators import acceptance
 from graphssl.estimators.audit import Audit
 from graphssl.estimators.given_labels import GivenLabels
 
-AUDITED = {"shuttle": 60, "churn": 200, "soybean": 150, "digits": 50, "stackoverflow": 100, "cifar10": 60, "cora": 140}
+AUDITED = {"shuttle": 60, "churn": 200, "spam": 150, "digits": 50, "stackoverflow": 100, "cifar10": 60, "cora": 140}
 EXPLAINED = {"digits": 100, "credit": 60, "churn": 80, "stackoverflow": 80, "cifar10": 80, "cora": 84}
-AUDIT_ROWS, AUDITS, PRECISIONS = 200, 100, (0.9, 0.95)
+AUDIT_ROWS, AUDITS, PRECISIONS = 400, 100, (0.9, 0.95)
 
 
 class Data:
@@ -97,53 +100,66 @@ def label_choices(data, n_labels, rng):
     yield "top of a sorted file", order[tables.first_rows(data.truth[order], n_labels)]
 
 
-def audit_many_times(data, labeled, seed):
+def released_thresholds():
+    """The class with which commit d0f0769 accepted rows. Its guarantee was for one look at one precision."""
+    source = subprocess.check_output(["git", "show", "d0f0769:graphssl/estimators/risk_control.py"], text=True)
+    module = sys.modules["released"] = ModuleType("released")
+    exec(source, vars(module))
+    return module.Thresholds
+
+
+def audit_many_times(data, labeled, seed, one_look):
     """Draw many audits against one fit. The model never sees an audit's labels, so fitting again gives the same."""
     classifier = data.fit(labeled)
     results, is_wrong = classifier._results, classifier.transduction_ != data.truth
     classes = np.arange(data.truth.max() + 1)
     encoding = replace(results.given.encoding, classes=classes)
+    confidence, is_eligible = results.confidence, results.audit.is_open & ~results.novelty.is_unlike
 
     def audited(rows):
         codes = keep_labels(data.truth, np.r_[labeled, rows])
-        return replace(results, given=GivenLabels.of(codes, encoding, rows, ()), audit=Audit.of(rows, None, codes))
+        audit = Audit.of(results.evidence.extended(rows), None, codes)
+        return replace(results, given=GivenLabels.of(codes, encoding, rows, ()), audit=audit)
 
     records = []
     for repeat in range(AUDITS):
         rows = results.audit.draw(AUDIT_ROWS, seed * AUDITS + repeat)
-        found, others = audited(rows), np.setdiff1d(np.flatnonzero(results.audit.population), rows)
-        low, high = found.findings.error_interval(0.9)
+        found, others = audited(rows), np.setdiff1d(np.flatnonzero(results.audit.is_open), rows)
+        low, high = found.evidence.error_interval(0.9)
         record = {"error": is_wrong[others].mean(), "covered": low <= is_wrong[others].mean() <= high}
-        mistakes = np.cumsum(is_wrong[others[np.argsort(-results.confidence[others], kind="stable")]])
+        mistakes = np.cumsum(is_wrong[others[np.argsort(-confidence[others], kind="stable")]])
+        tested = rows[is_eligible[rows]]
+        share = len(rows) / results.audit.is_open.sum()
+        thresholds = one_look.of(*(confidence[part] for part in (is_eligible, tested, tested[is_wrong[tested]])), share)
         for precision in PRECISIONS:
-            accepted = acceptance.accept(found, precision, 0.9).accepted
+            result = acceptance.accept(found, precision, 0.9)
+            accepted, at = result.accepted, thresholds.lowest_passing(1 - precision, 0.1)
             is_good = 1 - mistakes / np.arange(1, len(others) + 1) >= precision
             record[f"short {precision}"] = accepted.any() and 1 - is_wrong[accepted].mean() < precision
             record[f"accepted {precision}"] = accepted.sum() / len(others)
+            n_accepted = 0 if at is None else thresholds.n_rows[at] - thresholds.n_audited[at]
+            record[f"one look {precision}"] = n_accepted / len(others)
             record[f"best {precision}"] = (np.flatnonzero(is_good).max(initial=-1) + 1) / len(others)
+            record[f"said wrong {precision}"], record[f"wrong {precision}"] = result.n_wrong, is_wrong[accepted].sum()
         records.append(record)
-    unlike = results.novelty.is_unlike[results.audit.population].mean()
-    return pd.DataFrame(records).mean().to_dict() | {"unlike": unlike, "groups": len(results.novelty.groups)}
+    return pd.DataFrame(records).mean().to_dict() | {"groups": len(results.novelty.groups)}
 
 
 def accept(arguments):
-    lines = []
+    lines, one_look = [], released_thresholds()
     for name, n_labels in AUDITED.items():
         rng = np.random.default_rng(arguments.seed)
-        data = Data(arguments, name, rng, 2000)
+        data = Data(arguments, name, rng, 3000)
         for choice, labeled in label_choices(data, n_labels, rng):
-            lines.append(
-                {"set": f"{name}, {n_labels}", "labels": choice} | audit_many_times(data, labeled, arguments.seed)
-            )
+            figures = audit_many_times(data, labeled, arguments.seed, one_look)
+            lines.append({"set": f"{name}, {n_labels}", "labels": choice} | figures)
     table = pd.DataFrame(lines)
-    shown = ["error", "unlike", *(f"{kind} {level}" for level in PRECISIONS for kind in ("accepted", "best", "short"))]
+    shown = ["error", *(f"{kind} {level}" for level in PRECISIONS for kind in ("accepted", "one look", "best"))]
     rows = [[line["set"], line["labels"], *(f"{100 * line[column]:.0f}" for column in shown)] for line in lines]
     print_table(["Set and labels", "Chosen", *shown], rows)
-    print(table.groupby("labels")[["covered", "groups", *shown]].mean().round(3).to_string())
-    print(f"Over {AUDITS * len(table):,} audits:", table[["covered", *shown]].mean().round(3).to_dict())
-    good = table[table["error"] <= 0.1]
-    print("Of the best threshold's rows at 0.9, where the error is at most 10%:")
-    print(good.assign(ratio=good["accepted 0.9"] / good["best 0.9"])[["set", "labels", "ratio"]].round(2), flush=True)
+    print(table.drop(columns="set").groupby("labels").mean().round(3).T.to_string())
+    print(f"Over {AUDITS * len(table):,} audits:", table.mean(numeric_only=True).round(3).to_dict())
+    print("In the worst line:", table.filter(like="short").max().to_dict(), flush=True)
 
 
 def missing(arguments):

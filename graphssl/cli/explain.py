@@ -76,6 +76,8 @@ def _find_rows(data: Dataset, values: Sequence[str], ids_first: bool) -> Iterato
             say(f"Took {text} as {taken}. For the other meaning, write {other}={text}.")
         if not np.isin(found, data.rows).all():
             raise ValueError(f"Row {text} has a picture that cannot be read, so it got no class.")
+        if (data.audit.is_marked & ~data.given)[found].any():
+            raise ValueError(f"Row {text} is in the audit, so its prediction stays hidden until you have labelled it.")
         yield from np.searchsorted(data.rows, found).tolist()
 
 

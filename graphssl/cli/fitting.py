@@ -25,7 +25,6 @@ from graphssl.io.delimited_writer import write_delimited
 from graphssl.io.node_table import NodeTable
 from graphssl.io.table import TextLayout
 from graphssl.plugin import registry
-from graphssl.tables.audit_marks import AuditMarks
 from graphssl.tables.drift import is_unlike_the_others
 from graphssl.tables.target import class_name
 
@@ -102,7 +101,7 @@ def fit(classifier: Any, data: Dataset, model: ModelOptions) -> list[str]:
     import_igraph_alone()
     task = TASKS[data.task]
     with warnings.catch_warnings(action="ignore", category=graphssl.UnreachedWarning):
-        classifier.fit(data.encoded, data.y, graph=data.network, **task.fit_arguments(data))
+        classifier.fit(data.encoded, data.y, graph=data.network, **task.fit_arguments(data) | _audit(data))
     names = [data.names[row] for row in data.rows] if data.network else data.shown
     lines, is_unreached = [], ~data.for_table(classifier.reached_, True)
     if data.network and is_unreached.any():
@@ -134,6 +133,12 @@ def fit(classifier: Any, data: Dataset, model: ModelOptions) -> list[str]:
     return lines
 
 
+def _audit(data: Dataset) -> dict[str, Any]:
+    if not data.audit.rounds:
+        return {}
+    return {"audit": data.audit.record(data.target.index).iloc[data.rows].reset_index().reindex(range(len(data.y)))}
+
+
 def class_table(classifier: Any) -> list[str]:
     """Each class's or tag's share, precision and recall, as lines of aligned text."""
     from graphssl.report.classes import ClassTable
@@ -141,9 +146,9 @@ def class_table(classifier: Any) -> list[str]:
     return [] if classifier.task_ == "numbers" else ClassTable.of(classifier).lines()
 
 
-def suggestions(classifier: Any, data: Dataset, count: int, audit: AuditMarks | None = None) -> np.ndarray:
-    """The positions in the table of the rows to label next. None is in the audit, which may have a new round."""
-    return data.rows[classifier.suggest(count, among=data.for_classifier(~(audit or data.audit).is_marked))]
+def suggestions(classifier: Any, data: Dataset, count: int) -> np.ndarray:
+    """The positions in the table of the rows to label next."""
+    return data.rows[classifier.suggest(count, among=np.arange(len(data.rows)))]
 
 
 def first_suggestions(data: Dataset, model: ModelOptions, count: int) -> tuple[np.ndarray, list[str]]:

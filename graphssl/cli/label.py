@@ -102,7 +102,7 @@ def label(
     output = _checked_output(data, column_types(data, review), out)
     if graphml:
         _check_graphml(data)
-    labelling = Labelling(classifier, data, model, review, store, needs_fit=bool(report))
+    labelling = Labelling(classifier, data, model, review, store, needs_fit=bool(report), out=out)
     added = labelling.columns()
     _write(output, data, added, out, _predictions(data, added) + _marks(data, added))
     if graphml:
@@ -153,7 +153,9 @@ def _write(output: Output, data: Dataset, added: dict[str, pa.Array], out: Path 
         guarded = output.write_text(sys.stdout.buffer, blank | added)
         sys.stdout.flush()
     say(*summary)
-    if replaced := [data.table.title(at) for at in data.earlier.replaced if at != data.earlier.audit]:
+    if replaced := [
+        data.table.title(at) for at in data.earlier.replaced if at not in (data.earlier.audit, data.earlier.record)
+    ]:
         say(f"Replaced earlier results: {listed(replaced)}.")
     say(*(f"Kept your column {data.table.title(at)} as {name}." for at, name in data.earlier.renamed.items()))
     if guarded:
@@ -206,8 +208,8 @@ def _predictions(data: Dataset, added: dict[str, pa.Array]) -> list[str]:
         lines = [f"Labelled {counted(new.sum(), 'row')}: {labels}. {TASKS[data.task].describe_certainty(added, new)}"]
     else:
         lines = [] if is_blank.any() else [NOTHING_LEFT]
-    if is_blank.any():
-        lines.append(f"Gave no label to {counted(is_blank.sum(), 'row')} with a picture that could not be read.")
+    if n_unreadable := np.delete(is_blank, data.rows).sum():
+        lines.append(f"Gave no label to {counted(n_unreadable, 'row')} with a picture that could not be read.")
     return lines
 
 
@@ -225,6 +227,6 @@ def _marks(data: Dataset, added: dict[str, pa.Array]) -> list[str]:
         if n_open := (is_marked & ~data.given).sum():
             lines.append(
                 f"To finish the audit, fill in {data.target.title} for {counted(n_open, 'marked row')}, then label the "
-                "output again without --audit."
+                "output again without --audit. Until then their predictions are left empty, so as not to sway you."
             )
     return lines

@@ -14,7 +14,7 @@ from graphssl.cli.messages import say
 from graphssl.cli.options import ModelOptions, ReviewOptions
 from graphssl.cli.tasks import TASKS, Columns
 from graphssl.estimators.given_graph import NETWORK
-from graphssl.io.result_columns import ACCEPTED, AUDIT, PREDICTED, PROBABILITY, SUGGEST_RANK, SUSPECT_RANK
+from graphssl.io.result_columns import ACCEPTED, AUDIT, PREDICTED, PROBABILITY, RECORD, SUGGEST_RANK, SUSPECT_RANK
 
 if TYPE_CHECKING:
     import igraph
@@ -27,14 +27,16 @@ def column_types(data: Dataset, review: ReviewOptions) -> dict[str, pa.DataType]
     types |= {ACCEPTED: pa.bool_()} if review.accept else {}
     types |= {SUGGEST_RANK: pa.int64()} if review.suggest else {}
     types |= {SUSPECT_RANK: pa.int64(), task.suspected: label_type} if review.suspects else {}
-    types |= {AUDIT: pa.string()} if review.audit or data.audit.rounds else {}
-    return types | dict.fromkeys(_probability_names(data).values() if review.probabilities else (), pa.float64())
+    has_audit = review.audit or data.audit.rounds
+    types |= {AUDIT: pa.string()} if has_audit else {}
+    types |= dict.fromkeys(_probability_names(data).values() if review.probabilities else (), pa.float64())
+    return types | ({RECORD: pa.string()} if has_audit else {})
 
 
 def first_columns(data: Dataset, model: ModelOptions, count: int) -> Columns:
     """The columns to add before a model can be fitted. They mark rows to label, and predict none."""
     rows, _ = fitting.first_suggestions(data, model, count)
-    audit = {AUDIT: data.audit.cells()} if data.audit.rounds else {}
+    audit = data.audit.columns() if data.audit.rounds else {}
     return TASKS[data.task].given_columns(data) | {SUGGEST_RANK: _ranks(data, rows)} | audit
 
 
@@ -48,6 +50,7 @@ class Labelling:
     review: ReviewOptions
     store: Path | None
     needs_fit: bool = False
+    out: Path | None = None
 
     def __post_init__(self) -> None:
         self._cache = self._graph = None
@@ -68,7 +71,8 @@ class Labelling:
         if self._graph is None:
             with self._cache.neighbor_lists() if self._cache else nullcontext():
                 self.summary = fitting.fit(self.classifier, self.data, self.model)
-            columns = self._task.predictions(self.classifier, self.data) | self._marks() | self._probabilities()
+            answers, marks = self._task.predictions(self.classifier, self.data) | self._probabilities(), self._marks()
+            columns = _blind(answers, marks, self.data) | marks
             return {name: columns[name] for name in types}
         say(*self.data.describe(), f"Reused the labels in {self.store}.", *self._graph["summary"].splitlines())
         return {name: pa.array(self._graph.vs[name], kind) for name, kind in types.items()}
@@ -119,7 +123,7 @@ class Labelling:
         # The estimator's key has the descriptions of the classes, and `labels` their names.
         rows = self.data.rows, self.data.encoded.blocks
         edges = (network_key(network), network.notes) if (network := self.data.network) else ()
-        audit = [part for pair in self.data.audit.rounds.items() for part in pair]
+        audit = [cells.to_pylist() for cells in self.data.audit.columns().values() if self.data.audit.rounds]
         # The summary gives some rows' numbers and files.
         places = [table.row_numbers for table in self.data.shown.tables]
         files = [str(table.path) for table in self.data.shown.tables[1:]]
@@ -127,14 +131,18 @@ class Labelling:
 
     def _marks(self) -> Columns:
         classifier, data, review = self.classifier, self.data, self.review
-        audit = data.audit.extended(data.rows[classifier.draw_audit(review.audit)]) if review.audit else data.audit
-        marks = {AUDIT: audit.cells()}
+        marks: Columns = {}
+        if review.audit:
+            classifier._begin_round(review.audit)
+        if review.audit or data.audit.rounds:
+            record = classifier.audit_.iloc[: len(data.rows)].set_axis(data.rows)
+            marks |= data.audit.following(record, data.target.index).columns()
         if review.accept:
             self.acceptance = classifier.accept(review.accept)
             marks[ACCEPTED] = pa.array(data.for_table(self.acceptance.accepted, False))
             say(str(self.acceptance))
         if review.suggest:
-            marks[SUGGEST_RANK] = _ranks(data, fitting.suggestions(classifier, data, review.suggest, audit))
+            marks[SUGGEST_RANK] = _ranks(data, fitting.suggestions(classifier, data, review.suggest))
         if review.suspects:
             found = fitting.suspects(classifier, data)
             classes = dict(zip(found["row"], found["predicted"], strict=True))
@@ -152,6 +160,14 @@ class Labelling:
             values = self.data.for_table(known.get(label, absent).astype(float).round(4), np.nan)
             columns[name] = pa.array(values, from_pandas=True)
         return columns
+
+
+def _blind(answers: Columns, marks: Columns, data: Dataset) -> Columns:
+    """Empty the answers in the audit rows that have no label yet, since seeing them would sway whoever labels them."""
+    if AUDIT not in marks:
+        return answers
+    is_hidden = np.asarray(marks[AUDIT].is_valid()) & ~data.given
+    return {name: cells.take(pa.array(np.arange(len(cells)), mask=is_hidden)) for name, cells in answers.items()}
 
 
 def _probability_names(data: Dataset) -> dict[Any, str]:

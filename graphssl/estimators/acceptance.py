@@ -1,22 +1,18 @@
-"""Which predicted labels can go through unchecked, at a precision that an audit supports."""
+"""Which predicted labels can go through unchecked, at a precision that an audit supports, and what that costs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from graphssl._utils.parameters import check_positive
-from graphssl._utils.wording import counted
-from graphssl.estimators.error import LEVEL
-from graphssl.estimators.exact_bounds import highest_rate, lowest_rate
+from graphssl._utils.wording import counted, listed
+from graphssl.estimators.findings import Findings
+from graphssl.estimators.guarantee import Guarantee
 from graphssl.estimators.results import Results
-from graphssl.estimators.risk_control import Thresholds, count_at_least
 
-# The sizes of a further audit that are tried grow by this factor.
-_GROWTH = 1.15
-# A small audit fails on one unlucky row, so the advised one is at least so large that the precision allows this many
-# mistakes in it.
-_ALLOWED_MISTAKES = 10
+_NAMED_CLASSES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +28,10 @@ class Acceptance:
         threshold: The lowest confidence that is accepted, or NaN if no row is.
         unlike: Whether each unlabelled row was ruled out because it is unlike every label.
         more_to_audit: If no row is accepted, how many more rows to audit. Otherwise 0.
+        n_wrong: An estimate of how many accepted rows are wrong.
+        most_wrong: The most that are wrong if the guarantee holds.
+        by_class: For each class, the rows that are `accepted` as it, an estimate of its rows that are `lost` because
+            they were accepted as another class, and `lost_share`, which is their share of its unchecked rows.
         message: The result in a few sentences.
 
     Examples:
@@ -48,6 +48,9 @@ class Acceptance:
     threshold: float
     unlike: np.ndarray = field(repr=False)
     more_to_audit: int
+    n_wrong: float
+    most_wrong: int
+    by_class: pd.DataFrame = field(repr=False)
     message: str
 
     def __str__(self) -> str:
@@ -55,83 +58,104 @@ class Acceptance:
 
 
 def accept(results: Results, precision: float, level: float) -> Acceptance:
-    """Accept the rows above the lowest threshold of confidence that passes its test. See `Thresholds`."""
+    """Accept the rows for which the audit guarantees this precision. See `Guarantee`."""
     check_positive("precision", precision, below=1)
     check_positive("level", level, below=1)
-    thresholds, is_open = _thresholds(results), results.audit.population.copy()
-    is_open[results.audit.rows] = False
-    unlike, n_open = is_open & results.novelty.is_unlike, int(is_open.sum())
+    findings = results.evidence
+    guarantee, is_unchecked = Guarantee.of(findings, level), findings.audit.is_unchecked
+    accepted = guarantee.is_eligible & guarantee.reaches(precision)
+    n_accepted, n_unchecked = int(accepted.sum()), int(is_unchecked.sum())
+    most_wrong = int((1 - guarantee.precision[accepted].min(initial=1)) * n_accepted + 1e-6)
+    by_class = _by_class(results, accepted, guarantee.reaches(precision), most_wrong)
     goal = f"at least {100 * precision:.4g}% of them are right"
-    if (position := thresholds.lowest_passing(1 - precision, 1 - level)) is not None:
-        threshold, more = float(thresholds.values[position]), 0
-        accepted = is_open & ~unlike & (results.confidence >= thresholds.values[position])
+    if n_accepted:
+        threshold, more = float(findings.confidence[accepted].min()), 0
         sentences = [
-            f"Accepted {int(accepted.sum()):,} of {counted(n_open, 'unchecked row')} ({accepted.sum() / n_open:.0%}).",
+            f"Accepted {n_accepted:,} of {counted(n_unchecked, 'unchecked row')} ({n_accepted / n_unchecked:.0%}).",
             f"With {100 * level:.4g}% confidence, {goal}.",
+            _describe_losses(by_class),
         ]
     else:
-        threshold, accepted = float("nan"), np.zeros_like(is_open)
-        more, advice = _advice(thresholds, n_open, n_open - int(unlike.sum()), 1 - precision, 1 - level)
-        n_audited = len(results.audit.rows)
-        reason = f"The audit of {counted(n_audited, 'row')} shows for no set of rows that {goal}."
-        reason = (reason if n_audited else "No row has been audited.") if n_open else ""
-        sentences = ["Accepted no rows.", reason, advice]
-    if unlike.any():
-        sentences.append(f"Ruled out {counted(int(unlike.sum()), 'row')} as unlike every label.")
-    if n_skipped := int(results.findings.is_skipped.sum()):
-        sentences.append(f"Counted {counted(n_skipped, 'audit row')} without a label as wrong: finish the audit first.")
-    return Acceptance(accepted, precision, level, threshold, unlike, more, " ".join(filter(None, sentences)))
+        threshold, (more, advice) = float("nan"), _advice(guarantee, precision)
+        sentences = ["Accepted no rows.", _reason(guarantee, goal) if n_unchecked else "", advice]
+    message = " ".join(filter(None, [*sentences, *_ruled_out(findings)]))
+    unlike, n_wrong = is_unchecked & findings.is_unlike, float(by_class["lost"].sum())
+    return Acceptance(accepted, precision, level, threshold, unlike, more, n_wrong, most_wrong, by_class, message)
 
 
-def precision_curve(results: Results) -> pd.DataFrame:
-    """The precision at each threshold that `accept` can choose, as `SemiSupervisedClassifier.precision_curve` says."""
-    thresholds, audit = _thresholds(results), results.audit
-    skipped = audit.rows[results.findings.is_skipped & ~results.novelty.is_unlike[audit.rows]]
-    n_skipped = count_at_least(results.confidence[skipped], thresholds.values)
-    n_audited, n_right = thresholds.n_audited, thresholds.n_audited - thresholds.n_wrong
-    n_rows, risk = thresholds.n_rows - n_audited, (1 - LEVEL) / 2
+def _by_class(results: Results, accepted: np.ndarray, is_above: np.ndarray, most_wrong: int) -> pd.DataFrame:
+    """Estimate each class's rows among the accepted and the others, from the audit rows that stand for each.
+
+    One more mistake is assumed than was found, of the classes that the probabilities suggest, since the threshold
+    tends to fall just before one.
+    """
+    findings, n_classes = results.evidence, len(results.evidence.classes)
+    is_other, probabilities = findings.audit.is_unchecked & ~accepted, results.model.probabilities
+    above, below = (findings.checked[is_above[findings.checked] == side] for side in (True, False))
+
+    def counts(rows: np.ndarray, among: np.ndarray) -> np.ndarray:
+        weights = findings.weights[rows] / findings.weights[among].mean() if len(rows) else None
+        return np.bincount(findings.truth[rows], weights, n_classes)
+
+    n_as = np.bincount(findings.predicted[accepted], minlength=n_classes)
+    sure = np.bincount(findings.predicted[accepted], findings.confidence[accepted], n_classes)
+    suggested = np.maximum(results.given.widen(accepted @ probabilities) - sure, 0)
+    mistakes = counts(above[(findings.truth != findings.predicted)[above]], above)
+    lost = (mistakes + suggested / max(suggested.sum(), 1e-12)) * accepted.sum() / (len(above) + 1)
+    lost *= min(1, most_wrong / max(lost.sum(), 1e-12))
+    others = (counts(below, below) * is_other.sum() + results.given.widen(is_other @ probabilities)) / (len(below) + 1)
+    n_rows = lost + n_as * (1 - lost.sum() / max(1, accepted.sum())) + others
     return pd.DataFrame(
-        {
-            "threshold": thresholds.values,
-            "rows": n_rows,
-            "share": n_rows / max(1, audit.population.sum() - len(audit.rows)),
-            "expected": 1 - thresholds.expected,
-            "audited": n_audited,
-            "precision": n_right / np.where(n_audited > n_skipped, n_audited - n_skipped, np.nan),
-            "precision_low": lowest_rate(n_right, n_audited, risk),
-            "precision_high": highest_rate(n_right + n_skipped, n_audited, risk),
-        }
+        {"accepted": n_as, "lost": lost, "lost_share": lost / np.maximum(n_rows, 1e-12)},
+        index=pd.Index(findings.classes, name="class", tupleize_cols=False),
     )
 
 
-def _thresholds(results: Results) -> Thresholds:
-    audit, findings, confidence = results.audit, results.findings, results.confidence
-    is_eligible = audit.population & ~results.novelty.is_unlike
-    audited, failed = audit.rows, audit.rows[findings.is_wrong | findings.is_skipped]
-    of_audited, of_failed = (confidence[rows[is_eligible[rows]]] for rows in (audited, failed))
-    return Thresholds.of(confidence[is_eligible], of_audited, of_failed, len(audited) / max(1, findings.n_population))
+def _describe_losses(by_class: pd.DataFrame) -> str:
+    losses = by_class[by_class["lost"] >= 0.5].sort_values("lost_share", ascending=False, kind="stable")
+    named = [f"{row.lost:,.0f} of the class {row.Index} ({_percent(row.lost_share)})" for row in losses.itertuples()]
+    if not (n_wrong := round(by_class["lost"].sum())):
+        return "Probably none is wrong."
+    wrong = f"About {n_wrong:,} {'is' if n_wrong == 1 else 'are'} probably wrong."
+    if not named:
+        return wrong
+    return f"{wrong} Rows lost to another class, with their share of their own: {listed(named, _NAMED_CLASSES)}."
 
 
-def _advice(thresholds: Thresholds, n_open: int, n_eligible: int, error: float, risk: float) -> tuple[int, str]:
+def _percent(share: float) -> str:
+    return "under 1%" if share < 0.005 else f"{share:.0%}"
+
+
+def _reason(guarantee: Guarantee, goal: str) -> str:
+    findings, best = guarantee.findings, guarantee.precision[guarantee.is_eligible].max(initial=0)
+    if not len(findings.audit.rows):
+        return "No row has been audited."
+    if not len(findings.checked):
+        return ""
+    reason = f"The audit of {counted(len(findings.audit.rows), 'row')} shows for no set of rows that {goal}."
+    return f"{reason} The most that it shows is {np.floor(1000 * best) / 10:.3g}%." if best > 0 else reason
+
+
+def _ruled_out(findings: Findings) -> Iterator[str]:
+    is_unchecked = findings.audit.is_unchecked
+    if n_unlike := int(np.sum(is_unchecked & findings.is_unlike)):
+        yield f"Ruled out {counted(n_unlike, 'row')} as unlike every label."
+    is_covered = findings.is_in_frame & findings.is_unchanged
+    if len(findings.audit.rows) and (n_rows := int(np.sum(is_unchecked & ~findings.is_unlike & ~is_covered))):
+        yield f"Ruled out {counted(n_rows, 'row')} that the audit does not cover. A further round would cover them."
+    if n_skipped := len(findings.skipped):
+        yield f"Counted {counted(n_skipped, 'audit row')} without a label as wrong: finish the audit first."
+
+
+def _advice(guarantee: Guarantee, precision: float) -> tuple[int, str]:
     """How many more rows to audit, and a sentence that says so."""
-    if not n_open:
+    if not (n_open := int(guarantee.findings.audit.is_unchecked.sum())):
         return 0, "No row is left unchecked."
-    if not n_eligible:
+    if not guarantee.is_eligible.any():
         return 0, "Label some rows at random from all over the data."
-    if count := _enough_rows(thresholds, n_open, error, risk, is_flawless=False):
+    if count := guarantee.enough_rows(precision, is_flawless=False):
         return count, f"Audit about {counted(count, 'more row')}."
     way_out = "Ask for a lower precision, or label more rows to improve the model."
-    if count := _enough_rows(thresholds, n_open, error, risk, is_flawless=True):
+    if count := guarantee.enough_rows(precision, is_flawless=True):
         return count, f"Audit at least {counted(count, 'more row')}, though the model seems to err too often. {way_out}"
     return n_open, f"It would take an audit of most of the {counted(n_open, 'unchecked row')}. {way_out}"
-
-
-def _enough_rows(thresholds: Thresholds, n_open: int, error: float, risk: float, *, is_flawless: bool) -> int:
-    """The fewest further audit rows with which the forecast accepts some rows, or 0 if half of all are not enough."""
-    n_audited = n_open * thresholds.audited_share / (1 - thresholds.audited_share)
-    count = max(10, 10 * int(min(round(_ALLOWED_MISTAKES / error - n_audited), n_open / 2) // 10))
-    while count <= n_open / 2:
-        if thresholds.forecast(count / n_open, is_flawless=is_flawless).lowest_passing(error, risk) is not None:
-            return count
-        count = 10 * int(np.ceil(_GROWTH * count / 10))
-    return 0

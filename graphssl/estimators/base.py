@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from graphssl._utils.parameters import check_choice
+from graphssl._utils.parameters import check_choice, check_positive
 from graphssl.data.features import require_same_order
 from graphssl.data.labels import UNLABELED, encode_labels
 from graphssl.data.samples import Samples
@@ -18,8 +19,10 @@ from graphssl.data.tags import TagEncoding, read_tags
 from graphssl.estimators import acceptance, explanation, quality, review
 from graphssl.estimators.acceptance import Acceptance
 from graphssl.estimators.audit import Audit
+from graphssl.estimators.audit_record import DrawnRows, blank_record, read_record
 from graphssl.estimators.estimator import SemiSupervisedEstimator, after_fit
 from graphssl.estimators.given_labels import GivenLabels
+from graphssl.estimators.guarantee import Guarantee
 from graphssl.estimators.model import Knowledge, Model
 from graphssl.estimators.novelty import Novelty
 from graphssl.estimators.positions import read_mask, read_positions
@@ -73,6 +76,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
             audit: The rows that `draw_audit` chose, as positions or as True or False for each row. Their labels in `y`
                 test the model and never train it. A row among them that has no label was skipped, and may be wrong. For
                 an audit in several rounds, pass a list of the rounds. A round without any label does not count yet.
+                After sorting, deleting or adding rows, pass the last fit's `audit_` instead, changed in the same way.
             audit_among: The rows whose labels you need, in the same form, if the others are only there to learn from.
                 `draw_audit`, the audit's results and `accept` then cover only these.
 
@@ -87,8 +91,9 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """
         with self._fitting():
             y, tags = self._read_tags(y)
-            self._audit = audit, audit_among
-            self._learn(self._keep_rows(X, y, graph, ids, self.unlabeled), tags)
+            y = self._keep_rows(X, y, graph, ids, self.unlabeled)
+            self._audit = self._read_audit(audit), audit_among
+            self._learn(y, tags)
         return self
 
     def update(self, y: Any, *, audit: Any = None, audit_among: Any = None) -> Self:
@@ -108,8 +113,9 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         check_is_fitted(self)
         with self._fitting():
             y, tags = self._read_tags(y)
+            earlier = None if self._audit[0] is None else self._of_classes("An audit").evidence.record
             self._audit = (
-                self._audit[0] if audit is None else audit,
+                earlier if audit is None else self._read_audit(audit, earlier),
                 self._audit[1] if audit_among is None else audit_among,
             )
             self._learn(self._in_row_order(y), tags)
@@ -244,21 +250,25 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
             n: The number of rows to draw. Fewer are returned if fewer are left.
 
         Returns:
-            The positions of the rows in the training data, in ascending order. None is in an earlier round.
+            The positions of the rows in the training data, in ascending order. None is in an earlier round. The array
+                carries the record of the draw, which the next fit shows as `audit_`.
         """
-        return self._of_classes("An audit").audit.draw(n, self._rows.seed)
+        results = self._of_classes("An audit")
+        rows = results.audit.draw(n, self._rows.seed)
+        return DrawnRows.of(rows, results.evidence.extended(rows))
 
     @after_fit
     def accept(self, precision: float = 0.95, *, level: float = 0.9) -> Acceptance:
         """Find the most unlabelled rows whose predicted labels can go through unchecked.
 
-        It takes the most confident rows, as far down as the audit supports, by the method Learn then Test. Without an
-        audit, or with too small a one, it accepts no row and says how many more to audit. A row that is unlike every
-        label is never accepted.
+        It takes the most confident rows, as far down as the audit supports. Without an audit, or with too small a one,
+        it accepts no row and says how many more to audit. A row that is unlike every label is never accepted, nor is
+        one that was added, or whose prediction has changed, since the audit's last round was drawn.
 
         Args:
             precision: The share of the accepted rows that must be right, below 1.
-            level: The confidence level. With 0.9, at most one audit in ten accepts rows that fall short.
+            level: The confidence level. With 0.9, at most one audit in ten ever accepts rows that fall short, however
+                many rounds it has and however many precisions you try.
 
         Returns:
             The result, whose `accepted` is True or False for each row. Print it for a description.
@@ -266,18 +276,22 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         return acceptance.accept(self._of_classes("`accept`"), precision, level)
 
     @after_fit
-    def precision_curve(self) -> pd.DataFrame:
-        """Tabulate the precision against the share of rows accepted, for up to 40 falling thresholds of confidence.
+    def precision_curve(self, *, level: float = 0.9) -> pd.DataFrame:
+        """Tabulate the precision against the share of rows accepted, in steps of about 1% of the rows.
 
-        `rows` counts the unchecked rows at or above the `threshold`, apart from those unlike every label, and `share`
-        is their share of all unchecked rows. `expected` is the precision that their confidence implies. `precision` is
-        that of the `audited` rows above the threshold, or NaN. `precision_low` and `precision_high` are its exact 90%
-        interval, which holds for each threshold alone. To choose a threshold, use `accept`.
+        `rows` counts the unchecked rows down to a line, apart from those unlike every label. `share` is their share of
+        all unchecked rows, and `threshold` their lowest confidence. `accept(p)` takes the rows down to the last line
+        whose `guaranteed` is at least p. `expected` is the precision that the confidence implies. `precision` is that
+        of the `audited` rows down to the line, or NaN, and `precision_low` and `precision_high` are its 90% interval.
+
+        Args:
+            level: The confidence level of `guaranteed`, as in `accept`.
 
         Returns:
-            A table with a row for each threshold, the highest first.
+            A table with a line for each step, the surest rows first.
         """
-        return acceptance.precision_curve(self._of_classes("`precision_curve`"))
+        check_positive("level", level, below=1)
+        return Guarantee.of(self._of_classes("`precision_curve`").evidence, level).curve()
 
     @after_fit
     def quality(self) -> pd.DataFrame:
@@ -351,6 +365,18 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
 
     @property
     @after_fit
+    def audit_(self) -> pd.DataFrame:
+        """The record of the audit, indexed like `to_frame`. Keep it beside the rows, and pass it to `fit` as `audit`.
+
+        `round` is the round in which a row was drawn, or 0. That round drew `drawn` of `drawn_from` rows. `since` is
+        the first round that tests the row's prediction, or 0. The prediction then was `predicted`, and the row was
+        among the `top` percent by confidence.
+        """
+        record = blank_record(self._rows.n_rows) if self._audit[0] is None else self._of_classes("").evidence.record
+        return record.set_axis(self.to_frame().index)
+
+    @property
+    @after_fit
     def label_distributions_(self) -> np.ndarray:
         """The calibrated probabilities of the training rows, of shape (rows, classes). Computed on first use."""
         return self._results.probabilities
@@ -377,6 +403,18 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         check_choice("task", self.task, ("auto", "classes", "tags"))
         return (y, None) if self.task == "classes" else read_tags(y, self.unlabeled, is_declared=self.task == "tags")
 
+    def _read_audit(self, audit: Any, earlier: pd.DataFrame | None = None) -> pd.DataFrame | None:
+        if isinstance(audit, pd.DataFrame) and (ids := self._index if self.nodes_ is None else self.nodes_) is not None:
+            require_same_order(pd.DataFrame(index=ids), audit=audit)
+        return read_record(audit, self._rows.n_rows, earlier)
+
+    def _begin_round(self, n: int) -> None:
+        """Draw a further round and make it part of the audit. Its rows have no labels, so the model stays as it is."""
+        results = self._of_classes("An audit")
+        record = results.evidence.extended(results.audit.draw(n, self._rows.seed))
+        self._audit = read_record(record, self._rows.n_rows), self._audit[1]
+        self._results = replace(results, audit=Audit.of(*self._audit, results.given.codes))
+
     def _learn(self, y: Any, tags: TagEncoding | None) -> None:
         """Fit the kept rows to labels in their order."""
         self.__dict__.pop("threshold_", None)
@@ -401,7 +439,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         return results
 
     def _learn_tags(self, sets: np.ndarray, encoding: TagEncoding) -> TagResults:
-        if self._audit[0] is not None and len(self._audit[0]):
+        if self._audit[0] is not None:
             raise ValueError("An audit is for classes, and these labels are tags.")
         if not isinstance(self.class_shares, str):
             raise ValueError("class_shares is for classes, and these labels are tags.")

@@ -37,7 +37,15 @@ if TYPE_CHECKING:
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_LAZY = ("graph_", "label_distributions_", "class_shares_", "error_estimate_", "error_interval_", "intervals_")
+_LAZY = (
+    "audit_",
+    "graph_",
+    "label_distributions_",
+    "class_shares_",
+    "error_estimate_",
+    "error_interval_",
+    "intervals_",
+)
 
 
 def after_fit(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -1,6 +1,7 @@
 """A fitted model together with the labels that were withheld from it."""
 
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.data.labels import UNLABELED
 from graphssl.estimators import review
-from graphssl.estimators.audit import Audit, Findings
+from graphssl.estimators.audit import Audit
+from graphssl.estimators.audit_record import blank_record
 from graphssl.estimators.error import LEVEL, ErrorEstimate
+from graphssl.estimators.findings import Findings
 from graphssl.estimators.given_labels import GivenLabels
 from graphssl.estimators.model import Model
 from graphssl.estimators.novelty import Novelty
@@ -69,15 +72,35 @@ class Results(DropsCaches):
         return pd.DataFrame({"row": rows, "given": decode(given), "predicted": decode(predicted), "score": scores})
 
     @rebuildable
-    def findings(self) -> Findings:
-        rows = self.audit.rows
+    def evidence(self) -> Findings:
+        given, audit = self.given, self.audit
         return Findings(
-            self.given.codes[rows], self.given.known[self.model.codes[rows]], int(self.audit.population.sum())
+            audit,
+            given.encoding.classes,
+            given.codes,
+            given.known[self.model.codes],
+            self.confidence,
+            self.novelty.is_unlike,
+            blank_record(len(given.codes)) if audit.record is None else audit.record,
+        ).completed()
+
+    @property
+    def findings(self) -> Any:
+        evidence = self.evidence
+        rows = np.r_[evidence.checked, evidence.skipped]
+        truth, predicted = evidence.truth[rows], evidence.predicted[rows]
+        return SimpleNamespace(
+            truth=truth,
+            predicted=predicted,
+            is_skipped=truth == UNLABELED,
+            is_wrong=(truth != UNLABELED) & (truth != predicted),
+            n_checked=len(evidence.checked),
         )
 
     @property
     def is_audited(self) -> bool:
-        return len(self.audit.rows) > 0
+        """Whether an audit says anything about the rows that have no label."""
+        return len(self.audit.rows) > 0 and len(self.evidence.checked) > 0
 
     @rebuildable
     def error(self) -> ErrorEstimate:
@@ -85,9 +108,9 @@ class Results(DropsCaches):
         estimate, shares = ErrorEstimate.of(self.model), self.model.shares
         if not self.is_audited:
             return estimate
-        interval = self.findings.error_interval(LEVEL)
+        interval = self.evidence.error_interval(LEVEL)
         beats_guess = bool(interval[1] < estimate.guess_rate - shares.deviation[shares.stated.argmax()])
-        return replace(estimate, rate=self.findings.error_rate, interval=interval, beats_guess=beats_guess)
+        return replace(estimate, rate=self.evidence.error_rate, interval=interval, beats_guess=beats_guess)
 
     @rebuildable
     def groups(self) -> list[np.ndarray]:

@@ -1,103 +1,50 @@
-"""Choosing how many of the most confident rows to accept, by Learn then Test."""
+"""A bound on the mistakes that an audit missed, which holds at every threshold of confidence and after every round."""
 
-from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.special import log_ndtr, logsumexp, ndtri
-from scipy.stats import binom
+from scipy.special import gammaln
 
-from graphssl.estimators.exact_bounds import chance_of_at_most
-
-# Finer steps accept hardly more, since each is one more test at which the sequence can stop.
-N_THRESHOLDS = 40
-# The first test is planned for a model that errs half as often as its confidence says, as often, or twice as often.
-_MISJUDGED = np.array([[0.5], [1], [2]])
-# When the error is forecast for a larger audit, the confidence counts as much as this many audit rows. The error that
-# it implies is halved, because calibration keeps the confidence of the best rows modest.
-_WORTH_OF_CONFIDENCE = 20
-# The advised audit should succeed this often.
-_POWER = 0.8
+# The first round gets most of the risk, because most audits have no other.
+_FIRST_ROUND = 0.7
+# The values of ρ, and a Beta(2, 3) prior on them. It makes the bound tightest for up to about ten mistakes found.
+_RATIOS = (np.arange(50) + 0.5) / 50
+_LOG_PRIOR = np.log(_RATIOS * (1 - _RATIOS) ** 2 / np.sum(_RATIOS * (1 - _RATIOS) ** 2))
 
 
-@dataclass(frozen=True)
-class Thresholds:
-    """Falling thresholds of confidence, and the counts of the rows at or above each.
+def share_of_risk(number: int) -> float:
+    """The share of the risk that the round with this number may spend. The shares of all rounds add up to one."""
+    return _FIRST_ROUND if number == 1 else (1 - _FIRST_ROUND) / (number * (number - 1))
 
-    The test of a threshold has the null hypothesis that more than α of the unaudited rows above it are wrong. With M
-    rows, of which m were audited and k found wrong, the p-value is P(K ≤ k) for a hypergeometric K that draws m of M
-    rows, of which k + ⌊α(M − m)⌋ + 1 are wrong. The thresholds are tested in falling order, each at the full level,
-    until one fails. That is fixed-sequence testing, as in Angelopoulos, Bates, Candès, Jordan and Lei, "Learn then
-    Test: calibrating predictive algorithms to achieve risk control", 2021.
 
-    The highest thresholds have too few audit rows to pass, so the sequence starts where a pass is likeliest. That
-    choice reads the confidence and the audit's size, and no label of the audit.
+def most_missed(found: Any, drawn_share: float, n_frame: int, risk: float) -> np.ndarray:
+    """The most mistakes that the undrawn rows can hold, if an audit of a share π of N rows found k.
 
-    Attributes:
-        values: The thresholds.
-        n_rows: M.
-        expected: The error rate that the confidence implies.
-        n_audited: m.
-        n_wrong: k, which includes the skipped rows.
-        audited_share: The share of all rows that were audited.
+    Go through the wrong rows from the surest down. After k that were drawn and u that were not, the likelihood ratio of
+    "a wrong row is drawn with probability ρπ" against the true draw of n = πN rows, averaged over a prior on ρ, is
+
+        M(k, u) = E[(ρπ)^k (1 − ρπ)^u] · (N)_(k+u) / ((n)_k (N − n)_u),
+
+    where (a)_b is the falling factorial. M is a supermartingale, so it ever reaches 1 / risk with a probability of at
+    most `risk`. The bound is the largest u at which it has not, and holds for all thresholds at once. It is a
+    confidence sequence of the kind in Waudby-Smith and Ramdas, "Confidence sequences for sampling without
+    replacement", 2020.
     """
-
-    values: np.ndarray
-    n_rows: np.ndarray
-    expected: np.ndarray
-    n_audited: np.ndarray
-    n_wrong: np.ndarray
-    audited_share: float
-
-    @classmethod
-    def of(cls, confidence: np.ndarray, audited: np.ndarray, wrong: np.ndarray, audited_share: float) -> "Thresholds":
-        """Space the thresholds evenly by rank. The arrays hold the confidence of all, audited and wrong rows."""
-        falling = np.sort(confidence)[::-1]
-        ranks = np.ceil(np.linspace(0, len(falling), N_THRESHOLDS + 1)[1:]).astype(int)
-        values = np.unique(falling[ranks[ranks > 0] - 1])[::-1]
-        n_rows, n_audited, n_wrong = (count_at_least(part, values) for part in (confidence, audited, wrong))
-        expected = np.cumsum(1 - falling, dtype=float)[n_rows - 1] / n_rows
-        return cls(values, n_rows, np.clip(expected, 0, 1), n_audited, n_wrong, audited_share)
-
-    def lowest_passing(self, error: float, risk: float) -> int | None:
-        """The position of the lowest threshold whose rows err at most so often, or None if none is shown to."""
-        # A threshold that could not pass even without a mistake is no test, and does not end the sequence.
-        can_pass = replace(self, n_wrong=0 * self.n_wrong).p_values(error) <= risk
-        p_values, passed = self.p_values(error), None
-        for position in np.flatnonzero(can_pass & (np.arange(len(can_pass)) >= self._start(error, risk))):
-            if p_values[position] > risk:
-                break
-            passed = int(position)
-        return passed
-
-    def p_values(self, error: float) -> np.ndarray:
-        n_left = self.n_rows - self.n_audited
-        # The small term keeps 1 − 0.9 from allowing only 9 mistakes in 100.
-        too_many = np.minimum(self.n_wrong + np.floor(error * n_left + 1e-9).astype(int) + 1, self.n_rows)
-        return np.where(n_left > 0, chance_of_at_most(self.n_wrong, self.n_audited, too_many, self.n_rows), 1)
-
-    def forecast(self, share: float, *, is_flawless: bool) -> "Thresholds":
-        """The counts after this share of the unaudited rows is audited too: with some bad luck, or with no mistake."""
-        added = np.floor(share * (self.n_rows - self.n_audited)).astype(int)
-        rate = (self.n_wrong + _WORTH_OF_CONFIDENCE * self.expected / 2) / (self.n_audited + _WORTH_OF_CONFIDENCE)
-        wrong = 0 if is_flawless else np.maximum(binom.ppf(_POWER, added, rate), 0).astype(int)
-        audited_share = self.audited_share + share * (1 - self.audited_share)
-        return replace(
-            self, n_audited=self.n_audited + added, n_wrong=self.n_wrong + wrong, audited_share=audited_share
-        )
-
-    def _start(self, error: float, risk: float) -> int:
-        """The threshold with the highest power, by the arcsine approximation of the binomial distribution."""
-        if not self.n_audited.any():
-            return 0
-        planned = self.audited_share * self.n_rows
-        rates = np.minimum(_MISJUDGED * self.expected + 0.5 / planned, 1)
-        gap = np.arcsin(np.sqrt(error)) - np.arcsin(np.sqrt(rates))
-        z = 2 * np.sqrt(planned * (1 - self.audited_share)) * gap + ndtri(risk)
-        # In logarithms, since with a large audit the power is all but 0 or 1.
-        log_odds = logsumexp(log_ndtr(z), axis=0) - logsumexp(log_ndtr(-z), axis=0)
-        is_enough = planned >= min(np.log(risk) / np.log1p(-error), planned[-1])
-        return int(np.argmax(np.where(is_enough, log_odds, -np.inf)))
+    n_drawn, n_undrawn = drawn_share * n_frame, (1 - drawn_share) * n_frame
+    counts, inverse = np.unique(np.minimum(found, n_drawn), return_inverse=True)
+    high = np.full(len(counts), int(n_undrawn + 1e-6))
+    if not (0 < drawn_share < 1 and risk > 0):
+        return high[inverse]
+    # M rises with u from the number that is expected.
+    low, chances = np.minimum(counts * n_undrawn // n_drawn, high).astype(int), _RATIOS * drawn_share
+    of_found = _LOG_PRIOR + counts[:, None] * np.log(chances) - _log_falling(n_drawn, counts)[:, None]
+    while (low < high).any():
+        missed = (low + high + 1) // 2
+        mixture = np.logaddexp.reduce(of_found + missed[:, None] * np.log1p(-chances), axis=1)
+        is_possible = mixture + _log_falling(n_frame, counts + missed) - _log_falling(n_undrawn, missed) < -np.log(risk)
+        low, high = np.where(is_possible, missed, low), np.where(is_possible, high, missed - 1)
+    return low[inverse]
 
 
-def count_at_least(values: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
-    return len(values) - np.searchsorted(np.sort(values), thresholds)
+def _log_falling(start: float, n_factors: np.ndarray) -> np.ndarray:
+    return gammaln(start + 1) - gammaln(start + 1 - n_factors)

@@ -16,6 +16,7 @@ RESULTS_OF = {
 RESULTS = tuple(dict.fromkeys(name for names in RESULTS_OF.values() for name in names))
 # Users' own columns often have these names, so theirs are left alone unless a run adds one of the same name.
 AUDIT, ACCEPTED, PROBABILITY = "audit", "accepted", "probability_"
+RECORD = "graphssl"
 
 
 def has_predictions(names: Collection[str]) -> bool:
@@ -38,12 +39,14 @@ class EarlierResults:
         no_features: The columns that look like predictions, whoever made them. They are not used as features, since the
             model would then learn from predictions.
         audit: The one among `replaced` that marks the rows of an audit. Its marks are written again.
+        record: The one among `replaced` that says which prediction the audit tests in each row.
     """
 
     replaced: list[int] = field(default_factory=list)
     renamed: dict[int, str] = field(default_factory=dict)
     no_features: list[int] = field(default_factory=list)
     audit: int | None = None
+    record: int | None = None
 
     def make_room(self, names: Sequence[str], added: Collection[str]) -> None:
         """Rename those of the table's `names` that are the user's and would clash with the `added` columns."""

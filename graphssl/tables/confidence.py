@@ -56,10 +56,12 @@ def _checks_of(names: np.ndarray) -> np.ndarray:
     return np.array([_check_of(name) for name in distinct])[codes]
 
 
-def _check_of(name: str) -> int:
-    """The check digits of a class. 007 and 7 get the same, as do true and TRUE, since spreadsheets respell them."""
+def respelt(name: str) -> str:
+    """One spelling for all that a spreadsheet may make of a class, such as 007 and 7, or true and TRUE."""
     if re.fullmatch(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?", name):
-        name = repr(float(name.replace(",", ".")))
-    elif name.lower() in ("true", "false"):
-        name = name.lower()
-    return _CHECKS[zlib.crc32(name.encode()) % len(_CHECKS)]
+        return repr(float(name.replace(",", ".")))
+    return name.lower() if name.lower() in ("true", "false") else name
+
+
+def _check_of(name: str) -> int:
+    return _CHECKS[zlib.crc32(respelt(name).encode()) % len(_CHECKS)]

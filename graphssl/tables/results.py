@@ -10,9 +10,9 @@ from graphssl._utils.wording import counted, listed
 from graphssl.data.targets import Task
 from graphssl.encoding.cells import Cells, as_text, distinct_texts, plain_numbers
 from graphssl.io.numbers import read_numbers
-from graphssl.io.result_columns import ACCEPTED, PROBABILITY, RESULTS, RESULTS_OF, SUGGEST_RANK, EarlierResults
+from graphssl.io.result_columns import ACCEPTED, AUDIT, PROBABILITY, RESULTS, RESULTS_OF, SUGGEST_RANK, EarlierResults
 from graphssl.io.table import CONFIDENCE, PREDICTED, Table, TableError, fold
-from graphssl.tables.audit_marks import holds_marks
+from graphssl.tables.audit_marks import holds_marks, holds_record
 from graphssl.tables.confidence import changed_classes, check_digits, could_be_checks, match_their_classes
 from graphssl.tables.earlier_intervals import Intervals
 from graphssl.tables.tag_target import loose_tags
@@ -79,7 +79,11 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> Ea
             found.no_features.append(position)
     free = [position for position in range(len(names)) if position not in in_use]
     found.audit = next((position for position in free if holds_marks(table, position)), None)
-    found.replaced += [] if found.audit is None else [found.audit]
+    found.record = next((position for position in free if holds_record(table, position)), None)
+    found.replaced += [position for position in (found.audit, found.record) if position is not None]
+    if found.record is not None:
+        # An audit whose rows were all deleted leaves its column empty.
+        found.replaced += [at for at in free if names[at] == AUDIT and not any(distinct_texts(table.column(at))[0])]
     _find_accepted(table, target, earlier, [at for at in free if names[at] == ACCEPTED], found)
     named = [at for at in free if names[at].startswith(PROBABILITY)]
     _find_probabilities(table, target, earlier, named, found)

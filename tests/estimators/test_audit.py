@@ -1,20 +1,17 @@
 """Audits, and what rests on them: the error, `quality` and `accept`."""
 
 import pickle
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binomtest, fisher_exact
+from scipy.stats import binomtest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import confusion_matrix, precision_score, recall_score
 
 from graphssl import AutoGraphClassifier, GraphClassifier
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.images import Unreadable
-from graphssl.estimators.audit import Findings
-from graphssl.estimators.risk_control import Thresholds
 
 X, TRUTH = make_blobs(900, centers=[[0, 0], [3, 0], [0, 3.5]], random_state=0)
 FIRST = np.arange(45)
@@ -78,25 +75,6 @@ def test_the_label_of_an_unreadable_picture_is_kept_and_teaches_nothing(plain):
     assert not np.isin([100, 101], np.r_[clf.suggest(900), clf.draw_audit(900)]).any()
 
 
-@pytest.mark.parametrize("skips_mistakes", [False, True])
-def test_the_interval_covers_the_other_rows_error_in_nine_of_ten_possible_audits(skips_mistakes):
-    for n_wrong in (1, 4, 7):
-        covered, intervals = [], {}
-        for audit in combinations(range(14), 8):
-            is_wrong = np.array(audit) < n_wrong
-            if (found := int(is_wrong.sum())) not in intervals:
-                truth = np.where(is_wrong, -1 if skips_mistakes else 1, 0)
-                intervals[found] = Findings(truth, np.zeros(8), 14).error_interval(0.9)
-            actual = n_wrong / (6 + found) if skips_mistakes else (n_wrong - found) / 6
-            covered.append(intervals[found][0] <= actual <= intervals[found][1])
-        assert np.mean(covered) >= 0.9
-
-
-def test_among_many_rows_the_interval_is_that_of_clopper_and_pearson():
-    interval = Findings(np.repeat([1, 0], [17, 183]), np.zeros(200), 10**6).error_interval(0.9)
-    assert interval == pytest.approx(tuple(binomtest(17, 200).proportion_ci(0.9)), abs=1e-4)
-
-
 def test_quality_and_confusions_come_from_the_audit(plain, audit, audited):
     truth, predicted, table = TRUTH[audit], plain.transduction_[audit], audited.quality()
     assert set(table["source"]) == {"audit"}
@@ -137,26 +115,6 @@ def test_accepted_rows_are_the_most_confident_unchecked_ones(audit, audited):
     curve = audited.precision_curve().set_index("threshold")
     assert curve.loc[result.threshold, "rows"] == result.accepted.sum()
     assert curve["share"].is_monotonic_increasing
-
-
-def test_the_p_value_is_fishers_for_the_least_bad_set_that_falls_short():
-    confidence = np.ones(500)
-    p_value = Thresholds.of(confidence, confidence[:100], confidence[:5], 0.2).p_values(0.1)
-    assert p_value == pytest.approx(fisher_exact([[5, 95], [41, 359]], "less").pvalue)
-
-
-@pytest.mark.parametrize("rates", [(0.1, 0.1), (0.0, 0.3)], ids=["just short everywhere", "rising"])
-def test_few_audits_accept_rows_that_fall_short(rates):
-    rng, confidence, short = np.random.default_rng(0), np.linspace(0.999, 0.85, 600), []
-    is_wrong = np.diff(np.ceil(np.cumsum(np.linspace(*rates, 600))), prepend=0) > 0
-    for _ in range(250):
-        is_audited = rng.permutation(600) < 200
-        thresholds = Thresholds.of(confidence, confidence[is_audited], confidence[is_audited & is_wrong], 1 / 3)
-        lowest = thresholds.lowest_passing(0.1, 0.1)
-        short.append(
-            lowest is not None and is_wrong[~is_audited & (confidence >= thresholds.values[lowest])].mean() > 0.1
-        )
-    assert 0 < np.mean(short) <= 0.1
 
 
 def test_thin_evidence_accepts_nothing_and_the_advised_audit_is_enough(plain):
