@@ -21,7 +21,7 @@ from graphssl.io.grid import filled, title_notes, trim
 from graphssl.io.quoting import quotes_enclose
 from graphssl.io.table import ReadOptions, Table, TableError, TextLayout, fold
 from graphssl.io.text_layout import find_layout
-from graphssl.io.text_list import read_text_list
+from graphssl.io.text_list import list_layout, read_lines
 from graphssl.io.text_size import WAY_OUT, checked_size
 
 LARGE_FILE_BYTES = 2_000_000
@@ -30,9 +30,10 @@ LARGE_FILE_BYTES = 2_000_000
 def read_delimited(path: Path, target: str | None, options: ReadOptions) -> Table:
     """Read every cell as text. `target` helps to find the separator and the header."""
     with reading_text(path, options.encoding) as encoding:
-        if (table := read_text_list(path, target, encoding, options.header_row)) is not None:
-            return table
-        layout, header = find_layout(path, target, encoding, options.header_row)
+        as_list = list_layout(path, target, encoding, options.header_row)
+        layout, header = as_list or find_layout(path, target, encoding, options.header_row)
+        if as_list and not layout.has_header:
+            return read_lines(path, layout, header)
         return read_cells(path, layout, header, target)
 
 

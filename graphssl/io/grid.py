@@ -78,10 +78,10 @@ def refuse_text_as_header(path: Path, head: Head, index: int) -> None:
         below = [len(row[at].split()) for row in head[index + 1 :] if at < len(row) and row[at].strip()]
         if n_words < 3 or not below:
             continue
-        # A survey's questions are a header. Beside no other column, only its length tells a text from a name.
+        # A header may hold a survey's questions, or long names. Alone or beside a number, these are doubtful.
         is_statement = SENTENCE_END.search(cell) and "?" not in cell
-        is_alone = filled(head[index]) == 1 and (SENTENCE_END.search(cell) or n_words >= min(below))
-        if is_statement or is_alone:
+        is_doubtful = filled(head[index]) == 1 or any(other.strip().isdigit() for other in head[index])
+        if is_statement or (is_doubtful and n_words >= min(4, *below)):
             raise TableError(
                 f"Row {index + 1} of {path} has {cell[:40]!r}, which reads like the texts below it. If the file has no "
                 "header, add one, such as 'text', or pass --no-header. If that is its header, pass "

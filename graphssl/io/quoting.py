@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from graphssl._utils.wording import counted
 from graphssl.io.table import TableError
 
 # In a file with commas or semicolons, quotes always enclose cells.
@@ -83,11 +84,13 @@ def _seem_to_enclose(records: list[_Record], usual: set[int], separator: str, wi
     hold_rows = width > 1 and all(width in record.widths[1:-1] for record in long)
     if hold_rows and may_be_text:
         return False
-    if hold_rows or may_be_text:
+    # A cell in quotes on one line shows that whoever wrote the file quotes cells.
+    if (hold_rows or may_be_text) and len(long) == len(records):
+        row, below = long[0].row, counted(len(long[0].widths) - 1, "line")
         raise TableError(
-            f"Row {long[0].row} of {path} opens a quote that closes {len(long[0].widths) - 1} lines below, and each of "
-            "these lines could be a row. If they are rows, remove the quote. If they are one cell, put quotes around "
-            "the names in the header too, or save the table as xlsx or Parquet."
+            f"Row {row} of {path} opens a quote that closes {below} below, and each of these lines could be a row. If "
+            "they are rows, remove the quote. If they are one cell, put quotes around the names in the header too, or "
+            "save the table as xlsx or Parquet."
         )
     return True
 

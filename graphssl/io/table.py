@@ -168,7 +168,9 @@ def fold(text: str) -> str:
 
 def tally(labels: Iterable[object]) -> str:
     """The commonest labels with their counts, for a message."""
-    return listed([f"{label} ({count:,})" for label, count in Counter(labels).most_common()], 10)
+    counts = Counter(map(str, labels)).most_common()
+    # A line break in a name would break the message.
+    return listed([f"{repr(name) if len(name.splitlines()) > 1 else name} ({count:,})" for name, count in counts], 10)
 
 
 def no_such_column(path: Path, name: str, names: Sequence[str]) -> str:

@@ -69,8 +69,9 @@ def split_lines(lines: Iterable[str], separator: str) -> list[list[str]]:
 
 
 def evenest_separator(heads: Mapping[str, Head]) -> str | None:
-    """The separator that gives the most rows the same number of cells, or None if none splits them."""
-    evenness = {mark: _even_rows(head) for mark, head in heads.items()}
+    """The separator that gives the largest share of rows the same number of cells, or None if none splits them."""
+    # A count would favour a wrong separator, under which each line of a quoted cell is a row.
+    evenness = {mark: _even_rows(head) / max(sum(map(bool, map(filled, head))), 1) for mark, head in heads.items()}
     return max(filter(evenness.get, heads), key=evenness.__getitem__, default=None)
 
 
@@ -120,7 +121,7 @@ def _are_sentences(words: Head, target: str | None) -> bool:
 def _is_spaced(rows: Head, separator: str) -> bool:
     """Whether spaces after a separator are padding."""
     if separator != " ":
-        return all(cell.startswith(" ") for cell in rows[0][1:])
+        return len(rows[0]) > 1 and all(cell.startswith(" ") for cell in rows[0][1:])
     # Two spaces enclose an empty cell only if all rows are then equally long.
     return "" in rows[0] or len({len(row) for row in rows if row}) > 1
 

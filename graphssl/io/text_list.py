@@ -4,13 +4,12 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from graphssl.io.compression import format_suffix, open_file
-from graphssl.io.grid import HEAD_ROWS, filled, find_header, header_of, title_notes, trim
+from graphssl.io.grid import HEAD_ROWS, filled, find_header, header_of, trim
 from graphssl.io.table import MissingHeaderError, Table, TextLayout, fold, no_such_column
 from graphssl.io.text_layout import SEPARATORS, first_lines, is_prose, mostly_words, split_lines
 
@@ -21,26 +20,35 @@ _USUAL_NAMES = re.compile(
 )
 
 
-def read_text_list(path: Path, target: str | None, encoding: str, header_row: int | None) -> Table | None:
-    """Read a file as one column, with each line as it is. Return None if the file is a table instead."""
+def list_layout(
+    path: Path, target: str | None, encoding: str, header_row: int | None
+) -> tuple[TextLayout, list[str]] | None:
+    """The layout and the column's name of a list of texts, or None if the file is a table.
+
+    A list with a header is a TSV file of one column, which a program may have written with quotes.
+    """
     if format_suffix(path) in (".csv", ".tsv"):
         return None
     lines, encoding = first_lines(path, encoding, HEAD_ROWS + (header_row or 0))
     if _is_table(lines[max((header_row or 0) - 1, 0) :], target, 0 if header_row == 0 else None):
         return None
-    lines = [line.rstrip("\r\n") for line in lines]
     above = _header_row(lines, target) if header_row is None else header_row
-    if above > len(lines) or (above and all(len(row) <= 1 for row in split_lines(lines, ","))):
-        return None  # A header over lines without a bare comma makes a CSV file of one column.
-    name = lines[above - 1] if above else "1" if header_row == 0 else TEXT_COLUMN
+    if above > len(lines):
+        return None
+    name = lines[above - 1].strip().strip('"') if above else "1" if header_row == 0 else TEXT_COLUMN
     if target is not None and fold(target) != fold(name):
         raise MissingHeaderError(f"{no_such_column(path, target, [name])} It is read as one text on each line.")
-    with open_file(path, "rt", encoding=encoding, newline="") as file:
-        texts = [line.rstrip("\r\n") for line in islice(file, above, None)]
-    cells, row_numbers, _ = trim(pa.table([pa.array(texts, pa.string())], [name]), above)
-    layout = TextLayout(encoding=encoding, title=[[line] for line in lines[: max(above - 1, 0)]], has_header=above > 0)
-    notes = title_notes(layout.title) if above else [f"Read each line as one text, in the column {name!r}."]
-    return Table(path, cells, row_numbers, layout, notes=notes)
+    if not above:
+        return TextLayout(encoding=encoding, has_header=False), [name]
+    return TextLayout("\t", encoding, split_lines(lines[: above - 1], "\t")), [name]
+
+
+def read_lines(path: Path, layout: TextLayout, header: list[str]) -> Table:
+    """Read a list without a header, with each line as it is."""
+    with open_file(path, "rt", encoding=layout.encoding, newline="") as file:
+        texts = pa.array([line.rstrip("\r\n") for line in file], pa.string())
+    cells, row_numbers, _ = trim(pa.table([texts], header), 0)
+    return Table(path, cells, row_numbers, layout, notes=[f"Read each line as one text, in the column {header[0]!r}."])
 
 
 def _header_row(lines: Sequence[str], target: str | None) -> int:

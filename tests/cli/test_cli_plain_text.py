@@ -64,8 +64,13 @@ def test_quotes_are_text_also_where_blank_labels_are_left_off(path):
 @pytest.mark.parametrize(("separator", "last"), [("\t", 4), (",", 8), (";", 8)])
 def test_a_quote_that_may_or_may_not_take_in_rows_is_named(path, separator, last):
     save(path, joined(tickets({3: '"it opens', last: 'it closes"'}), separator))
-    with pytest.raises(TableError, match=f"Row 5 .* quote that closes {last - 3} lines below"):
+    with pytest.raises(TableError, match=f"Row 5 .* quote that closes {last - 3} line"):
         read(path)
+
+
+def test_an_open_quote_is_named_in_a_file_of_one_column(path):
+    with pytest.raises(TableError, match=r"Row 3 .* quote"):
+        read_table(save(path, 'text\none\n"two\nthree"\n'), "text", ReadOptions())
 
 
 def test_a_misplaced_quote_joins_no_rows_of_a_csv_file(path):
@@ -94,7 +99,7 @@ LISTS = {
     "plain": [f"{text}." for text in TEXTS],
     "no full stops": TEXTS,
     "one comma each": [f"Hello, {text}" for text in TEXTS],
-    "marks here and there": ["One, two, three; go!", '"Urgent" he said', '"open', "a\tb | c", 'shut"', *TEXTS],
+    "marks here and there": ["One, two, three; go!", '"Urgent" he said', '"open', "a b | c", 'shut"', *TEXTS],
     "the target as a word": [f"Please label this {text}." for text in TEXTS],
     "the column as a word": ["send me a text", "no", *(text + " too" * at for at, text in enumerate(TEXTS))],
     "single words": ["pump", "rake", "oven"],
@@ -133,6 +138,17 @@ def test_a_tables_first_sentence_is_not_taken_for_its_header(tmp_path, name, for
         read_by_any_name(path, ["label"], ReadOptions())
     assert len(read_by_any_name(path, ["label"], ReadOptions(header_row=0))) == 12
     assert len(read_by_any_name(path, ["label"], ReadOptions(header_row=1))) == 11
+
+
+@pytest.mark.parametrize("separator", "\t,")
+def test_a_list_that_a_program_quoted_is_unquoted(tmp_path, separator):
+    rows = [["text"], ['say "a, b"'], ["two\nlines"], *([text] for text in TEXTS)]
+    assert rows_of(read_by_any_name(save(tmp_path / "a.txt", as_csv(rows, separator)), [], ReadOptions())) == rows
+
+
+def test_the_lines_of_quoted_cells_do_not_choose_the_separator(path):
+    rows = [["id", "body"], *([str(at), "Dear Sam,\nhello,\nthanks,\nbye"] for at in range(9))]
+    assert rows_of(read_by_any_name(save(path, as_csv(rows, "\t")), [], ReadOptions())) == rows
 
 
 def test_commas_do_not_split_a_tsv_file_of_one_column(path):
