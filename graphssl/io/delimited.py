@@ -163,6 +163,8 @@ def _even_rows(
             if layout.separator != " " and any(map(str.strip, row)):
                 lengths[len(row)] += 1
                 first_of_length.setdefault(len(row), number)
+            if len(row) == 1 < width and row[0].strip() == "```":
+                raise TableError(f"Row {number} of {path} is the end of a block of Markdown. Delete it.")
             if len(row) < needed and filled(row):
                 if len(row) == 1 and needed > 2:
                     raise TableError(

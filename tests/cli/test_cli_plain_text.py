@@ -73,6 +73,11 @@ def test_an_open_quote_is_named_in_a_file_of_one_column(path):
         read_table(save(path, 'text\none\n"two\nthree"\n'), "text", ReadOptions())
 
 
+def test_the_fence_of_a_pasted_table_is_no_text(path):
+    with pytest.raises(TableError, match=r"Row 15 .* Markdown"):
+        read(save(path, f"```\n{joined(tickets({}))}```\n"))
+
+
 def test_a_misplaced_quote_joins_no_rows_of_a_csv_file(path):
     save(path, joined(tickets({1: '"a, b"', 3: '"it opens', 8: 'a 5" disk'}), ","))
     with pytest.raises(TableError, match=r"Row 5 .* misplaced"):
