@@ -1,5 +1,6 @@
 """Errors, warnings and summaries, as plain lines on standard error."""
 
+import io
 import os
 import re
 import sys
@@ -17,6 +18,15 @@ NOTHING_LEFT = "Nothing is left to label. If a value such as NA means no label, 
 
 class PlainGroup(click.Group):
     """Runs each command with progress bars, one line for each warning, and no traceback for bad input."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # On Windows a pipe has a code page that lacks most characters.
+        for stream in sys.stdout, sys.stderr:
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        # There, click would also replace a pattern of columns such as 'pixel*' by the names of files.
+        options["windows_expand_args"] = False
+        return super().main(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         said = set()
