@@ -17,7 +17,6 @@ from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL
 DIGIT_TAGS = {"even": [0, 2, 4, 6, 8], "high": [5, 6, 7, 8, 9], "prime": [2, 3, 5, 7], "loop": [0, 6, 8, 9], "one": [1]}
 ATTRITION_TAGS = {"Attrition": "Yes", "OverTime": "Yes", "Department": "Sales", "MaritalStatus": "Single"}
 SETTINGS = [{"C": C, "class_weight": weight} for C in (1, 100) for weight in (None, "balanced")]
-N_LABELS = 100
 
 
 def tasks(folder):
@@ -69,17 +68,19 @@ def calibration_error(probabilities, truth):
     return np.abs(np.bincount((chances * 10).astype(int), chances - is_true)).sum() / len(chances)
 
 
-def trial(X, encoder, truth, features, seed):
-    is_labeled = np.random.default_rng(seed).permutation(len(truth)) < N_LABELS
+def trial(X, encoder, truth, features, n_labels, seed):
+    is_labeled = np.random.default_rng(seed).permutation(len(truth)) < n_labels
     # A user knows only the tags that they have used.
     is_used = truth[is_labeled].any().to_numpy()
     y, truth = truth.loc[:, is_used].where(pd.Series(is_labeled), axis=0), truth.to_numpy()
     classifier = graphssl.AutoGraphClassifier(encoder=encoder).fit(X, y)
     ours, asked = np.zeros_like(truth), truth[~is_labeled]
     ours[:, is_used] = classifier.transduction_
+    score, (low, high) = f1_score(asked, ours[~is_labeled], average="micro"), classifier.error_interval_
     return [
-        f1_score(asked, ours[~is_labeled], average="micro"),
+        score,
         1 - classifier.error_estimate_,
+        low <= 1 - score <= high,
         f1_score(asked, logistic(features, truth, is_labeled), average="micro"),
         calibration_error(classifier.label_distributions_[~is_labeled], asked[:, is_used]),
     ]
@@ -90,9 +91,11 @@ def accuracy(arguments):
     for name, X, encoder, truth in tasks(arguments.data):
         features = X if encoder is None else encoder.fit_transform(X)
         seeds = range(arguments.first_seed, arguments.first_seed + arguments.repeats)
-        means = np.mean([trial(X, encoder, truth, features, seed) for seed in seeds], axis=0)
+        means = np.mean([trial(X, encoder, truth, features, arguments.labels, seed) for seed in seeds], axis=0)
         rows.append([name, truth.shape[1], *(f"{100 * value:.1f}" for value in means)])
-    print_table(["Set", "Tags", "graphssl", "Its estimate", "Logistic regression", "Calibration error"], rows)
+    print_table(
+        ["Set", "Tags", "graphssl", "Its estimate", "Interval holds", "Logistic regression", "Calibration error"], rows
+    )
 
 
 def seconds(estimator, task):
@@ -118,7 +121,8 @@ if __name__ == "__main__":
     parts = {"accuracy": accuracy, "cost": cost}
     parser = argument_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--labels", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     warnings.simplefilter("ignore", graphssl.UnreachedWarning)

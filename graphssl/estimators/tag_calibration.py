@@ -11,6 +11,7 @@ _SHARED_CENTERS, _SHARED_SCALES = np.array([0.5, 1, 0]), np.array([0.5, 0.4, 1.5
 # The scales of the priors of a tag's own change to the log slope, and to the offset.
 _OWN_SCALES = np.array([[0.25], [0.5]])
 _THRESHOLD_SCORES = 1_000_000
+_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,15 @@ class TagCalibration:
         return probabilities + self.base_rates
 
 
+def cross_calibrated(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The probabilities of held-out scores, each by a calibration that was fitted without its row."""
+    probabilities, folds = np.empty(truth.shape), np.arange(len(truth)) % _FOLDS
+    for fold in np.unique(folds):
+        is_hidden = folds == fold
+        probabilities[is_hidden] = TagCalibration.fit(scores[~is_hidden], truth[~is_hidden])(scores[is_hidden])
+    return probabilities
+
+
 def base_rates(truth: np.ndarray) -> np.ndarray:
     """Each tag's share of the labelled rows, under Jeffreys' prior."""
     return (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
@@ -76,9 +86,3 @@ def best_threshold(probabilities: np.ndarray) -> float:
     """The threshold with the highest expected micro-F1, which is half of that F1 (Lipton, Elkan and others, 2014)."""
     falling = -np.sort(-probabilities[:: 1 + probabilities.size // _THRESHOLD_SCORES], axis=None)
     return float(np.max(np.cumsum(falling) / (np.arange(1, len(falling) + 1) + falling.sum())))
-
-
-def micro_f1(predicted: np.ndarray, truth: np.ndarray) -> float:
-    """2 · right tags / (predicted tags + true tags), over all rows. It is 1 if there is neither."""
-    total = predicted.sum() + truth.sum()
-    return float(2 * np.sum(predicted & truth) / total) if total else 1.0

@@ -12,11 +12,13 @@ from graphssl._utils.intervals import wilson_interval
 from graphssl._utils.wording import counted, listed
 from graphssl.data.tags import TagEncoding
 from graphssl.estimators.error import DEPENDENCE, LEVEL
-from graphssl.estimators.tag_calibration import TagCalibration, best_threshold, micro_f1
+from graphssl.estimators.tag_calibration import TagCalibration, best_threshold, cross_calibrated
 from graphssl.estimators.value_model import ValueModel
 
 # The assumed chance that someone who labels a row forgets one of its tags, or adds one in place of it.
 _SLIP = 0.1
+# As `DEPENDENCE`, but the rows also share their calibration and their threshold.
+_DEPENDENCE_OF_F1 = 2
 
 
 class TagError(NamedTuple):
@@ -79,25 +81,53 @@ class TagResults(DropsCaches):
         """The expected number of each row's tags that are wrong or missing."""
         return np.minimum(self.probabilities, 1 - self.probabilities).sum(axis=1)
 
-    @rebuildable
+    @property
     def error(self) -> TagError:
+        """1 − micro-F1 of the unlabelled rows, or NaN if there is none."""
+        return self._tested_error if len(self.model.samples.unlabeled) else TagError(np.nan, (np.nan, np.nan))
+
+    @rebuildable
+    def _predicted(self) -> np.ndarray:
+        """How far each held-out row counts as having been given each tag: 0, 1/2 or 1.
+
+        The calibration was fitted to these rows, so it flatters them. One that is fitted without a row does it less
+        than justice, as the row's scores already lack a fifth of the labels. Each counts half.
+        """
+        fair = cross_calibrated(self.model.held_out, self._truth)
+        return np.mean([self._held_out >= self.threshold, fair >= self.threshold], axis=0)
+
+    @rebuildable
+    def _predicted_if_known(self) -> np.ndarray:
+        """The same, but a tag's only label is missed, since nobody would have known the tag without it.
+
+        Such labels are as common as the tags that no label has (Good, 1953). Of those there are about f₁² / 2f₂, if f₁
+        tags have one label and f₂ two (Chao, 1984). Those that the user has named can be predicted all the same.
+        """
+        counts = self._given.sum(axis=0)
+        n_named, n_once, n_twice = (int(np.sum(counts == count)) for count in range(3))
+        named_share = min(2 * n_named * max(n_twice, 1) / max(n_once, 1) ** 2, 1)
+        return np.where(self._truth & (counts == 1), named_share * self._predicted, self._predicted)
+
+    @rebuildable
+    def _tested_error(self) -> TagError:
         """1 − micro-F1 on the held-out labels, and Wilson's interval for as many trials as its variance implies."""
-        predicted, truth = self._held_out >= self.threshold, self._truth
-        rate = 1 - micro_f1(predicted, truth)
-        wrong, sizes = (predicted != truth).sum(axis=1), predicted.sum(axis=1) + truth.sum(axis=1)
+        predicted, truth = self._predicted_if_known, self._truth
+        wrong, sizes = np.abs(predicted - truth).sum(axis=1), predicted.sum(axis=1) + truth.sum(axis=1)
+        total = max(sizes.sum(), 1)
+        rate = float(wrong.sum() / total)
         # A row's mistakes go together, so the variance of the ratio is taken over rows (the delta method).
-        variance = np.sum((wrong - rate * sizes) ** 2) / max(sizes.sum(), 1) ** 2
-        n_trials = min(rate * (1 - rate) / variance, sizes.sum()) if variance else len(truth)
-        low, high = wilson_interval(rate, max(n_trials, 1) / DEPENDENCE, LEVEL)
+        variance = np.sum((wrong - rate * sizes) ** 2) / total**2
+        n_trials = min(rate * (1 - rate) / variance, total) if variance else len(truth)
+        low, high = wilson_interval(rate, max(n_trials, 1) / _DEPENDENCE_OF_F1, LEVEL)
         return TagError(rate, (float(low), float(high + (1 - high) * self.model.uncovered_share)))
 
     def quality(self) -> pd.DataFrame:
-        predicted, truth = self._held_out >= self.threshold, self._truth
-        right, columns = np.sum(predicted & truth, axis=0), {"labels": self._given.sum(0), "tested": truth.sum(0)}
+        predicted, truth = self._predicted, self._truth
+        right, columns = np.sum(predicted * truth, axis=0), {"labels": self._given.sum(0), "tested": truth.sum(0)}
         low, high = wilson_interval(self.shares, len(self._given), LEVEL)
         columns |= {"share": self.shares, "share_low": low, "share_high": high}
         for name, whole in ("precision", predicted.sum(axis=0)), ("recall", truth.sum(axis=0)):
-            rate = right / np.maximum(whole, 1)
+            rate = right / np.where(whole > 0, whole, 1)
             low, high = wilson_interval(rate, np.maximum(whole, 1) / DEPENDENCE, LEVEL)
             parts = {name: (rate, np.nan), f"{name}_low": (low, 0), f"{name}_high": (high, 1)}
             columns |= {key: np.where(whole > 0, value, unknown) for key, (value, unknown) in parts.items()}
@@ -117,13 +147,19 @@ class TagResults(DropsCaches):
         return pd.DataFrame({"row": rows, "given": given, "predicted": predicted, "score": scores[found]})
 
     def summarize(self) -> Iterator[str]:
-        (rate, (low, high)), tags, truth = self.error, self.encoding.tags, self._truth
-        predicted = self._held_out >= self.threshold
-        right = np.sum(predicted & truth, axis=0)
-        yield (
-            f"Estimated F1 over all tags: {1 - rate:.0%} (90% interval {1 - high:.0%} to {1 - low:.0%}), from hiding "
-            f"the tags of {counted(len(truth), 'row')} in turn."
-        )
+        (rate, (low, high)), tags, truth = self._tested_error, self.encoding.tags, self._truth
+        predicted, hidden = self._predicted_if_known, counted(len(truth), "row")
+        right = np.sum(predicted * truth, axis=0)
+        if len(self.model.samples.unlabeled):
+            yield (
+                f"Estimated F1 over all tags: {1 - rate:.0%} (90% interval {1 - high:.0%} to {1 - low:.0%}), from "
+                f"hiding the tags of {hidden} in turn."
+            )
+        else:
+            yield (
+                f"Every row has a label, so there is no error to estimate. With the tags of {hidden} hidden in turn, "
+                f"F1 was {1 - rate:.0%}."
+            )
         yield (
             f"Of the tags predicted for those rows, {right.sum() / max(predicted.sum(), 1):.0%} were right, and "
             f"{right.sum() / max(truth.sum(), 1):.0%} of their true tags were found."
@@ -140,7 +176,7 @@ class TagResults(DropsCaches):
         counts, tested = self._given.sum(axis=0), truth.sum(axis=0)
         weak = [at for at in commonest if 2 * right[at] < tested[at] and counts[at] > 1]
         if weak:
-            yield f"Weak tags: {listed([f'{tags[at]} ({right[at]} of {tested[at]} found)' for at in weak], 5)}."
+            yield f"Weak tags: {listed([f'{tags[at]} ({right[at]:.0f} of {tested[at]} found)' for at in weak], 5)}."
         if len(untested := tags[counts < 2]):
             yield f"Untested tags, on fewer than two labelled rows: {listed(untested.tolist(), 5)}."
         if len(self.model.samples.unlabeled):
