@@ -165,12 +165,13 @@ def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
     """The true labels, spelt and typed as the given labels are."""
     import numpy as np
 
-    from graphssl.data.tags import split_tags
+    from graphssl.data.tag_cells import split_tags
     from graphssl.io.table import TableError, fold
+    from graphssl.tables.class_codes import markers_by_name
     from graphssl.tables.tasks import read_labels
 
     position = data.table.find(column)
-    if position == data.target.position:
+    if position in {at for name in source.targets for at in data.table.matches(name)} | {data.target.position}:
         raise TableError("--truth and --target name the same column.")
     spelling = str if source.case == "keep" else lambda label: fold(str(label))
     given = {spelling(label): label for label in data.target.index}
@@ -181,7 +182,8 @@ def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
     def read(label: Any) -> Any:
         return frozenset(map(respelt, split_tags(label, ";"))) if data.task == "tags" else respelt(label)
 
-    labels = read_labels(data.task, [data.table], column, source.unlabeled, source.case)[0].labels[data.rows]
+    unlabeled = markers_by_name(source.unlabeled, data.target.codes)
+    labels = read_labels(data.task, [data.table], [column], unlabeled, source.case)[0].labels[data.rows]
     return np.fromiter((label if label is None else read(label) for label in labels), object)
 
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +23,18 @@ from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import NoFeaturesError
 from graphssl.graph.network import Network
 from graphssl.io.node_table import NodeTable
+from graphssl.io.reading import PARQUET
 from graphssl.io.result_columns import RESULTS, EarlierResults
 from graphssl.io.table import Table, TableError, did_you_mean, fold, naming_file
 from graphssl.tables.audit_marks import AuditMarks
+from graphssl.tables.class_codes import class_codes, markers_by_name, with_class_names
 from graphssl.tables.far_cells import describe_far_cells
 from graphssl.tables.features import TableFeatures, encode_features, identifying, load_vectors, without_features
 from graphssl.tables.joining import JoinedColumns
 from graphssl.tables.results import earlier_results
 from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRows
 from graphssl.tables.source import FileColumns
-from graphssl.tables.target import Target, refuse_misplaced_labels, refuse_misspelt_target
+from graphssl.tables.target import Target, label_columns, refuse_misplaced_labels, refuse_misspelt_target
 from graphssl.tables.tasks import read_labels, recognise_task
 
 DEFAULT_TARGET = "label"
@@ -45,7 +47,7 @@ class Dataset:
     The classifier's rows are the table's `rows`, followed by those of any files to learn from.
 
     Attributes:
-        table: The file's cells.
+        table: The file's cells, with names for the codes of classes unless they are to be written to Parquet.
         target: The table's labels.
         encoded: The features of the classifier's rows.
         y: Their labels, with None for each unlabelled row: classes, floats, or tags such as "a;b" and "no tags".
@@ -157,24 +159,25 @@ def load(
     _check_options(options, learn_from, classes)
     if options.task:
         TASKS[options.task].refuse(asked)
-    name = DEFAULT_TARGET if options.target is None else options.target
-    tables = read_tables(options, name, learn_from, needs_target=needs_labels and not (learn_from or classes), out=out)
-    task = options.task or recognise_task(tables, name, options.unlabeled)
-    TASKS[task].refuse(asked)
-    targets = read_labels(task, tables, name, options.unlabeled, options.case, classes, needs_labels=needs_labels)
+    name = options.targets[0] if options.targets else DEFAULT_TARGET
+    files = read_tables(options, name, learn_from, needs_target=needs_labels and not (learn_from or classes), out=out)
+    # The codes of classes are amounts only if the user says so.
+    tables = files if options.task == "numbers" else with_class_names(files, name, also_in_use)
+    targets = _read_targets(files, tables, options, classes, needs_labels, asked)
+    task = targets[0].task
     table, target = tables[0], targets[0]
     if target.position is None and not (learn_from or classes):
         refuse_misspelt_target(table, name)
     id_name = default_id(table, options)
     id_position = None if id_name is None else table.find(id_name)
-    if id_position is not None and id_position == target.position:
+    if any(id_position in table.matches(each) for each in (name, *options.targets)):
         raise TableError("--id and --target name the same column.")
     if target.position is None and fold(name) in RESULTS:
         raise TableError(f"{name!r} is the name of a result column. Give --target another name.")
 
     edges = read_edges(table, id_position, options) if id_position is not None and has_network(options) else None
 
-    in_use = [name, *also_in_use, *([] if id_name is None else [id_name])]
+    in_use = [name, *options.targets, *also_in_use, *([] if id_name is None else [id_name])]
     for column in also_in_use:
         table.find(column)
     parts = [_Part.of(*pair, tables, options, in_use) for pair in zip(tables, targets, strict=True)]
@@ -219,12 +222,12 @@ def load(
     id_title = None if id_position is None else table.title(id_position)
     # Without a label there is nothing to recognise.
     has_task = options.task or classes or any(each.given.any() for each in targets)
-    notes = [TASKS[task].describe(labels, is_recognised=not options.task)] if has_task else []
+    notes = [TASKS[task].describe(target, labels, is_recognised=not options.task)] if has_task else []
     return Dataset(
-        table=table,
+        table=files[0] if out and out.suffix.lower() in PARQUET else table,
         target=target,
         encoded=encoded,
-        y=labels[used],
+        y=target.for_estimator(labels[used]),
         rows=rows,
         id_position=id_position,
         names=as_text(ids).fill_null("").to_pylist(),
@@ -267,17 +270,42 @@ class _Part:
     ) -> "_Part":
         positions = {at for name in in_use for at in table.matches(name)}
         with naming_file(table.path) if len(tables) > 1 else nullcontext():
-            earlier = earlier_results(table, target, positions)
+            earlier = earlier_results(target.beside_results(table), target, positions)
         choice, left_out = choose_columns(table, tables, options, positions, earlier)
-        if target.position in {*choice.text, *choice.images}:
-            raise TableError(f"{target.title!r} holds the labels, so it cannot be named in --text or --images.")
+        own = {target.position, *(at for name in options.targets for at in table.matches(name))}
+        if named := [table.title(at) for at in (*choice.text, *choice.images) if at in own]:
+            raise TableError(f"{named[0]!r} holds the labels, so it cannot be named in --text or --images.")
         titles = {reason: list(map(table.title, columns)) for reason, columns in left_out.items()}
         return cls(FileColumns(table, choice, target.given), earlier, titles)
 
 
+def _read_targets(
+    files: Sequence[Table],
+    tables: Sequence[Table],
+    options: TableOptions,
+    classes: Sequence[str],
+    needs_labels: bool,
+    asked: Sequence[str],
+) -> list[Target]:
+    """Settle the task, and read the labels of the `tables`, which are the `files` with names for any class codes."""
+    names = list({label_columns(tables, name)[0]: name for name in options.targets}.values()) or [DEFAULT_TARGET]
+    if len(names) > 1 and options.task not in (None, "tags"):
+        raise TableError(f"Several --target columns are tags. For {options.task}, run the command once for each.")
+    pairs = zip(files, tables, label_columns(files, names[0])[1], strict=True)
+    codes = [None if table is file else class_codes(file, position) for file, table, position in pairs]
+    unlabeled = markers_by_name(options.unlabeled, next(filter(None, codes), None))
+    if len(names) > 1:
+        task: Task = "tags"
+    else:
+        task = options.task or recognise_task(tables, names[0], unlabeled, are_named=any(codes))
+    TASKS[task].refuse(asked)
+    targets = read_labels(task, tables, names, unlabeled, options.case, classes, needs_labels=needs_labels)
+    return [replace(target, codes=own) for target, own in zip(targets, codes, strict=True)]
+
+
 def _check_options(options: TableOptions, learn_from: Sequence[Path], classes: Sequence[str]) -> None:
     has_folder = any(path.is_dir() for path in (options.file, *learn_from))
-    if options.target is None and not (has_folder or classes):
+    if not options.targets and not (has_folder or classes):
         raise click.UsageError("Missing option '--target'.")
     check_network_options(options, learn_from)
     if options.image_model and not (options.images or has_folder):

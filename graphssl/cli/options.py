@@ -28,7 +28,7 @@ _NAMED_CLASS = re.compile(r"([^,=]*)(?:=((?:[^,]|,(?=\s)(?![^,=]*=))*))?(?:,|\Z)
 @dataclass(frozen=True)
 class TableOptions:
     file: Path
-    target: str | None
+    targets: tuple[str, ...]
     task: "Task | None"
     id: str | None
     edges: Path | None
@@ -205,9 +205,11 @@ table_options = _option_group(
     click.argument("file", type=FILE_OR_FOLDER),
     click.option(
         "--target",
+        "targets",
+        multiple=True,
         metavar="COLUMN",
         help="The column of labels. A blank cell marks an unlabelled row. Required, unless FILE is a folder of "
-        "pictures or --classes is given: it is then `label`.",
+        "pictures or --classes is given: it is then `label`. Repeat it for tags that are a column of 0 and 1 each.",
     ),
     click.option(
         "--task",

@@ -34,7 +34,7 @@ def suggest(source: TableOptions, model: ModelOptions, count: int) -> None:
     from graphssl.cli.loading import DEFAULT_TARGET
     from graphssl.cli.tasks import TASKS
 
-    source = replace(source, target=DEFAULT_TARGET) if source.target is None else source
+    source = replace(source, targets=source.targets or (DEFAULT_TARGET,))
     classifier, data = fitting.prepare(source, model, needs_labels=False)
     if data.given[data.rows].all():
         raise ValueError(NOTHING_LEFT)
@@ -47,4 +47,4 @@ def suggest(source: TableOptions, model: ModelOptions, count: int) -> None:
         columns = {"reason": pa.array(reasons, pa.string())}
     fitting.print_rows(data, rows, columns, data.previews if model.verbose or not data.can_learn else ())
     step = "Add the column {} and fill it in" if data.target.position is None else "Fill in {}"
-    say(f"{step.format(data.target.title)} for these rows, then label the table again.")
+    say(f"{step.format(data.target.titles)} for these rows, then label the table again.")

@@ -10,11 +10,14 @@ import pandas as pd
 import pyarrow as pa
 
 import graphssl
+from graphssl._utils.wording import listed
 from graphssl.data.targets import Task
 from graphssl.io.result_columns import CONFIDENCE, HIGH, LOW, PREDICTED, SUSPECTED
 from graphssl.tables.confidence import shown_confidence
 from graphssl.tables.number_target import shown_intervals, shown_numbers
 from graphssl.tables.results import checked_names
+from graphssl.tables.tag_target import TagTarget
+from graphssl.tables.target import Target
 
 if TYPE_CHECKING:
     from graphssl.cli.loading import Dataset
@@ -49,9 +52,9 @@ class Classes:
                 "--task classes."
             )
 
-    def describe(self, labels: np.ndarray, is_recognised: bool) -> str:
+    def describe(self, target: Target, labels: np.ndarray, is_recognised: bool) -> str:
         """The summary's line that names the task."""
-        are_numbers = is_recognised and sum(isinstance(label, int) for label in set(labels)) > 2
+        are_numbers = is_recognised and not target.codes and sum(isinstance(label, int) for label in set(labels)) > 2
         return "Task: classes." + " To predict amounts instead, pass --task numbers." * are_numbers
 
     def estimator(self, seed: int, **method: Any) -> Any:
@@ -113,7 +116,12 @@ class Tags(_WithoutClasses):
 
     name = "tags"
 
-    def describe(self, labels: np.ndarray, is_recognised: bool) -> str:
+    def describe(self, target: Target, labels: np.ndarray, is_recognised: bool) -> str:
+        assert isinstance(target, TagTarget)
+        if target.columns:
+            return f"Task: tags, one in each of the columns {listed(target.columns)}."
+        if target.template:
+            return "Task: tags, one for each position in the lists. They are named by it, counting from 0."
         return "Task: tags." + " To take each whole cell as one class, pass --task classes." * is_recognised
 
     def _confidence(self, fitted: Any) -> np.ndarray:
@@ -127,7 +135,7 @@ class Numbers(_WithoutClasses):
     refuses = (*_WithoutClasses.refuses, "--classes", "--probabilities")
     measures = (LOW, HIGH)
 
-    def describe(self, labels: np.ndarray, is_recognised: bool) -> str:
+    def describe(self, target: Target, labels: np.ndarray, is_recognised: bool) -> str:
         return "Task: numbers." + " To take each value as a class, pass --task classes." * is_recognised
 
     def estimator(self, seed: int, **method: Any) -> Any:
@@ -153,7 +161,9 @@ class Numbers(_WithoutClasses):
     def suspects(self, fitted: Any) -> pd.DataFrame:
         found = fitted.suspects()
         predicted = found["predicted"].to_numpy(float)
-        return found.assign(predicted=shown_numbers(predicted, np.minimum(np.abs(predicted), fitted.error_estimate_)))
+        tested = fitted.held_out()
+        error = (tested["given"] - tested["predicted"]).abs().mean()
+        return found.assign(predicted=shown_numbers(predicted, np.minimum(np.abs(predicted), error)))
 
     def for_store(self, columns: Any) -> dict[str, Any]:
         return {"confidence": None, "low": columns[LOW], "high": columns[HIGH]}

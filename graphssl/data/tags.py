@@ -1,7 +1,7 @@
 """Convert a user's tags to an indicator matrix, and back into the form in which they were given."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -11,16 +11,18 @@ import pandas as pd
 from scipy import sparse
 
 from graphssl.data.labels import as_label_array, distinct_labels, is_unlabeled, possible_markers, sorted_classes
-from graphssl.data.target_kinds import TAG_SEPARATORS, tag_list
+from graphssl.data.tag_cells import (
+    NO_TAGS,
+    are_indicators,
+    find_separator,
+    holds_choices,
+    read_indicators,
+    require_one_separator,
+    split_tags,
+)
+from graphssl.data.target_kinds import tag_list
 
-NO_TAGS = "no tags"
-"""The text of a row that is labelled, and has no tag."""
-
-_MEANS_NO_TAGS = (NO_TAGS, "no tag", "none")
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
-# How programs write a list into a cell: ['a', 'b'], {a,b} or ('a',).
-_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((['\"].*)?\)|set\(\)", re.DOTALL)
-_QUOTED = re.compile(r"(['\"])(.*?)\1")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class TagEncoding:
 
     tags: Any
     form: Any
-    separator: str = TAG_SEPARATORS[0]
+    separator: str = ";"
 
     def with_tags_of(self, sets: np.ndarray, named: Sequence[Any] = ()) -> "TagEncoding":
         """Complete the encoding with the tags of these rows. The `named` tags need no row."""
@@ -86,10 +88,11 @@ def read_tags(
     """
     if y is None:
         return y, None
-    markers = possible_markers(unlabeled)
+    markers = possible_markers("[]" if isinstance(unlabeled, list | tuple | set) and not unlabeled else unlabeled)
     rows: Any = list(y.values()) if isinstance(y, Mapping) else y
     if hasattr(rows, "null_count") and not hasattr(rows, "columns"):
         rows = rows.to_pylist() if hasattr(rows, "to_pylist") else rows.to_list()
+    rows = _in_plain_form(rows, markers, is_declared)
     found: tuple[np.ndarray, TagEncoding] | None
     may_be_matrix = like is None or isinstance(like.form, np.dtype) or len(getattr(rows, "shape", ())) == 2
     if may_be_matrix and (matrix := _as_matrix(rows, markers, is_declared)) is not None:
@@ -111,39 +114,28 @@ def read_tags(
     return pd.Series(sets, y.index) if isinstance(y, pd.Series | pd.DataFrame) else sets, encoding
 
 
-def find_separator(cells: Iterable[str]) -> str:
-    """The first of ; and | and , that any cell holds."""
-    joined = "".join(cells)
-    return next((separator for separator in TAG_SEPARATORS if separator in joined), TAG_SEPARATORS[0])
-
-
-def split_tags(cell: str, separator: str) -> list[str]:
-    """The tags in a cell such as `a; b` or `['a', 'b']`. The cells `no tags`, `none` and `[]` have none."""
-    cell = cell.strip()
-    if cell.casefold() in _MEANS_NO_TAGS:
-        return []
-    if (listed := _BRACKETED.fullmatch(cell)) and not set("]}") & set(cell[:-1]):
-        inside = "".join(part or "" for part in listed.groups())
-        parts = [text for _, text in _QUOTED.findall(inside)] if inside[:1] in "'\"" else re.split("[,;|]", inside)
-    else:
-        parts = cell.split(separator)
-    return list(dict.fromkeys(filter(None, map(str.strip, parts))))
-
-
-def require_one_separator(tags: Iterable[str], separator: str) -> None:
-    """Refuse a tag that looks like other tags with another separator between them."""
-    known = set(tags)
-    for tag in sorted(known):
-        parts = [part.strip() for part in re.split(f"[{re.escape(TAG_SEPARATORS)}]", tag)]
-        if len(parts) > 1 and known.intersection(parts):
-            raise ValueError(
-                f"The labels put {separator!r} between tags, so {tag!r} would be one tag, although a part of it is a "
-                f"tag too. Use {separator!r} throughout, or rename that tag."
-            )
+def _in_plain_form(rows: Any, markers: Sequence[Any], is_declared: bool) -> Any:
+    """Rows in which a cell that a program wrote, as a record of choices or as the text `[0, 1, 0]`, is a list."""
+    dtype = getattr(rows, "dtype", np.dtype(object))
+    is_column = isinstance(rows, list | tuple) or len(getattr(rows, "shape", ())) == 1
+    if not is_column or getattr(dtype, "kind", "O") not in "OU":
+        return rows
+    if isinstance(dtype, pd.CategoricalDtype) and not is_declared:
+        return rows
+    if any(isinstance(cell, dict) for cell in rows):
+        return [cell.get("choices", cell) if isinstance(cell, dict) else cell for cell in rows]
+    texts = dict.fromkeys(cell for cell in rows if isinstance(cell, str))
+    given = [text for text in texts if not _is_blank(text, markers)]
+    if not are_indicators(given):
+        return rows
+    lists = read_indicators(given)
+    return [lists.get(cell) if isinstance(cell, str) else cell for cell in rows]
 
 
 def _is_blank(cell: Any, markers: Sequence[Any]) -> bool:
-    return not isinstance(cell, _COLLECTIONS) and (pd.isna(cell) or any(is_unlabeled(cell, m) for m in markers))
+    if isinstance(cell, _COLLECTIONS):
+        return not len(cell) and "[]" in markers
+    return pd.isna(cell) or any(is_unlabeled(cell, marker) for marker in markers)
 
 
 def _as_matrix(rows: Any, markers: Sequence[Any], is_declared: bool) -> np.ndarray | None:
@@ -159,7 +151,7 @@ def _as_matrix(rows: Any, markers: Sequence[Any], is_declared: bool) -> np.ndarr
         return np.asarray(rows) if shape[1] >= fewest_columns and not is_text else None
     if not isinstance(rows, list | tuple) and getattr(rows, "dtype", None) != np.dtype(object):
         return None
-    first = next((row for row in rows if isinstance(row, _COLLECTIONS)), ())
+    first = next((row for row in rows if isinstance(row, _COLLECTIONS) and not _is_blank(row, markers)), ())
     if len(first) < 2 or any(isinstance(entry, str) for entry in first):
         return None
     matrix = np.full((len(rows), len(first)), None)
@@ -229,24 +221,24 @@ def _read_cells(
         return np.fromiter(sets, object, len(cells)), TagEncoding(None, set if kinds <= {set, frozenset} else list)
     positions, values = distinct_labels(cells)
     # The names of classes often hold a comma or a bar, as in "Billing|Refund", so those are not taken on a guess.
-    if not (is_declared or (tag_list(values) and any(re.search(r";|^\[", str(value)) for value in values))):
+    is_plain = any(re.search(r";|^\[", str(value)) for value in values) and tag_list(values)
+    if not (is_declared or is_plain or any(holds_choices(str(value)) for value in values)):
         return None
     texts = [None if _is_blank(value, markers) else str(value) for value in values]
     if "nan" in texts:
         raise ValueError("The labels hold the text 'nan'. Pass unlabeled='nan' if it marks unlabelled rows.")
     separator = separator or find_separator(filter(None, texts))
     distinct = [None if text is None else frozenset(split_tags(text, separator)) for text in texts]
-    require_one_separator(frozenset().union(*filter(None, distinct)), separator)
+    require_one_separator(filter(None, texts), separator)
     return np.fromiter([*distinct, None], object)[positions], TagEncoding(None, str, separator)
 
 
 def _as_set(cell: Any, row: int, markers: Sequence[Any]) -> frozenset[Any]:
     tags = (cell.tolist() if isinstance(cell, np.ndarray) else cell) if isinstance(cell, _COLLECTIONS) else [cell]
-    numbers = [tag for tag in tags if isinstance(tag, Real)]
-    # A repeated number is the sign of a matrix with a stray value.
-    if len(set(numbers)) < len(numbers) or any(
-        isinstance(t, (*_COLLECTIONS, dict)) or _is_blank(t, markers) for t in tags
-    ):
+    numbers: list[Any] = [tag for tag in tags if isinstance(tag, Real)]
+    # A repeated number is the sign of a matrix with a stray value, and a fraction of one with probabilities.
+    is_vector = len(set(numbers)) < len(numbers) or (len(numbers) > 1 and all(0 < number < 1 for number in numbers))
+    if is_vector or any(isinstance(t, (*_COLLECTIONS, dict)) or _is_blank(t, markers) for t in tags):
         raise ValueError(
             f"Row {row} of y holds {cell!r}, which is not a list of tags, and y is not a matrix of 0 and 1. Write [] "
             "for a row that has no tag, and None in place of the list for a row that is unlabelled."

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from graphssl.data.tag_cells import PUNCTUATION, find_separator, lists_of_words, split_tags
+
 # Up to this many whole numbers, such as 3, 7 and 404, may well be classes with one label each.
 FEW_CLASSES = 20
 # Whole numbers still count as class codes 0 … n if one code in this many occurs, since a few labels miss most codes.
 _CODES_PER_SEEN_CODE = 4
 # A number, perhaps with a currency or percent sign. Digits with a leading zero, as in 007, are an identifier instead.
 _AMOUNT = re.compile(r"[-+]?[$€£¥]? ?[-+]?(?!0\d)[.,]?\d[\d., ]*([eE][-+]?\d+)? ?[$€£¥%]?")
-TAG_SEPARATORS = ";|,"
+TAG_SEPARATORS = f"{PUNCTUATION}# "
 
 
 def require_classes(values: Sequence[Any], counts: np.ndarray) -> None:
@@ -64,11 +66,11 @@ def tag_list(values: Sequence[Any]) -> str | None:
     A tag occurs in different positions: alone, first in a list, or later in one. A part of a name, such as "OR" in
     "Salem, OR", always has the same position.
     """
-    parts_of = {
-        value: [part.strip(" []{}()'\"") for part in re.split(f"[{TAG_SEPARATORS}]", value.strip(" " + TAG_SEPARATORS))]
-        for value in values
-        if isinstance(value, str)
-    }
+    texts = [value for value in values if isinstance(value, str)]
+    separator = find_separator(texts)
+    if separator == " ":
+        return lists_of_words(texts)[0]
+    parts_of = {text: split_tags(text, "#") if separator == "#" else _parts(text) for text in texts}
     places = defaultdict(set)
     for parts in parts_of.values():
         for position, part in enumerate(parts):
@@ -76,3 +78,7 @@ def tag_list(values: Sequence[Any]) -> str | None:
     lists = [value for value, parts in parts_of.items() if len(parts) > 1]
     moves = [len(places[part]) > 1 for value in lists for part in parts_of[value]]
     return lists[0] if 2 * sum(moves) > len(moves) else None
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip(" []{}()'\"") for part in re.split(f"[{PUNCTUATION}]", text.strip(" " + PUNCTUATION))]

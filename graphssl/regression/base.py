@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import check_consistent_length
@@ -14,11 +13,10 @@ from graphssl._utils.wording import counted
 from graphssl.data.features import require_same_order
 from graphssl.data.labels import UNLABELED
 from graphssl.estimators import review
-from graphssl.estimators.error import LEVEL
 from graphssl.estimators.estimator import SemiSupervisedEstimator, after_fit
 from graphssl.estimators.positions import read_mask
 from graphssl.estimators.propagation import warn_unreached
-from graphssl.regression.numbers import NumberScale, read_numbers
+from graphssl.regression.numbers import NumberScale, are_percentages, read_numbers
 from graphssl.regression.results import NumberResults
 
 
@@ -30,8 +28,9 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
 
         Args:
             X: The features of all rows, labelled or not. With `graph` it may be None.
-            y: A number for each row, or NaN or None where it is unknown. -1 is a number. With `graph` it may also be a
-                mapping or a Series from the ids of the labelled nodes to their numbers.
+            y: A number for each row, or NaN or None where it is unknown. -1 is a number, and percentages may be text
+                such as "12%". With `graph` it may also be a mapping or a Series from the ids of the labelled nodes to
+                their numbers.
             graph: A network whose nodes are the rows, as in the classifiers.
             ids: With `graph`, the id of each row's node, or the name of the column of `X` that holds them.
 
@@ -140,12 +139,21 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     @after_fit
     def summary(self) -> str:
         """Describe in a few lines the estimated error, how it compares with a constant, and what to do next."""
-        model, (low, high) = self._model, self.error_interval_
-        labels = self._given[model.samples.labeled]
+        model, (error, low, high) = self._model, self._results.mean_error()
+        labels, hidden = self._given[model.samples.labeled], counted(len(model.tested), "label")
         constant = np.mean(np.abs(labels - np.median(labels)))
+        if len(model.samples.unlabeled):
+            verdict = (
+                f"Estimated mean absolute error: {_shown(error)} (90% interval {_shown(low)} to {_shown(high)}), from "
+                f"hiding {hidden} in turn."
+            )
+        else:
+            verdict = (
+                f"Every row has a label, so there is no error to estimate. With {hidden} hidden in turn, the mean "
+                f"absolute error was {_shown(error)}."
+            )
         lines = [
-            f"Estimated mean absolute error: {_shown(self.error_estimate_)} (90% interval {_shown(low)} to "
-            f"{_shown(high)}), from hiding {counted(len(model.tested), 'label')} in turn.",
+            verdict,
             f"Always predicting the median, {_shown(np.median(labels))}, would err about {_shown(constant)}."
             + " The predictions are not clearly better than that." * bool(high >= constant),
         ]
@@ -165,23 +173,20 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     @property
     @after_fit
     def error_estimate_(self) -> float:
-        """The mean absolute error of the labels when they were hidden."""
-        return float(self._results.errors().mean())
+        """The mean absolute error of the labels when they were hidden. It is NaN if every row has a label."""
+        return self._results.mean_error()[0] if len(self._model.samples.unlabeled) else np.nan
 
     @property
     @after_fit
     def error_interval_(self) -> tuple[float, float]:
         """A 90% interval (low, high) for `error_estimate_`."""
-        mean, errors = self.error_estimate_, self._results.errors()
-        # Errors are positive and skewed, so Student's interval is taken for the logarithm of their mean.
-        reach = stats.t.ppf((1 + LEVEL) / 2, len(errors) - 1) * stats.sem(errors / (mean or 1))
-        return float(mean * np.exp(-reach)), float(mean * np.exp(reach))
+        return self._results.mean_error()[1:] if len(self._model.samples.unlabeled) else (np.nan, np.nan)
 
     def _learn(self, y: Any) -> None:
         """Fit the kept rows to labels in their order."""
         given = self._given = read_numbers(y)
         is_given = ~np.isnan(given)
-        scale = self._scale = NumberScale.of(given[is_given])
+        scale = self._scale = NumberScale.of(given[is_given], are_percentages(y))
         samples = self._labelled(np.where(is_given, 0, UNLABELED), 1, "numbers", scale(given[is_given])[:, None])
         self._model = self._fit_values(samples)
         self._results, self.reached_, self.task_ = NumberResults(self._model, scale), self._model.reached, "numbers"

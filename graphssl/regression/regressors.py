@@ -29,7 +29,7 @@ class GraphRegressor(SemiSupervisedRegressor, OneMethod):
         transduction_: A number for every row that was passed to `fit`. Given numbers are kept.
         intervals_: Their 90% intervals, of shape (rows, 2).
         reached_: Whether a label reaches each row through the graph.
-        error_estimate_: The mean absolute error of the labels when they were hidden.
+        error_estimate_: The mean absolute error of the labels when they were hidden, or NaN if all rows have one.
         error_interval_: A 90% interval (low, high) for it.
         nodes_: After a fit with `graph`, the id of each row's node, and otherwise None.
         graph_: The graph, as an igraph graph whose vertices have the attributes `given`, `predicted`, `low` and `high`.
@@ -70,7 +70,7 @@ class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
         transduction_: A number for every row that was passed to `fit`. Given numbers are kept.
         intervals_: Their 90% intervals, of shape (rows, 2).
         reached_: Whether a label reaches each row through the default graph, or through the user's network.
-        error_estimate_: The mean absolute error of the labels when they were hidden.
+        error_estimate_: The mean absolute error of the labels when they were hidden, or NaN if all rows have one.
         error_interval_: A 90% interval (low, high) for it.
         nodes_: After a fit with `graph`, the id of each row's node, and otherwise None.
         graph_: The graph, as an igraph graph whose vertices have the attributes `given`, `predicted`, `low` and `high`.
@@ -115,7 +115,7 @@ class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
         if self._model is None:
             return None
         old, new, samples = self._results.scale, self._scale, self._model.samples
-        if (old.shift is None) != (new.shift is None):
+        if (old.shift is None) != (new.shift is None) or old.bounds != new.bounds:
             return None
         with np.errstate(divide="ignore", invalid="ignore"):
             is_kept = np.allclose(old(self._given[samples.labeled]), samples.centered_labels()[:, 0], rtol=0, atol=1e-9)

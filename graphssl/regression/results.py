@@ -35,20 +35,25 @@ class NumberResults:
         else:
             scores, trust = model.score_new(features, is_empty)
             trust = trust * ~model.is_uncovered_new(features)
-        informed = scores + conformal_radius(self.residuals) * np.array([-1, 1])
+        # Around a score far beyond a bound, the whole interval would be cut off.
+        informed = self.scale.bounded(scores) + conformal_radius(self.residuals) * np.array([-1, 1])
         blind = conformal_radius(model.samples.centered_labels()[:, 0]) * np.array([-1, 1])
         widest = np.column_stack([np.minimum(informed[:, 0], blind[0]), np.maximum(informed[:, 1], blind[1])])
         return self.scale.inverse(widest + trust[:, None] * (informed - widest))
 
-    def errors(self) -> np.ndarray:
-        """The absolute error of each held-out label."""
-        return np.abs(self.scale.inverse(self.held_out + self.residuals) - self.scale.inverse(self.held_out))
+    def mean_error(self) -> tuple[float, float, float]:
+        """The mean absolute error of the held-out labels, and the ends of its 90% interval."""
+        errors = np.abs(self.scale.inverse(self.held_out + self.residuals) - self.scale.inverse(self.held_out))
+        mean = float(errors.mean())
+        # Errors are positive and skewed, so Student's interval is taken for the logarithm of their mean.
+        reach = stats.t.ppf((1 + LEVEL) / 2, len(errors) - 1) * stats.sem(errors / (mean or 1))
+        return mean, float(mean * np.exp(-reach)), float(mean * np.exp(reach))
 
     def suspects(self) -> tuple[np.ndarray, np.ndarray]:
         """Places in `tested` whose residuals chance would give in fewer than one fit in ten, and their sizes."""
         deviation = _MAD_TO_DEVIATION * np.median(np.abs(self.residuals))
         # A near-perfect fit must not make a trifle suspect.
-        sizes = np.abs(self.residuals) / max(deviation, 0.1)
+        sizes = np.abs(self.held_out + self.residuals - self.scale.bounded(self.held_out)) / max(deviation, 0.1)
         degrees = min(_TAIL_DEGREES, max(len(sizes) // 2, 1))
         found = np.flatnonzero(sizes > stats.t.isf((1 - LEVEL) / 2 / len(sizes), degrees))
         found = found[np.argsort(-sizes[found], kind="stable")]

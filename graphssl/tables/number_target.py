@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from graphssl.data.targets import Task
 from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_number, numbers_among, without_missing
 from graphssl.io.numbers import decimal_mark_of, read_amount, typed_numbers, usual_unit
 from graphssl.io.table import Table, TableError, tidy
+from graphssl.regression.numbers import as_percentages
 from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns
 
 DATE_OR_TIME = re.compile(r"\d+([-/.])\w+\1\d+\b.*|-?\d+:\d\d.*|-?\d+ days?,? .*|(\d+ ?[dhms]\w* ?){2,}")
@@ -28,9 +29,14 @@ class NumberTarget(Target):
 
     task: ClassVar[Task] = "numbers"
     decimal: str | None = None
+    in_percent: bool = False
+
+    def for_estimator(self, labels: np.ndarray) -> np.ndarray:
+        # The sign tells the regressor that 100 is a bound.
+        return as_percentages(labels) if self.in_percent else labels
 
     def cells(self, labels: Sequence[Any] | np.ndarray) -> pa.Array:
-        return pa.array(list(labels), pa.float64())
+        return pa.array([float(each[:-1]) if isinstance(each, str) else each for each in labels], pa.float64())
 
     def labels_of(self, cells: Sequence[Any]) -> list[Any]:
         return list(cells)
@@ -49,7 +55,7 @@ def read_number_targets(
 ) -> list[Target]:
     """Read the labels as numbers. NA and the like count as blank, as do the `unlabeled` values, and -1 is a number."""
     title, positions, columns = label_columns(tables, name)
-    targets: list[Target] = []
+    targets: list[NumberTarget] = []
     units: dict[str, Table] = {}
     for table, position, column in zip(tables, positions, columns, strict=True):
         values, decimal = np.full(len(table), np.nan), table.decimal
@@ -68,7 +74,7 @@ def read_number_targets(
     if needs_labels and not targets[0].can_learn(labels):
         count = counted(len(set(labels) - {None}), "different number")
         raise TableError(f"Column {title!r} holds {count}. Label rows with at least two. {SUGGEST_FIRST}")
-    return targets
+    return [replace(target, in_percent="%" in units) for target in targets]
 
 
 def shown_numbers(values: np.ndarray, reach: np.ndarray, rounding: Any = np.rint) -> np.ndarray:

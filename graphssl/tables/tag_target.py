@@ -1,4 +1,4 @@
-"""A column of given tags."""
+"""Given tags: in one column of text or of lists, or in a column each."""
 
 import re
 from collections import Counter
@@ -10,14 +10,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from graphssl.data.tags import NO_TAGS, find_separator, require_one_separator, split_tags
-from graphssl.data.target_kinds import TAG_SEPARATORS
+from graphssl.data.tag_cells import NO_TAGS, PUNCTUATION, numbers_in, split_tags
 from graphssl.data.targets import Task
-from graphssl.encoding.cells import distinct_texts
-from graphssl.io.table import Table, TableError, fold, tally, tidy
-from graphssl.tables.target import MAYBE_NO_LABEL, SUGGEST_FIRST, Target, class_name, label_columns, one_spelling
-
-_JOINT = TAG_SEPARATORS[0]
+from graphssl.io.table import Table, TableError, fold, tally
+from graphssl.tables.file_tags import JOINT, FileTags, holds_lists
+from graphssl.tables.overlay import Overlay
+from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns, one_spelling, trimmed, usual_spelling
 
 
 @dataclass
@@ -27,133 +25,155 @@ class TagTarget(Target):
     Attributes:
         separator: What the file puts between tags, with any space after it.
         list_type: The type of the column, if it holds lists instead of text.
+        template: If the tags are the positions in lists of 0 and 1, such a list with {} for each entry.
+        columns: The titles of the tags' columns, if each tag has one. `title` and `position` are then the first's.
     """
 
     task: ClassVar[Task] = "tags"
-    separator: str = _JOINT
+    separator: str = JOINT
     list_type: pa.DataType | None = None
+    template: str | None = None
+    columns: Sequence[str] = ()
+
+    @property
+    def titles(self) -> str:
+        return ", ".join(self.columns) or self.title
+
+    def for_estimator(self, labels: np.ndarray) -> np.ndarray:
+        # Without a separator after it, the classifier might split a lone tag at its comma or its space.
+        lone = {label for label in set(labels) - {None, NO_TAGS} if JOINT not in label and re.search(r"[\s#|,]", label)}
+        return np.array([label + JOINT if label in lone else label for label in labels], dtype=object)
+
+    def beside_results(self, table: Table) -> Table:
+        return table if self.position is None else Overlay.of(table, {self.position: self.cells(self.labels)})
 
     def cells(self, labels: Sequence[Any] | np.ndarray) -> pa.Array:
-        return pa.array([label and label.replace(_JOINT, self.separator) for label in labels], pa.string())
+        written = {label: self._write(split_tags(label, JOINT)) for label in set(labels) - {None}}
+        return pa.array(list(map(written.get, labels)), pa.string())
 
     def labels_of(self, cells: Sequence[Any]) -> list[Any]:
-        return [cell and cell.replace(self.separator, _JOINT) for cell in cells]
+        return [cell and (JOINT.join(self._read(cell)) or NO_TAGS) for cell in cells]
 
     def in_parquet(self, cells: pa.Array) -> pa.Array:
         if self.list_type is None:
             return cells
-        rows = [label and split_tags(label, _JOINT) for label in self.labels_of(cells.to_pylist())]
-        lists = pa.array(rows, pa.list_(pa.string()))
+        if self.template:
+            numbers = pa.array([cell and numbers_in(cell) for cell in cells.to_pylist()], pa.list_(pa.float64()))
+            return numbers.cast(pa.list_(self.list_type.value_type))
+        lists = pa.array([cell and self._read(cell) for cell in cells.to_pylist()], pa.list_(pa.string()))
+        if self.codes:
+            return pa.ListArray.from_arrays(lists.offsets, super().in_parquet(lists.values), mask=lists.is_null())
         # A tag from another file or from --classes may not fit the column's type.
         with suppress(pa.ArrowException):
             return lists.cast(pa.list_(self.list_type.value_type))
         return lists
 
     def choices(self) -> pa.Array:
-        return pa.array([*sorted(self.index), NO_TAGS])
+        return self.cells([] if self.columns else [*sorted(self.index), NO_TAGS])
 
     def describe(self, labels: Sequence[Any] | np.ndarray) -> str:
-        return tally(tag for label in labels for tag in label.split(_JOINT))
+        return tally(tag for label in labels for tag in label.split(JOINT))
 
     def can_learn(self, labels: np.ndarray) -> bool:
-        return len({frozenset(label.split(_JOINT)) for label in set(labels) - {None}}) > 1
+        return len({frozenset(label.split(JOINT)) for label in set(labels) - {None}}) > 1
 
+    def _write(self, tags: list[str]) -> str:
+        if self.template:
+            return self.template.format(*(int(str(at) in tags) for at in range(len(self.index))))
+        return self.separator.join(tags) or NO_TAGS
 
-def holds_lists(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+    def _read(self, cell: str) -> list[str]:
+        if self.template:
+            return [str(at) for at, entry in enumerate(numbers_in(cell) or ()) if entry]
+        return [] if cell == NO_TAGS else cell.split(self.separator)
 
 
 def loose_tags(cell: str) -> set[str]:
-    """A cell's tags in a form that survives any separator, order, letter case and file format."""
-    parts = (part for tag in split_tags(cell, _JOINT) for part in re.split(f"[{TAG_SEPARATORS}]", tag))
+    """A cell's tags in a form that survives any punctuation, order, letter case and file format."""
+    if (numbers := numbers_in(cell)) and {0, 1}.issuperset(numbers):
+        return {f"{at}={entry:.0f}" for at, entry in enumerate(numbers)}
+    parts = (part for tag in split_tags(cell, JOINT) for part in re.split(f"[{PUNCTUATION}]", tag))
     return set(map(fold, parts)) - {""}
 
 
 def read_tag_targets(
     tables: Sequence[Table],
-    name: str,
+    names: Sequence[str],
     unlabeled: Collection[str],
     case: str | None,
     named: Sequence[str] = (),
     *,
     needs_labels: bool = True,
 ) -> list[Target]:
-    """Read the labels of one or more tables as one set of tags. The arguments are those of `read_targets`."""
-    title, positions, columns = label_columns(tables, name)
-    files = [_FileTags.read(column, unlabeled, title) for column in columns]
-    places: dict[str, str] = {}
-    for table, file in zip(tables, files, strict=True):
-        for tags, row in zip(file.tags, np.unique(file.codes, return_index=True)[1], strict=True):
-            for tag in tags or ():
-                places.setdefault(tag, f"row {table.row_names[row]}" + f" of {table.path}" * (len(tables) > 1))
-    for tag in named:
-        places.setdefault(tidy(tag), "in --classes")
-    typed, where = list(places), list(places.values())
-    spelt = typed if case == "keep" else one_spelling(typed, where.__getitem__, merge=case == "merge", noun="tag")
-    spelling = dict(zip(typed, spelt, strict=True))
+    """Read the labels of one or more tables as one set of tags.
+
+    `names` is the one column of labels, or else a column for each tag. The others are as in `read_targets`.
+    """
+    title, positions, columns = label_columns(tables, names[0])
+    titles = [label_columns(tables, name)[0] for name in names] if len(names) > 1 else []
+    if titles:
+        files = [FileTags.of_columns(table, titles, unlabeled) for table in tables]
+    else:
+        files = [FileTags.of_cells(column, unlabeled, title) for column in columns]
+    template = _shared_template(files, title)
+    fixed = titles or [str(at) for at in range(template.count("{}") if template else 0)]
+    if fixed and (unknown := [tag for tag in named if trimmed(tag) not in fixed]):
+        raise TableError(f"--classes has {unknown[0]!r}, but the tags are {', '.join(fixed)}.")
+    spelling = {tag: tag for tag in fixed} or _spelling(tables, files, named, case)
 
     def joined(tags: list[str] | None) -> str | None:
-        return None if tags is None else _JOINT.join(dict.fromkeys(map(spelling.__getitem__, tags))) or NO_TAGS
+        return None if tags is None else JOINT.join(dict.fromkeys(map(spelling.__getitem__, tags))) or NO_TAGS
 
     labels = [np.array(list(map(joined, file.tags)), dtype=object)[file.codes] for file in files]
-    # The classifier splits the joined cells again, and must find the same tags.
-    separator = find_separator(set(np.concatenate(labels)) - {None})
-    for tag, place in places.items():
-        if split_tags(tag, separator) != [tag]:
-            raise TableError(f"The tag {tag!r} ({place}) would be read as several tags, or as none. Rename it.")
-
-    tags = sorted(set(spelt))
+    tags = sorted(set(spelling.values()))
+    if odd := [title for title in titles if split_tags(title, JOINT) != [title]]:
+        raise TableError(f"The tag {odd[0]!r} would be read as several tags, or as none. Rename its column.")
     shared = pa.array(tags, pa.string()), {tag: at for at, tag in enumerate(tags)}
-    named_tags = {tag: spelling[tidy(tag)] for tag in named}
-    written = next((file.separator for file in files if file.separator), _JOINT)
+    named_tags = {tag: spelling[trimmed(tag)] for tag in named}
+    written = next((file.separator for file in files if file.separator), JOINT)
     # Another file may have a tag with this file's separator in it.
-    written = _JOINT if any(written.strip() in tag for tag in tags) else written
+    written = JOINT if any(split_tags(tag, written.strip() or " ") != [tag] for tag in tags) else written
     targets: list[Target] = [
-        TagTarget(title, at, own, *shared, named_tags, written, column.type if holds_lists(column.type) else None)
+        TagTarget(title, at, own, *shared, named_tags, written, _list_type(column), template, titles)
         for at, own, column in zip(positions, labels, columns, strict=True)
     ]
     if needs_labels and not targets[0].can_learn(np.concatenate(labels)):
-        raise TableError(f"Column {title!r} needs two labelled rows that differ in their tags. {SUGGEST_FIRST}")
+        place = "The tags' columns need" if titles else f"Column {title!r} needs"
+        raise TableError(f"{place} two labelled rows that differ in their tags. {SUGGEST_FIRST}")
     return targets
 
 
-@dataclass
-class _FileTags:
-    """The tags of each distinct cell, or None for no label, each row's cell, and the separator if a cell shows it."""
-
-    tags: list[list[str] | None]
-    codes: np.ndarray
-    separator: str | None
-
-    @classmethod
-    def read(cls, column: pa.ChunkedArray, unlabeled: Collection[str], title: str) -> "_FileTags":
-        if holds_lists(column.type):
-            rows = [None if row is None else _tidied(row) for row in column.to_pylist()]
-            return cls(rows, np.arange(len(rows)), None)
-        typed, codes = distinct_texts(column)
-        # A line break within a spreadsheet's cell sets off tags too.
-        separator = find_separator(typed)
-        cells = [tidy(re.sub(r"(?<=\S)\s*\n\s*(?=\S)", separator, cell)) for cell in typed]
-        blanks = {"", *map(class_name, unlabeled or _implied_blanks(cells, title))}
-        tags = [None if class_name(cell) in blanks else split_tags(cell, separator) for cell in cells]
-        try:
-            require_one_separator((tag for each in tags for tag in each or ()), separator)
-        except ValueError as error:
-            raise TableError(f"Column {title!r}: {error}") from None
-        plain = (cell for cell in cells if not cell.startswith(("[", "{", "(")))
-        written = Counter(found for cell in plain for found in re.findall(f" ?[{separator}] ?(?=.)", cell))
-        return cls(tags, codes, max(written, key=written.__getitem__, default=None))
+def _list_type(column: pa.ChunkedArray) -> pa.DataType | None:
+    return column.type if holds_lists(column.type) else None
 
 
-def _tidied(tags: Iterable[Any]) -> list[str]:
-    return list(filter(None, (tidy(str(tag)) for tag in tags if tag is not None)))
+def _shared_template(files: Sequence[FileTags], title: str) -> str | None:
+    """The form of the lists of 0 and 1, if the labels are such lists."""
+    templates = [file.template for file in files if file.template or any(file.tags)]
+    if len({template and template.count("{}") for template in templates}) > 1:
+        raise TableError(f"Column {title!r} holds lists of 0 and 1, so it needs lists of one length in every file.")
+    return next(iter(templates), None)
 
 
-def _implied_blanks(cells: list[str], title: str) -> list[str]:
-    marks = [cell for cell in cells if fold(class_name(cell)) in MAYBE_NO_LABEL - {"", "none"}]
-    if marks and "" in cells:
-        raise TableError(
-            f"Column {title!r} has both blanks and {marks[0]!r}. Pass --unlabeled={marks[0]!r} if that means no label, "
-            f"or --unlabeled='' if it is a tag. For a row that has no tag, write {NO_TAGS!r}."
-        )
-    return marks
+def _spelling(
+    tables: Sequence[Table], files: Iterable[FileTags], named: Sequence[str], case: str | None
+) -> dict[str, str]:
+    """From each tag as it is typed to its one name."""
+    places: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for table, file in zip(tables, files, strict=True):
+        for tags, row in zip(file.tags, np.unique(file.codes, return_index=True)[1], strict=True):
+            counts.update(tags or ())
+            for tag in tags or ():
+                places.setdefault(tag, f"row {table.row_names[row]}" + f" of {table.path}" * (len(tables) > 1))
+    for tag in named:
+        places.setdefault(trimmed(tag), "in --classes")
+    for tag, place in places.items():
+        # The classifier splits the joined cells again, and must find the same tags.
+        if split_tags(tag, JOINT) != [tag]:
+            raise TableError(f"The tag {tag!r} ({place}) would be read as several tags, or as none. Rename it.")
+    typed, where = list(places), list(places.values())
+    spelt = usual_spelling(typed, [counts[tag] for tag in typed])
+    if case != "keep":
+        spelt = one_spelling(spelt, where.__getitem__, merge=case == "merge", noun="tag")
+    return dict(zip(typed, spelt, strict=True))

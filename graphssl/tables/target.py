@@ -7,9 +7,9 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +30,13 @@ _INVISIBLE = "\x00\u200b\ufeff"
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d{0,17})")
 
 
+class ClassCodes(NamedTuple):
+    """The name of each code, and the type of the codes, in a Parquet file that holds its classes as codes."""
+
+    names: Sequence[str]
+    kind: pa.DataType
+
+
 @dataclass
 class Target:
     """The labels of a table's rows, which are classes. Numbers and tags have subclasses.
@@ -41,6 +48,7 @@ class Target:
         examples: A cell for each distinct value in the column, in the column's own type.
         index: The position of each class's cell in `examples`.
         named: The class that each of the user's class names stands for.
+        codes: How the file holds the classes, if it has codes for their names.
     """
 
     task: ClassVar[Task] = "classes"
@@ -50,11 +58,25 @@ class Target:
     examples: pa.Array
     index: dict[Any, int]
     named: dict[str, Any]
+    codes: ClassCodes | None = field(default=None, kw_only=True)
+
+    @property
+    def titles(self) -> str:
+        """The names of all columns that hold the labels, for a message."""
+        return self.title
 
     @cached_property
     def given(self) -> np.ndarray:
         """Which rows have a label."""
         return np.array([label is not None for label in self.labels])
+
+    def for_estimator(self, labels: np.ndarray) -> np.ndarray:
+        """These labels as an estimator's `y`."""
+        return labels
+
+    def beside_results(self, table: Table) -> Table:
+        """The table with its labels written as predictions are, so that the two can be compared."""
+        return table
 
     def cells(self, labels: Sequence[Any] | np.ndarray) -> pa.Array:
         """Convert classes to cells that are spelt and typed as in the label column."""
@@ -67,7 +89,13 @@ class Target:
 
     def in_parquet(self, cells: pa.Array) -> pa.Array:
         """Such cells in the type that a Parquet file gets."""
-        return cells
+        if self.codes is None:
+            return cells
+        code_of = {class_name(name): code for code, name in enumerate(self.codes.names)}
+        # A class from another file or from --classes may have no code.
+        if not code_of.keys() >= set(map(str, self.index)):
+            return cells
+        return pa.array([cell and code_of[class_name(cell)] for cell in as_text(cells).to_pylist()], self.codes.kind)
 
     def choices(self) -> pa.Array:
         """The cells that a reviewer is offered."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphssl._utils.wording import counted
-from graphssl.data.tags import NO_TAGS, find_separator, split_tags
+from graphssl.data.tag_cells import NO_TAGS, are_indicators, find_separator, holds_choices, split_tags
 from graphssl.data.target_kinds import FEW_CLASSES, are_class_codes, tag_list
 from graphssl.data.targets import Task
 from graphssl.io.numbers import Amount, read_amount
@@ -33,6 +33,8 @@ class Doubt(NamedTuple):
 
 def read_signs(counts: Mapping[str, int]) -> Task | Doubt:
     """The task that these labels show, each of which was given so many times."""
+    if are_indicators(counts) or any(map(holds_choices, counts)):
+        return "tags"
     amounts = {cell: amount for cell in counts if (amount := read_amount(cell))}
     # Letters after the digits are a unit only if they are always the same: 1st and 2nd, or 12A and 12B, are names.
     usual = Counter(amount.unit for amount in amounts.values()).most_common(1)
@@ -99,13 +101,17 @@ def _of_words(counts: Mapping[str, int]) -> Task | Doubt:
     lists = [cell for cell in counts if len(parts[cell]) > 1]
     if not lists:
         return Doubt("tags", f"{NO_TAGS!r}, but no list of tags") if NO_TAGS in map(str.lower, counts) else "classes"
+    if separator == " ":
+        # Nothing but their meaning tells "shirt dress" beside "shirt" and "dress" from two tags.
+        return Doubt("tags", f"words that may be tags with spaces between them, such as {lists[0][:60]!r}")
     n_lists, n_labels = sum(counts[cell] for cell in lists), sum(counts.values())
     # A tag turns up at several places in lists of several lengths. A part of a name or a path keeps its place.
     places = {(part, at, len(each)) for each in parts.values() for at, part in enumerate(each)}
     moves = len(places) > len({part for part, _, _ in places})
-    are_tags = bool(tag_list(list(counts))) or (moves and separator != ",")
-    if separator == "," and not are_tags:
-        # Names often hold a comma, as "Salem, OR" does. But their parts are seldom labels, and they have few lengths.
+    are_tags = bool(tag_list(list(counts))) or (moves and separator not in ",#")
+    if separator in ",#" and not are_tags:
+        # Names often hold these, as "Salem, OR" and "Room#2" do. But their parts are seldom labels, and they have few
+        # lengths.
         hold_labels = 2 * sum(any(part in counts for part in parts[cell]) for cell in lists) > len(lists)
         if not (hold_labels or (moves and len({length for _, _, length in places}) > 2)):
             return "classes"

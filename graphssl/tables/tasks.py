@@ -9,17 +9,20 @@ import pyarrow as pa
 from graphssl.data.targets import Task
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.table import Table, TableError, fold, tidy
+from graphssl.tables.file_tags import holds_lists
 from graphssl.tables.number_target import read_number_targets
 from graphssl.tables.results import earlier_task
-from graphssl.tables.tag_target import holds_lists, read_tag_targets
+from graphssl.tables.tag_target import read_tag_targets
 from graphssl.tables.target import MAYBE_NO_LABEL, Target, class_name, label_columns, read_targets
 from graphssl.tables.task_signs import Doubt, read_signs
 
 _MEANING = {"classes": "if each value is a class", "numbers": "to predict amounts", "tags": "if a row can have several"}
 
 
-def recognise_task(tables: Sequence[Table], name: str, unlabeled: Collection[str]) -> Task:
+def recognise_task(tables: Sequence[Table], name: str, unlabeled: Collection[str], *, are_named: bool = False) -> Task:
     """The task that the label column plainly shows, or that an earlier run on it had.
+
+    Labels that `are_named` by a file's schema are classes, or tags if they stand in lists.
 
     Raises:
         TableError: If the labels leave it in doubt, or no longer look like the classes that an earlier run predicted.
@@ -29,9 +32,10 @@ def recognise_task(tables: Sequence[Table], name: str, unlabeled: Collection[str
     if earlier in ("numbers", "tags"):
         return earlier
     signs: Task | Doubt
+    are_categories = are_named or any(pa.types.is_dictionary(column.type) for column in columns)
     if any(holds_lists(column.type) for column in columns):
         signs = "tags"
-    elif any(table.path.is_dir() for table in tables) or any(pa.types.is_dictionary(each.type) for each in columns):
+    elif are_categories or any(table.path.is_dir() for table in tables):
         signs = "classes"
     else:
         signs = read_signs(_count_labels(columns, unlabeled))
@@ -46,18 +50,22 @@ def recognise_task(tables: Sequence[Table], name: str, unlabeled: Collection[str
 def read_labels(
     task: Task,
     tables: Sequence[Table],
-    name: str,
+    names: Sequence[str],
     unlabeled: Collection[str],
     case: str | None,
     named: Sequence[str] = (),
     *,
     needs_labels: bool = True,
 ) -> list[Target]:
-    """Read the labels of one or more tables for this task. The other arguments are those of `read_targets`."""
+    """Read the labels of one or more tables for this task. Only tags may have several columns, which are `names`.
+
+    The other arguments are those of `read_targets`.
+    """
+    if task == "tags":
+        return read_tag_targets(tables, names, unlabeled, case, named, needs_labels=needs_labels)
     if task == "numbers":
-        return read_number_targets(tables, name, unlabeled, needs_labels=needs_labels)
-    read = read_tag_targets if task == "tags" else read_targets
-    return read(tables, name, unlabeled, case, named, needs_labels=needs_labels)
+        return read_number_targets(tables, names[0], unlabeled, needs_labels=needs_labels)
+    return read_targets(tables, names[0], unlabeled, case, named, needs_labels=needs_labels)
 
 
 def _count_labels(columns: Sequence[pa.ChunkedArray], unlabeled: Collection[str]) -> Counter[str]:

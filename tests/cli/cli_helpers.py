@@ -63,13 +63,18 @@ def run(*arguments):
     return result
 
 
+def _target(arguments):
+    """A second --target would be a tag, so the usual one gives way to it."""
+    return () if "--target" in arguments else ("--target", "class")
+
+
 def label(path, *arguments):
-    return run("label", path, "--target", "class", *QUICK, *arguments)
+    return run("label", path, *_target(arguments), *QUICK, *arguments)
 
 
 def refusal(path, *arguments):
     """The one message with which `label` refuses, before it starts to fit."""
-    arguments = ["label", path, "--target", "class", *QUICK, *arguments]
+    arguments = ["label", path, *_target(arguments), *QUICK, *arguments]
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code != 0
     assert not result.stdout
@@ -86,4 +91,4 @@ def _loading(source):
 
 def loaded(path, *arguments):
     """What the classifier would get, unscaled unless the arguments say otherwise."""
-    return _loading.main([str(path), "--target", "class", "--scale", "none", *arguments], standalone_mode=False)
+    return _loading.main([str(path), *_target(arguments), "--scale", "none", *arguments], standalone_mode=False)

@@ -103,7 +103,7 @@ def test_a_doubtful_case_asks_and_any_column_can_be_classes(path, labels, cause)
 )
 def test_numbers_are_read_as_typed(path, cells, options, numbers):
     data = loaded(save(path, table_with([*cells, "9%" if "%" in cells[0] else 9])), "--task", "numbers", *options)
-    assert data.y[: len(cells)].tolist() == numbers
+    assert data.target.labels[: len(cells)].tolist() == numbers
 
 
 @pytest.mark.parametrize(

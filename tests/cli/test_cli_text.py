@@ -153,7 +153,7 @@ def test_a_text_column_does_not_change_the_data_set_of_a_store(path, n_distinct)
     texts = [f"{TEXTS[at % n_distinct % 48]} number {at % n_distinct}" for at in range(240)]
     numbers = np.random.default_rng(0).normal(size=240).round(3)
     save(path, [["x", "message", "class"], *zip(numbers, texts, LABELS * 5, strict=True)])
-    defaults = dict.fromkeys(TableOptions.__annotations__) | {"file": path, "target": "class", "encoding": "utf-8"}
+    defaults = dict.fromkeys(TableOptions.__annotations__) | {"file": path, "targets": ("class",), "encoding": "utf-8"}
     defaults |= dict.fromkeys(["unlabeled", "features", "ignore", "categorical", "text", "images"], ()) | {
         "scale": "none"
     }

@@ -57,7 +57,8 @@ def test_each_solver_follows_a_slope_and_the_unit_of_the_numbers(solver):
 @pytest.mark.parametrize("n_copies", [1, 6])
 def test_random_numbers_are_not_predicted_from_their_own_labels(solver, n_copies):
     X, y = np.tile(plane(120 // n_copies)[0], (n_copies, 1)), np.random.default_rng(1).normal(size=120)
-    assert GraphRegressor(solver=solver).fit(X, y).error_estimate_ > 0.92 * np.abs(y - y.mean()).mean()
+    tested = GraphRegressor(solver=solver).fit(X, y).held_out()
+    assert (tested["given"] - tested["predicted"]).abs().mean() > 0.92 * np.abs(y - y.mean()).mean()
 
 
 def test_methods_for_classes_refuse_or_see_no_numbers():

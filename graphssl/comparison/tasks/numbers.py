@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from graphssl.estimators.held_out import HeldOut
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
-from graphssl.regression.numbers import NumberScale, read_numbers
+from graphssl.regression.numbers import NumberScale, are_percentages, as_percentages, read_numbers
 
 _COLUMNS = {
     "error": ("Error", "The mean absolute error on the tested rows, in the target's unit."),
@@ -34,6 +34,7 @@ class Numbers(Values):
 
     task = "numbers"
     wording = Wording("regressor", "say more about the numbers", "The colour bar is in the target's unit.", _COLUMNS)
+    in_percent: bool = False
 
     @classmethod
     def read(cls, y: Any, unlabeled: Any, unreadable: list[int]) -> Self:
@@ -42,7 +43,11 @@ class Numbers(Values):
         labels = cls._of(read_numbers(without_rows(y, unreadable) if unreadable else y))
         if unlabeled is not None and labels.is_known.all() and np.mean(labels.values == UNLABELED) > 0.5:
             warnings.warn("Most numbers in y are -1, which counts as a number. Use NaN for no label.", stacklevel=4)
-        return labels
+        return replace(labels, in_percent=are_percentages(y))
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return *super().key, self.in_percent
 
     def describe(self) -> str:
         low, median, high = np.quantile(self._known, [0, 0.5, 1])
@@ -52,17 +57,18 @@ class Numbers(Values):
         with reading_truth():
             numbers = read_numbers(truth)
         self._require_length(numbers)
-        return self._of(numbers)
+        return replace(self._of(numbers), in_percent=self.in_percent)
 
     def on(self, samples: Samples) -> Samples:
-        return self._with_targets(samples, NumberScale.of(self._known)(self._known)[:, None])
+        return self._with_targets(samples, self._scale(self._known)[:, None])
 
     def predict(self, builder: Builder, solver: Solver, samples: Samples, graph: Graph) -> np.ndarray:
         scores = model_of(_UntestedFit(builder, solver, samples, graph)).scores[:, 0]
-        return np.where(self.is_known, self.values[:, 0], NumberScale.of(self._known).inverse(scores))
+        return np.where(self.is_known, self.values[:, 0], self._scale.inverse(scores))
 
     def fit_predict(self, estimator: Any, features: Features, content: Content) -> np.ndarray:
-        return content.fit_predict(estimator, features, np.where(self.is_known, self.values[:, 0], np.nan))
+        y = np.where(self.is_known, self.values[:, 0], np.nan)
+        return content.fit_predict(estimator, features, as_percentages(y) if self.in_percent else y)
 
     def guess(self) -> np.ndarray:
         return np.full(len(self.codes), np.median(self._known))
@@ -83,6 +89,10 @@ class Numbers(Values):
     @property
     def _known(self) -> np.ndarray:
         return self.values[self.is_known, 0]
+
+    @property
+    def _scale(self) -> NumberScale:
+        return NumberScale.of(self._known, self.in_percent)
 
 
 class _UntestedFit(Fit):
