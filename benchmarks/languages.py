@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-import graphssl
 from benchmarks.common import argument_parser, print_table
 from benchmarks.text_and_images import automatic, random_splits
-from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL, MULTILINGUAL_TEXT_MODEL
+from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL, MULTILINGUAL_TEXT_MODEL, default_for
 
 LANGUAGES = {"en": "English", "de": "German", "tr": "Turkish", "ar": "Arabic", "zh": "Chinese", "kk": "Kazakh"}
 MODELS = {"Words alone": None, "English model": DEFAULT_TEXT_MODEL, "Multilingual model": MULTILINGUAL_TEXT_MODEL}
@@ -32,8 +32,8 @@ def measure(table):
         label_all, draws = automatic(table.text, text_model=model), random_splits(truth, 2, 5)
         right = [np.mean((label_all(np.where(given, truth, None)) == truth)[scored]) for given, scored in draws]
         row.append(f"{100 * np.mean(right):.1f}")
-    notes = " ".join(graphssl.TableEncoder().fit(table.text).notes_)
-    return [*row, "Multilingual" if MULTILINGUAL_TEXT_MODEL in notes else "English"]
+    default = default_for(pa.array(table.text.tolist()))
+    return [*row, next(title for title, model in MODELS.items() if model == default)]
 
 
 if __name__ == "__main__":

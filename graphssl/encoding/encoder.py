@@ -25,7 +25,7 @@ from graphssl.encoding.images import Images, Unreadable, find_unreadable, holds_
 from graphssl.encoding.inference import Inference, LeftOut, StrayWords
 from graphssl.encoding.notes import describe
 from graphssl.encoding.pretrained.image_model import DEFAULT_IMAGE_MODEL, ImageModel
-from graphssl.encoding.pretrained.text_model import TextModel
+from graphssl.encoding.pretrained.text_model import TextModel, default_for
 from graphssl.encoding.rescaling import SCALES, TableScaler
 from graphssl.encoding.sources import COLUMNS_AT_ONCE, InMemory, Source
 from graphssl.encoding.text import Text
@@ -64,7 +64,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             alone. "auto" is the environment variable `GRAPHSSL_TEXT_MODEL` if it is set, and else None unless the
             extra `models` is installed. With the extra, `fit` gives a column in English
             `sentence-transformers/all-MiniLM-L6-v2`, and any other column
-            `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2`.
+            `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2` if that knows its language.
         images: The names or positions of columns that hold the paths of pictures, absolute or from the working
             directory. A file that cannot be read counts as an empty cell, and causes a warning.
         image_model: The pretrained model for pictures: a name on the Hugging Face hub, or a folder.
@@ -276,8 +276,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 raise ValueError(f"The column {both[0]!r} is named both as {first} and as {second}.")
         load_text_model, image_model = cache(TextModel), cache(partial(ImageModel, self.image_model))
 
+        asked = TextModel.resolve(self.text_model)
+
         def text_model(position: int) -> TextModel | None:
-            name = TextModel.name_for(self.text_model, without_missing(source.column(position)).drop_null().unique())
+            name = asked
+            if asked == "auto":
+                name = default_for(without_missing(source.column(position)).drop_null().unique())
             return None if name is None else load_text_model(name)
 
         codings, left_out, faults, wordy = {}, {}, [], []
@@ -290,6 +294,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                         if position in images
                         else Inference(source, position, *named, self.day_first, partial(text_model, position)).decide()
                     )
+                if isinstance(found, Text) and asked == "auto" and found.model is None:
+                    found.use += ", since no default model knows its language"
                 if isinstance(found, StrayWords):
                     row = source.row_name(found.row)
                     faults.append(f"Column {name!r} holds numbers, but row {row} has {found.word[:40]!r}.")

@@ -1,4 +1,4 @@
-"""Whether a column's texts are in English."""
+"""The languages of a column's texts."""
 
 from functools import cache
 from typing import Any
@@ -8,16 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 _SAMPLED_TEXTS, _READ_CHARACTERS = 1000, 500
-_LEAST_ENGLISH = 0.9
 _ROUNDS = 30
 # So many English texts are added, to settle a handful of short ones that could be in any language.
 _PRIOR_TEXTS = 4
-# The second is the identifier's name for numbers, codes and markup, which call for no other model.
-_ENGLISH = ("en", "zxx")
 
 
-def is_english(texts: pa.Array) -> bool:
-    """Whether about nine in ten or more of these distinct texts are in English.
+def language_shares(texts: pa.Array) -> dict[str, float]:
+    """The share of these distinct texts that is in each language, by its ISO 639 code. "zxx" is codes and numbers.
 
     A short text alone is often given the wrong language. So the languages' shares π are estimated together, by
     expectation maximisation: π_k ← mean_i(π_k p_ik / Σ_j π_j p_ij), where p_ik is text i's probability of language k.
@@ -32,7 +29,7 @@ def is_english(texts: pa.Array) -> bool:
     for _ in range(_ROUNDS):
         joint = chances * shares
         shares = np.mean(joint / joint.sum(axis=1, keepdims=True), axis=0)
-    return bool(shares[np.isin(languages, _ENGLISH)].sum() >= _LEAST_ENGLISH)
+    return dict(zip(languages, shares.tolist(), strict=True))
 
 
 @cache

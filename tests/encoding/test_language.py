@@ -3,7 +3,8 @@ from itertools import product
 import pyarrow as pa
 import pytest
 
-from graphssl.encoding.language import is_english
+from graphssl import TableEncoder
+from graphssl.encoding.pretrained.text_model import TextModel, default_for
 
 ENGLISH = [
     f"{start} {thing}"
@@ -24,7 +25,7 @@ GERMAN = ["Wo bleibt meine Lieferung", "Bitte die Bestellung stornieren", "Die R
     ],
 )
 def test_english_is_recognised_in_short_texts_and_beside_a_stray_one(texts):
-    assert is_english(pa.array(texts))
+    assert default_for(pa.array(texts)) == "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @pytest.mark.parametrize(
@@ -36,10 +37,17 @@ def test_english_is_recognised_in_short_texts_and_beside_a_stray_one(texts):
         ["Где моя посылка", "Отмените заказ"],
         ["我的包裹在哪里", "请取消订单"],
         ["أين طلبي", "أريد إلغاء الطلب"],
-        ["என் பார்சல் எங்கே", "ஆர்டரை ரத்து செய்யவும்"],
         ["ᐃᓄᒃᑎᑐᑦ ᐅᖃᐅᓯᖅ", "ᓇᑯᕐᒦᒃ ᐊᒻᒪᓗ", "ᖃᓄᐃᑉᐱᑦ ᐅᓪᓗᒥ"],
         ENGLISH + GERMAN,
     ],
 )
 def test_other_languages_scripts_and_mixtures_are_not_english(texts):
-    assert not is_english(pa.array(texts))
+    assert "multilingual" in default_for(pa.array(texts))
+
+
+def test_a_language_that_no_default_model_knows_gets_the_words_alone(monkeypatch):
+    monkeypatch.delenv("GRAPHSSL_TEXT_MODEL")
+    monkeypatch.setattr(TextModel, "is_installed", classmethod(lambda _: True))
+    texts = [f"என் பார்சல் எங்கே இருக்கிறது {number}" for number in range(60)]
+    [note] = TableEncoder(text=[0]).fit(texts).notes_
+    assert note == "Used as text, by its words alone, since no default model knows its language: text."

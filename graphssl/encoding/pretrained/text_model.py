@@ -10,13 +10,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphssl.encoding.language import is_english
+from graphssl.encoding.language import language_shares
 from graphssl.encoding.pretrained.cache import content_key
 from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
 from graphssl.encoding.pretrained.prompts import find_prompt
 
 DEFAULT_TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The languages on that model's card, then Chinese and Norwegian, and then close varieties of some of them.
+_ITS_LANGUAGES = (
+    "ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr ms my nl pl pt ro ru "
+    "sk sl sq sr sv th tr uk ur vi zh no nn ary arz bs hbo wuu yue"
+)
+_NEARLY_ALL = 0.9
 # Room for the model's special tokens, and for a word that is cut in two and then takes more tokens.
 _SPARE_TOKENS = 8
 
@@ -34,15 +40,11 @@ class TextModel(PretrainedModel):
     prompt = _modules = ""
 
     @classmethod
-    def name_for(cls, asked: str | Path | None, texts: pa.Array) -> str | Path | None:
-        """The model that the parameter `text_model` asks for, for a column with these distinct texts, or None."""
+    def resolve(cls, asked: str | Path | None) -> str | Path | None:
+        """What the parameter `text_model` asks for: a model's name, None, or "auto" to go by the language."""
         if asked == "auto":
-            asked = os.environ.get("GRAPHSSL_TEXT_MODEL") or "auto"
-        if asked != "auto":
-            return None if asked is None or str(asked).lower() == "none" else asked
-        if not cls.is_installed():
-            return None
-        return DEFAULT_TEXT_MODEL if is_english(texts) else MULTILINGUAL_TEXT_MODEL
+            asked = os.environ.get("GRAPHSSL_TEXT_MODEL") or ("auto" if cls.is_installed() else None)
+        return None if str(asked).lower() == "none" else asked
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """Vectors of length one, of shape (texts, width)."""
@@ -91,6 +93,17 @@ class TextModel(PretrainedModel):
         )
         sums = np.add.reduceat(vectors.astype(np.float32), np.cumsum([0, *map(len, pieces[:-1])]))
         return list(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30))
+
+
+def default_for(texts: pa.Array) -> str | None:
+    """The default model for these distinct texts, or None: a model that does not know their language only misleads."""
+    shares = language_shares(texts)
+    # Codes and numbers call for no particular model.
+    shares["en"] += shares.pop("zxx")
+    if shares["en"] >= _NEARLY_ALL:
+        return DEFAULT_TEXT_MODEL
+    known = sum(shares.get(language, 0) for language in _ITS_LANGUAGES.split())
+    return MULTILINGUAL_TEXT_MODEL if known > 1 - _NEARLY_ALL else None
 
 
 def _pieces(model: Any, text: str, prompt: str) -> list[str]:
