@@ -98,7 +98,7 @@ def _require_shared_classes(root: Path, subfolders: dict[str, set[str]]) -> None
 
 def _hints(classes: Collection[str]) -> list[str]:
     return [
-        f"Took the folder {name} as a class. If it holds the pictures to label, pass --unlabeled {name}."
+        f"The folder {name} counts as a class, unless you pass --unlabeled {name}."
         for name in sorted(classes)
         if _SPLIT.fullmatch(name) and "train" not in name.lower()
     ]
