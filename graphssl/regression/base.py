@@ -16,7 +16,7 @@ from graphssl.estimators import review
 from graphssl.estimators.estimator import SemiSupervisedEstimator, after_fit
 from graphssl.estimators.positions import read_mask
 from graphssl.estimators.propagation import warn_unreached
-from graphssl.regression.numbers import NumberScale, are_percentages, read_numbers
+from graphssl.regression.numbers import NumberScale, read_numbers, sign_of
 from graphssl.regression.results import NumberResults
 
 
@@ -28,9 +28,9 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
 
         Args:
             X: The features of all rows, labelled or not. With `graph` it may be None.
-            y: A number for each row, or NaN or None where it is unknown. -1 is a number, and percentages may be text
-                such as "12%". With `graph` it may also be a mapping or a Series from the ids of the labelled nodes to
-                their numbers.
+            y: A number for each row, or NaN or None where it is unknown. -1 is a number, and so is text such as "12%"
+                or "$12". With `graph` it may also be a mapping or a Series from the ids of the labelled nodes to their
+                numbers.
             graph: A network whose nodes are the rows, as in the classifiers.
             ids: With `graph`, the id of each row's node, or the name of the column of `X` that holds them.
 
@@ -186,7 +186,7 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
         """Fit the kept rows to labels in their order."""
         given = self._given = read_numbers(y)
         is_given = ~np.isnan(given)
-        scale = self._scale = NumberScale.of(given[is_given], are_percentages(y))
+        scale = self._scale = NumberScale.of(given[is_given], sign_of(y))
         samples = self._labelled(np.where(is_given, 0, UNLABELED), 1, "numbers", scale(given[is_given])[:, None])
         self._model = self._fit_values(samples)
         self._results, self.reached_, self.task_ = NumberResults(self._model, scale), self._model.reached, "numbers"

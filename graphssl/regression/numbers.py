@@ -11,12 +11,14 @@ from graphssl.data.labels import as_label_array
 
 # The logarithm is taken if it makes the labels this much likelier to be normal. Chance seldom does.
 _LOG_LIKELIHOOD_GAIN = 2
+_NEARLY_100 = 90
+SIGNS = tuple("%$€£¥₹")
 
 
 def read_numbers(y: Any) -> np.ndarray:
     """Each row's number, or NaN. None, NaN, `pd.NA` and empty text are unlabelled, and -1 is a number.
 
-    Percentages may be text such as "12%", which is 12.
+    Percentages and money may be text such as "12%" or "$12", which are 12.
     """
     labels = as_label_array(y)
     if labels.dtype.kind in "cmM":
@@ -24,7 +26,8 @@ def read_numbers(y: Any) -> np.ndarray:
     cells = pd.Series(labels.tolist() if labels.dtype.kind in "US" else labels)
     if labels.dtype.kind in "OUS":
         cells = cells.astype(object).map(lambda cell: (cell.strip() or None) if isinstance(cell, str) else cell)
-    digits = cells.map(lambda cell: cell.removesuffix("%"), na_action="ignore") if are_percentages(labels) else cells
+    sign = sign_of(labels)
+    digits = cells.map(lambda cell: cell.replace(sign, "", 1), na_action="ignore") if sign else cells
     values = pd.to_numeric(digits, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     if (bad := np.flatnonzero(~np.isfinite(values) & cells.notna().to_numpy() & (cells != "nan").to_numpy())).size:
         raise ValueError(
@@ -36,33 +39,35 @@ def read_numbers(y: Any) -> np.ndarray:
     return values
 
 
-def are_percentages(y: Any) -> bool:
-    """Whether every label is text that ends in a percent sign."""
+def sign_of(y: Any) -> str:
+    """The percent or currency sign that every label has, or else the empty text."""
     cells = np.asarray(y).ravel()
     if cells.dtype.kind not in "OU":
-        return False
-    given = cells[pd.notna(cells)]
-    return all(isinstance(cell, str) and (cell.strip() in ("", "nan") or cell.strip().endswith("%")) for cell in given)
+        return ""
+    given = [text for text in map(str, cells[pd.notna(cells)]) if text.strip() not in ("", "nan")]
+    return next((sign for sign in SIGNS if given and all(sign in text for text in given)), "")
 
 
-def as_percentages(numbers: np.ndarray) -> np.ndarray:
-    """Labels such as "12.0%", with None for no label."""
-    return np.array([None if pd.isna(number) else f"{float(number)!r}%" for number in numbers], dtype=object)
+def with_sign(numbers: np.ndarray, sign: str) -> np.ndarray:
+    """Labels such as "12.0%", with None for no label. Without a sign they stay numbers."""
+    if not sign:
+        return numbers
+    return np.array([None if pd.isna(number) else f"{float(number)!r}{sign}" for number in numbers], dtype=object)
 
 
-def natural_bounds(labels: np.ndarray, in_percent: bool) -> tuple[float, float]:
+def natural_bounds(labels: np.ndarray, sign: str) -> tuple[float, float]:
     """The least and the greatest number that a row can have.
 
-    Zero bounds most things that are measured. But prices or ages may just happen to lie below 100, so 1 and 100 are
-    bounds only if labels pile up there, or if they are percentages. A wrong bound costs little, since a random row
-    lies beyond all n labels with a chance of at most 1 / (n + 1).
+    Zero bounds most things that are measured. Labels without a sign are taken for shares if they lie below 1, and for
+    percentages if they stop just short of 100. A wrong bound costs little, since a random row lies beyond all n labels
+    with a chance of at most 1 / (n + 1).
     """
+    top = labels.max()
     if labels.min() < 0:
         return -np.inf, np.inf
-    top = float(labels.max())
-    if in_percent and top <= 100:
-        return 0.0, 100.0
-    return 0.0, top if top in (1, 100) and np.count_nonzero(labels == top) > 1 else np.inf
+    if top <= 100 and (sign == "%" or (not sign and top >= _NEARLY_100)):
+        return 0, 100
+    return 0, 1 if top <= 1 and not sign else np.inf
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ class NumberScale:
     bounds: tuple[float, float]
 
     @classmethod
-    def of(cls, labels: np.ndarray, in_percent: bool = False) -> "NumberScale":
+    def of(cls, labels: np.ndarray, sign: str = "") -> "NumberScale":
         shift = None
         if labels.min() >= 0 and np.ptp(labels) > 0:
             shift = 0.0 if labels.min() > 0 else float(np.median(labels[labels > 0]))
@@ -87,7 +92,7 @@ class NumberScale:
             gain = len(labels) * np.log(_deviation(labels) / _deviation(logs)) - logs.sum()
             shift = shift if gain > _LOG_LIKELIHOOD_GAIN else None
         values = labels if shift is None else np.log(labels + shift)
-        return cls(shift, values.mean(), _deviation(values), natural_bounds(labels, in_percent))
+        return cls(shift, values.mean(), _deviation(values), natural_bounds(labels, sign))
 
     def __call__(self, numbers: np.ndarray) -> np.ndarray:
         return ((numbers if self.shift is None else np.log(numbers + self.shift)) - self.center) / self.spread

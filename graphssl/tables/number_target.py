@@ -14,7 +14,7 @@ from graphssl.data.targets import Task
 from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_number, numbers_among, without_missing
 from graphssl.io.numbers import decimal_mark_of, read_amount, typed_numbers, usual_unit
 from graphssl.io.table import Table, TableError, tidy
-from graphssl.regression.numbers import as_percentages
+from graphssl.regression.numbers import SIGNS, with_sign
 from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns
 
 DATE_OR_TIME = re.compile(r"\d+([-/.])\w+\1\d+\b.*|-?\d+:\d\d.*|-?\d+ days?,? .*|(\d+ ?[dhms]\w* ?){2,}")
@@ -25,15 +25,15 @@ _MOST_DIGITS = 9
 
 @dataclass
 class NumberTarget(Target):
-    """Labels that are floats. `decimal` is the mark with which the file writes them, if it shows one."""
+    """Labels that are floats. The file may show their `decimal` mark, and a percent or currency `sign`."""
 
     task: ClassVar[Task] = "numbers"
     decimal: str | None = None
-    in_percent: bool = False
+    sign: str = ""
 
     def for_estimator(self, labels: np.ndarray) -> np.ndarray:
-        # The sign tells the regressor that 100 is a bound.
-        return as_percentages(labels) if self.in_percent else labels
+        # The sign tells the regressor whether 100 is a bound.
+        return with_sign(labels, self.sign)
 
     def cells(self, labels: Sequence[Any] | np.ndarray) -> pa.Array:
         return pa.array([float(each[:-1]) if isinstance(each, str) else each for each in labels], pa.float64())
@@ -74,7 +74,8 @@ def read_number_targets(
     if needs_labels and not targets[0].can_learn(labels):
         count = counted(len(set(labels) - {None}), "different number")
         raise TableError(f"Column {title!r} holds {count}. Label rows with at least two. {SUGGEST_FIRST}")
-    return [replace(target, in_percent="%" in units) for target in targets]
+    sign = next((unit for unit in units if unit in SIGNS), "")
+    return [replace(target, sign=sign) for target in targets]
 
 
 def shown_numbers(values: np.ndarray, reach: np.ndarray, rounding: Any = np.rint) -> np.ndarray:

@@ -106,9 +106,16 @@ def test_shares_stay_within_their_bounds_and_the_intervals_hold(top):
 
 @pytest.mark.parametrize(
     ("write", "least", "most"),
-    [(float, 0, 111), ("{}%".format, 0, 100), (lambda x: x - 10.0, -25, 101), (lambda x: f"{2 * x}%", 0, 222)],
+    [
+        (float, 0, 100),
+        (lambda x: f"{0.92 * x}%", 0, 100),
+        (lambda x: 0.92 * x, 0, 102),
+        ("${}".format, 0, 111),
+        (lambda x: x - 5.0, -20, 106),
+        (lambda x: f"{2 * x}%", 0, 222),
+    ],
 )
-def test_a_bound_needs_a_sign_and_labels_that_keep_to_it(write, least, most):
+def test_a_bound_applies_only_if_the_labels_show_it(write, least, most):
     x = np.arange(-15, 112)
     y = [write(at) if 0 < at < 97 and at % 2 else None for at in x]
     solver = graphssl.make_solver("kernel_ridge", kernel="linear", ridge=1e-4)
@@ -118,7 +125,7 @@ def test_a_bound_needs_a_sign_and_labels_that_keep_to_it(write, least, most):
 
 def test_compare_keeps_percentages_within_their_bounds():
     x = np.arange(130)
-    y = [f"{at}%" if at < 97 and at % 2 else None for at in x]
+    y = [f"{at}%" if at < 87 and at % 2 else None for at in x]
     solver = graphssl.make_solver("kernel_ridge", kernel="linear", ridge=1e-4)
     found = graphssl.compare(x[:, None], y, ["knn"], [solver], truth=np.minimum(x, 100), task="numbers", n_jobs=1)
     assert found.table["error"].min() < 0.5

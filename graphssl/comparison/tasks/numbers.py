@@ -18,7 +18,7 @@ from graphssl.estimators.held_out import HeldOut
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
-from graphssl.regression.numbers import NumberScale, are_percentages, as_percentages, read_numbers
+from graphssl.regression.numbers import NumberScale, read_numbers, sign_of, with_sign
 
 _COLUMNS = {
     "error": ("Error", "The mean absolute error on the tested rows, in the target's unit."),
@@ -34,7 +34,7 @@ class Numbers(Values):
 
     task = "numbers"
     wording = Wording("regressor", "say more about the numbers", "The colour bar is in the target's unit.", _COLUMNS)
-    in_percent: bool = False
+    sign: str = ""
 
     @classmethod
     def read(cls, y: Any, unlabeled: Any, unreadable: list[int]) -> Self:
@@ -43,11 +43,11 @@ class Numbers(Values):
         labels = cls._of(read_numbers(without_rows(y, unreadable) if unreadable else y))
         if unlabeled is not None and labels.is_known.all() and np.mean(labels.values == UNLABELED) > 0.5:
             warnings.warn("Most numbers in y are -1, which counts as a number. Use NaN for no label.", stacklevel=4)
-        return replace(labels, in_percent=are_percentages(y))
+        return replace(labels, sign=sign_of(y))
 
     @property
     def key(self) -> tuple[Any, ...]:
-        return *super().key, self.in_percent
+        return *super().key, self.sign
 
     def describe(self) -> str:
         low, median, high = np.quantile(self._known, [0, 0.5, 1])
@@ -57,7 +57,7 @@ class Numbers(Values):
         with reading_truth():
             numbers = read_numbers(truth)
         self._require_length(numbers)
-        return replace(self._of(numbers), in_percent=self.in_percent)
+        return replace(self._of(numbers), sign=self.sign)
 
     def on(self, samples: Samples) -> Samples:
         return self._with_targets(samples, self._scale(self._known)[:, None])
@@ -68,7 +68,7 @@ class Numbers(Values):
 
     def fit_predict(self, estimator: Any, features: Features, content: Content) -> np.ndarray:
         y = np.where(self.is_known, self.values[:, 0], np.nan)
-        return content.fit_predict(estimator, features, as_percentages(y) if self.in_percent else y)
+        return content.fit_predict(estimator, features, with_sign(y, self.sign))
 
     def guess(self) -> np.ndarray:
         return np.full(len(self.codes), np.median(self._known))
@@ -92,7 +92,7 @@ class Numbers(Values):
 
     @property
     def _scale(self) -> NumberScale:
-        return NumberScale.of(self._known, self.in_percent)
+        return NumberScale.of(self._known, self.sign)
 
 
 class _UntestedFit(Fit):
