@@ -1,10 +1,13 @@
 """The kinds of array that hold features."""
 
 import sys
+import zlib
 from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
+
+_SAMPLED_VALUES = 4096
 
 Features: TypeAlias = Any
 """A float32 or float64 matrix with a row for each sample: a numpy, CSR or Dask array."""
@@ -30,3 +33,13 @@ def in_format_of(known: Features, rows: Features) -> Features:
 def in_memory(rows: Features) -> Features:
     """The rows, computed if they are a Dask array."""
     return rows.compute() if is_dask_array(rows) else rows
+
+
+def fingerprint(rows: Features) -> int:
+    """A checksum of values from all over an array. It is quick at any size, and shows a change made in place."""
+    values = rows.data if sparse.issparse(rows) else rows
+    if not isinstance(values, np.ndarray) or not values.size:
+        return 0
+    # The irrational step visits every column.
+    places = (np.arange(_SAMPLED_VALUES) * np.sqrt(0.5) % 1 * values.size).astype(np.intp)
+    return zlib.crc32((values if values.size <= _SAMPLED_VALUES else values.flat[places]).tobytes())

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import wraps
+from functools import cache, wraps
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
 
@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from graphssl._utils.arrays import fingerprint
 from graphssl._utils.chunks import using_threads
 from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order, row_names
@@ -48,6 +49,13 @@ _LAZY = (
 )
 
 
+@cache
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("graphssl-learn")
+
+
 def after_fit(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Make an estimator's method refuse to run before `fit`, and keep to `n_jobs` threads."""
 
@@ -55,6 +63,7 @@ def after_fit(method: Callable[Arguments, Result]) -> Callable[Arguments, Result
     def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         estimator: Any = arguments[0]
         check_is_fitted(estimator)
+        estimator._require_unchanged_features()
         with using_threads(estimator.n_jobs):
             return method(*arguments, **keywords)
 
@@ -119,7 +128,12 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        return state | {"_exported": [], "_held": 0} if "_held" in state else state
+        return state | {"_exported": [], "_held": 0, "_version": _version()} if "_held" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_held" in state and state.pop("_version", None) != _version():
+            raise ValueError(f"This pickle was written by another version of graphssl than {_version()}. Fit again.")
+        super().__setstate__(state)
 
     def __dir__(self) -> list[str]:
         # Notebooks and scikit-learn's HTML display read every listed attribute, which would compute the lazy ones.
@@ -149,10 +163,17 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
         features = self._encoded.features
         n_rows = features.shape[0] if network is None or features is not None else len(network.nodes)
         self._rows = Samples(features, np.full(n_rows, UNLABELED, np.int8), 0, as_seed(self.random_state))
+        self._fingerprint = fingerprint(features)
         return y
+
+    def _require_unchanged_features(self) -> None:
+        """X is not copied, since it may fill half of the memory."""
+        if self._rows.features is not None and fingerprint(self._rows.features) != self._fingerprint:
+            raise ValueError("X was changed in place after `fit`, and the model still reads it. Fit to X.copy().")
 
     def _in_row_order(self, y: Any) -> Any:
         """The labels that `update` got, in the order of the kept rows."""
+        self._require_unchanged_features()
         if self._index is not None:
             require_same_order(pd.DataFrame(index=self._index), y=y)
         return y if self.nodes_ is None else in_order_of_nodes(y, self.nodes_, self._index)

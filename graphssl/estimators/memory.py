@@ -41,7 +41,7 @@ def require_memory(needed: int, job: str, way_out: str) -> None:
     """Raise a `ValueError` if so many more bytes are more than this process can ever get."""
     if needed > _NEGLIGIBLE and needed > (free := min(_allowances())):
         raise ValueError(
-            f"{job} needs about {needed / 1e9:.1f} GB of memory beyond the features, but this process can get only "
+            f"{job} needs about {needed / 1e9:.1f} GB of further memory, but this process can get only "
             f"{max(free, 0) / 1e9:.1f} GB more. {way_out}"
         )
 

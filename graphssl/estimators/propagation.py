@@ -1,12 +1,12 @@
 """Label the vertices of a graph that the user already has."""
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from graphssl.data.features import check_features
 from graphssl.data.labels import encode_labels
@@ -50,10 +50,6 @@ class Propagation:
     Args:
         labels: A label for each vertex. Given labels are kept. A vertex that no label reaches stays unlabelled, with
             None, NaN or the `unlabeled` marker, unless the solver labels it from its features.
-        probabilities: An array of shape (vertices, classes). The probabilities are calibrated on held-out labels if
-            `class_shares` are given, or if the solver has `follows_shares`, as `matern` does. Otherwise, and for a
-            solver with `needs_shares`, they are only the scores, normalised to sum to one. They are uniform for a
-            vertex that no label reaches.
         classes: The classes, in the order of the columns of `probabilities` and `scores`.
         reached: Whether a label reaches each vertex.
         scores: The solver's own scores, of shape (vertices, classes).
@@ -70,12 +66,21 @@ class Propagation:
     """
 
     labels: np.ndarray
-    probabilities: np.ndarray
     classes: np.ndarray
     reached: np.ndarray
     scores: np.ndarray
     details: Mapping[str, Any]
     nodes: np.ndarray
+    _find_probabilities: Callable[[], np.ndarray] = field(repr=False)
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """An array of shape (vertices, classes), calibrated on held-out labels on first use.
+
+        Scores that are proportions already, as the chances of a random walk are for `harmonic`, are only scaled to sum
+        to one, unless `class_shares` are given. A vertex that no label reaches has equal probabilities.
+        """
+        return self._find_probabilities()
 
 
 def propagate(
@@ -139,37 +144,33 @@ def propagate(
     warn_unreached(solution.reached, f"They {fate}, and `reached` marks them.", network)
     answers, shares = replace(solution, reached=is_answered), given_shares(shares, solution)
     if shifts_scores(method, shares):
-        probabilities = _calibrated(fit, shares, is_answered)
-        predicted = replace(answers, scores=probabilities).codes(samples)
+        probabilities = _calibrated(fit, shares, is_answered, follows_shares=True)
+        predicted, find = replace(answers, scores=probabilities).codes(samples), partial(np.asarray, probabilities)
+    elif answers.are_proportions:
+        predicted, find = answers.codes(samples), partial(_proportions, answers, samples)
     else:
-        probabilities, predicted = _uncalibrated(fit, answers), answers.codes(samples)
-    keep_given(probabilities, samples)
+        predicted, find = answers.codes(samples), partial(_calibrated, fit, shares, is_answered, follows_shares=False)
     warn_collapse(predicted, samples, graph, method.name)
     labels, classes = encoding.decode(predicted), encoding.classes
-    return Propagation(
-        labels, probabilities, classes, solution.reached, solution.scores, solution.details, network.nodes
-    )
+    return Propagation(labels, classes, solution.reached, solution.scores, solution.details, network.nodes, find)
 
 
-def _uncalibrated(fit: Fit, solution: Solution) -> np.ndarray:
-    """Probabilities without calibration: proportions are normalised, and other scores go through a softmax."""
-    if not solution.are_proportions:
-        return softmax(fit.solution.scores.astype(np.float64), axis=1)
+def _proportions(solution: Solution, samples: Samples) -> np.ndarray:
     scores = solution.scores.astype(np.float64)
     scores[~solution.reached | (scores.sum(axis=1) == 0)] = 1
-    return as_proportions(scores)
+    return keep_given(as_proportions(scores), samples)
 
 
-def _calibrated(fit: Fit, shares: np.ndarray | None, is_answered: np.ndarray) -> np.ndarray:
+def _calibrated(fit: Fit, shares: np.ndarray | None, is_answered: np.ndarray, *, follows_shares: bool) -> np.ndarray:
     solver, graph, samples, scores = fit.solver, fit.graph, fit.samples, fit.solution.scores
     rows = fit.scored_rows()
     fitted = find_shares(shares, rows, Coverage(samples, lambda: graph)).fitted
-    calibration = Calibration.fit(rows, fitted, follows_shares=True)
+    calibration = Calibration.fit(rows, fitted, follows_shares)
     probabilities = calibration(
         scores if solver.needs_features else keep_ruled_out(scores, calibration, graph, samples)
     )
     probabilities[~is_answered] = 1 / samples.n_classes
-    return probabilities
+    return keep_given(probabilities, samples)
 
 
 def warn_unreached(reached: np.ndarray, consequence: str, network: Network | None, stacklevel: int = 3) -> None:
