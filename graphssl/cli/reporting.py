@@ -1,41 +1,48 @@
 """The work of `graphssl label --report`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from graphssl.cli import fitting
 from graphssl.cli.labelling import Columns, Labelling
-from graphssl.io.result_columns import AUDIT, SUGGEST_RANK
-from graphssl.report.page import SUGGESTED, Page
-from graphssl.report.row_map import standardised
+from graphssl.io.reading import PARQUET
+from graphssl.io.result_columns import SUGGEST_RANK
+from graphssl.io.table import SheetLayout, Table, TextLayout
+from graphssl.report.page import Page
 
 
 def write_report(labelling: Labelling, added: Columns, path: Path) -> None:
     """Write the page. Its rows to check are those that the `added` columns mark, where there are such columns."""
-    classifier, data = labelling.classifier, labelling.data
-    is_audit_row = np.asarray(added[AUDIT].is_valid()) if AUDIT in added else np.zeros(len(data.table), dtype=bool)
+    classifier, data, out = labelling.classifier, labelling.data, labelling.out
+    suggested = None
     if SUGGEST_RANK in added:
         ranks = np.asarray(added[SUGGEST_RANK].fill_null(0))[data.rows]
         suggested = np.argsort(ranks)[np.count_nonzero(ranks == 0) :]
-    else:
-        suggested = classifier.suggest(SUGGESTED, among=data.for_classifier(~is_audit_row))
-    suspects = classifier.suspects()
-
-    def features(rows: np.ndarray) -> np.ndarray:
-        return standardised(data.X[rows], data.kinds) if labelling.model.automatic else data.X[rows]
-
     # The page has its own table of the classes or tags.
     left_out = set(fitting.class_table(classifier)) if labelling.model.verbose else set()
+    source = data.table.path.resolve().name
     Page(
         classifier,
-        title=f"{data.table.path.resolve().name}: {data.target.title}",
+        title=f"{source}: {data.target.title}",
         summary=[line for line in labelling.summary if line not in left_out],
-        notes=data.describe(),
-        describe=data.shown.describe,
-        features=None if data.network else features,
+        describe=replace(data.shown, numbers=_numbers_in_output(data.table, out)).describe,
+        is_own=np.arange(len(data.y)) < len(data.rows),
         acceptance=labelling.acceptance,
-        to_audit=np.flatnonzero(data.for_classifier(is_audit_row & ~data.given)),
         suggested=suggested,
-        suspects=suspects[suspects["row"] < len(data.rows)],
+        output=out.name if out else "the output",
+        source=source,
+        notes=data.describe(),
     ).write(path)
+
+
+def _numbers_in_output(table: Table, out: Path | None) -> np.ndarray:
+    """Each row's number in the file that `Output` wrote. Only a workbook that stays one keeps its empty rows."""
+    layout, suffix = table.layout, out.suffix.lower() if out else ""
+    if suffix == ".xlsx" and isinstance(layout, SheetLayout) and layout.header_row:
+        return table.row_numbers
+    first = 1 if suffix in PARQUET else 2
+    if out and isinstance(layout, TextLayout) and out.samefile(table.path):
+        first += len(layout.title)
+    return first + np.arange(len(table))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from graphssl.tables.shown_rows import clipped
+from graphssl.plots.names import short_names
 
 # A larger matrix is unreadable, so the commonest confusions are listed instead.
 _LARGEST_MATRIX, _LISTED_CONFUSIONS = 12, 12
@@ -31,6 +31,7 @@ class ClassRow(NamedTuple):
 class ClassTable:
     """A row for each class or tag, with its share, precision and recall. `source` also says how they are sorted."""
 
+    figures: pd.DataFrame
     rows: list[ClassRow]
     source: str
     noun: str = "class"
@@ -38,19 +39,21 @@ class ClassTable:
     @classmethod
     def of(cls, classifier: Any) -> "ClassTable":
         table = classifier.quality()
+        names = short_names(table.index, _LONGEST_NAME)
         rows = [
-            ClassRow(code, class_title(name), row["labels"], row["tested"], [_share(row, kind) for kind in _KINDS])
-            for code, (name, row) in enumerate(table.iterrows())
+            ClassRow(code, name, row["labels"], row["tested"], [_share(row, kind) for kind in _KINDS])
+            for code, (name, (_, row)) in enumerate(zip(names, table.iterrows(), strict=True))
         ]
         source = "the audit" if table["source"].iloc[0] == "audit" else "hiding labels in turn"
+        source = f"From {source}, with 90% intervals."
         if classifier.task_ == "tags":
             # Most tags are rare, and sorted by recall those with a label or two would hide the ones that matter.
             rows.sort(key=lambda row: -row.labels)
-            return cls(rows, f"From {source}, with 90% intervals. The tags with the most labels come first.", "tag")
+            return cls(table, rows, f"{source} The tags with the most labels come first.", "tag")
         if len(rows) <= _LARGEST_MATRIX:
-            return cls(rows, f"From {source}, with 90% intervals.")
+            return cls(table, rows, source)
         order = np.argsort(table["recall"].to_numpy(), kind="stable")
-        return cls([rows[at] for at in order], f"From {source}, with 90% intervals. The lowest recall comes first.")
+        return cls(table, [rows[at] for at in order], f"{source} The lowest recall comes first.")
 
     def lines(self) -> list[str]:
         """The table as aligned text."""
@@ -68,23 +71,17 @@ class ClassTable:
 class Confusions:
     """The whole matrix if the classes are few, and else the commonest (given, predicted, count) among the mistakes."""
 
-    names: list[str]
     matrix: list[list[int]]
-    pairs: list[tuple[str, str, int]]
+    pairs: list[tuple[int, int, int]]
     n_tested: int
 
     @classmethod
     def of(cls, classifier: Any) -> "Confusions":
-        table = classifier.confusions()
-        names, counts = list(map(class_title, table.index)), table.to_numpy()
-        if len(names) <= _LARGEST_MATRIX:
-            return cls(names, counts.tolist(), [], counts.sum())
-        wrong = [(names[at], names[to], counts[at, to]) for at, to in np.argwhere(counts) if at != to]
-        return cls(names, [], sorted(wrong, key=lambda pair: -pair[2])[:_LISTED_CONFUSIONS], counts.sum())
-
-
-def class_title(label: Any) -> str:
-    return clipped(label, _LONGEST_NAME)
+        counts = classifier.confusions().to_numpy()
+        if len(counts) <= _LARGEST_MATRIX:
+            return cls(counts.tolist(), [], counts.sum())
+        wrong = [(at, to, counts[at, to]) for at, to in np.argwhere(counts) if at != to]
+        return cls([], sorted(wrong, key=lambda pair: -pair[2])[:_LISTED_CONFUSIONS], counts.sum())
 
 
 def _share(row: pd.Series, kind: str) -> Share:

@@ -10,23 +10,21 @@ Line = list[tuple[float, float]]
 
 @dataclass(frozen=True)
 class Curve:
-    """The chart's parts. The vertical axis runs from the first of the `ticks` to 1.
+    """The chart's parts.
 
     Attributes:
-        ticks: The precisions to mark on that axis.
-        expected: The precision that the confidence implies.
-        audited: The audit's precision.
-        band: The outline of its intervals.
+        ticks: The heights to mark, with their precisions as text.
+        guaranteed: The precision that `accept` guarantees. It is empty without an audit.
+        estimated: The audit's precision, or else the one that the confidence implies.
         goal: The height of the precision that was asked for, or None.
-        accepted: The share of the rows that is accepted, or None.
+        accepted: The share of the rows that is accepted.
     """
 
-    ticks: list[float]
-    expected: Line
-    audited: Line
-    band: Line
+    ticks: list[tuple[float, str]]
+    guaranteed: Line
+    estimated: Line
     goal: float | None
-    accepted: float | None
+    accepted: float
 
     @classmethod
     def of(cls, classifier: Any, acceptance: Any) -> "Curve | None":
@@ -34,23 +32,23 @@ class Curve:
         table = classifier.precision_curve()
         if (table := table[table["rows"] > 0]).empty:
             return None
-        audited = table.dropna(subset="precision")
-        shown = [*table["expected"], *audited["precision"], *audited["precision_low"][-1:]]
-        lowest = min([*shown, acceptance.precision] if acceptance else shown)
-        span = next(span for span in (0.1, 0.2, 0.5, 1) if 1 - span < lowest or span == 1)
+        is_audited = table["precision"].notna().any()
+        table = table.assign(estimated=table["precision" if is_audited else "expected"])
+        guaranteed = table[(table["guaranteed"] > 0) & is_audited]
+        lowest = min([table["estimated"].min(), *guaranteed["guaranteed"], acceptance.precision if acceptance else 1])
+        span = next(span for span in (0.05, 0.1, 0.15, 0.2, 0.25, 0.5, 1) if 1 - span < lowest or span == 1)
 
         def height(precision: Any) -> Any:
             return np.clip(1 - (1 - precision) / span, 0, 1)
 
-        def line(rows: Any, column: str) -> Line:
-            return list(zip(rows["share"], height(rows[column]), strict=True))
-
-        passed = table["share"][table["threshold"] >= acceptance.threshold] if acceptance else ()
+        # As steps, so that the line stays above the goal exactly as far as rows are accepted.
+        edges = np.repeat([0, *guaranteed["share"]], 2)[1:-1]
+        estimated = table.dropna(subset="estimated")
+        n_accepted = acceptance.accepted.sum() if acceptance else 0
         return cls(
-            np.linspace(1 - span, 1, 6).tolist(),
-            line(table, "expected"),
-            line(audited, "precision"),
-            line(audited, "precision_high") + line(audited, "precision_low")[::-1],
+            [(place, f"{1 - span + place * span:.0%}") for place in np.linspace(0, 1, 6)],
+            list(zip(edges, np.repeat(height(guaranteed["guaranteed"]), 2), strict=True)),
+            list(zip(estimated["share"], height(estimated["estimated"]), strict=True)),
             height(acceptance.precision) if acceptance else None,
-            max(passed, default=None),
+            max(table["share"][table["rows"] <= n_accepted], default=0),
         )

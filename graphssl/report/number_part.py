@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from graphssl._utils.wording import counted
+from graphssl.plots.measures import amount
+from graphssl.plots.style import NUMBER_COLORS, gradient
 from graphssl.regression.numbers import NumberScale
 from graphssl.regression.results import conformal_radius
 from graphssl.report.number_axis import NumberAxis, exact
@@ -22,18 +23,23 @@ class NumberPart(Part):
     """The hidden labels against their predictions, and the distributions of the labels and of the predictions."""
 
     template = "numbers.html"
-    verdicts = ("Estimated mean absolute error",)
+    gradient = gradient()
     guess_advice = "Each card ends with the prediction and its 90% interval."
     suspect_advice = "These lie far from what the other rows predict."
 
-    def __init__(self, estimator: Any, acceptance: Any) -> None:
-        super().__init__(estimator, acceptance)
+    def __init__(self, estimator: Any, acceptance: Any, is_predicted: np.ndarray) -> None:
+        super().__init__(estimator, acceptance, is_predicted)
         self._frame, self._tested = estimator.to_frame(), estimator.held_out()
         self._is_labelled = self._frame["given"].notna().to_numpy()
         self.labels, self.predictions = (estimator.transduction_[m] for m in (self._is_labelled, ~self._is_labelled))
         self._scale = scale = NumberScale.of(self.labels)
         self.axis = NumberAxis.of(scale, self.labels, self.predictions, self._tested["predicted"].to_numpy())
         self._radius = conformal_radius((scale(self._tested["given"]) - scale(self._tested["predicted"])).to_numpy())
+
+    @property
+    def error(self) -> list[str]:
+        """The mean absolute error, and the ends of its 90% interval."""
+        return [amount(value) for value in (self.estimator.error_estimate_, *self.estimator.error_interval_)]
 
     @property
     def band(self) -> list[tuple[float, float]]:
@@ -62,9 +68,6 @@ class NumberPart(Part):
         top = np.ceil(20 * shares.max()) / 20
         return list(map(tuple, shares / top)), top
 
-    def gradient(self) -> list[str]:
-        return [to_hex(color) for color in colormaps["viridis"](np.linspace(0, 1, 9))]
-
     def guesses(self, rows: np.ndarray) -> list[Remark]:
         return [
             "{} ({} to {})".format(*(_rounded(number, high - low) for number in (predicted, low, high)))
@@ -89,7 +92,7 @@ class NumberPart(Part):
             exact(number) if is_given else _rounded(number, self._usual_width(number))
             for number, is_given in zip(numbers, self._is_labelled[rows], strict=True)
         ]
-        return list(zip(map(to_hex, colormaps["viridis"](self.axis.place(numbers))), texts, strict=True))
+        return list(zip(map(to_hex, NUMBER_COLORS(self.axis.place(numbers))), texts, strict=True))
 
     def _usual_width(self, number: float) -> float:
         return float(np.ptp(self._scale.inverse(self._scale(np.array(number)) + self._radius * np.array([-1, 1]))))

@@ -12,6 +12,7 @@ class Tag(NamedTuple):
 
     name: str
     doubt: str = ""
+    chance: str = ""
 
 
 Remark = str | list[Tag]
@@ -28,13 +29,11 @@ class Part(ABC):
     """One task's part of the page. Its template extends `report.html`, and reads this object as `part`."""
 
     template: ClassVar[str]
-    verdicts: ClassVar[tuple[str, ...]]
-    """How the summary's line on the error may start."""
     guess_advice: ClassVar[str]
     suspect_advice: ClassVar[str]
 
-    def __init__(self, estimator: Any, acceptance: Any) -> None:
-        self.estimator, self.acceptance = estimator, acceptance
+    def __init__(self, estimator: Any, acceptance: Any, is_predicted: np.ndarray) -> None:
+        self.estimator, self.acceptance, self.is_predicted = estimator, acceptance, is_predicted
 
     @abstractmethod
     def guesses(self, rows: np.ndarray) -> list[Remark]:

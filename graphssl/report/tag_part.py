@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from graphssl.data.target_kinds import TAG_SEPARATORS
-from graphssl.report.classes import ClassTable, class_title
+from graphssl.plots.names import short_names
+from graphssl.plots.pages import percent
+from graphssl.report.classes import ClassTable
+from graphssl.report.costs import Cost, of_predicted
 from graphssl.report.part import Part, Remark, Tag
 
 _MOST_ON_A_CARD = 20
@@ -15,26 +18,32 @@ _MOST_ON_A_CARD = 20
 
 class TagPart(Part):
     template = "tags.html"
-    verdicts = ("Estimated F1",)
     guess_advice = "Each card ends with the predicted tags and their probabilities."
     suspect_advice = "The rest of the data suggests the changes in colour. Your other tags are grey."
 
-    def __init__(self, estimator: Any, acceptance: Any) -> None:
-        super().__init__(estimator, acceptance)
+    def __init__(self, estimator: Any, acceptance: Any, is_predicted: np.ndarray) -> None:
+        super().__init__(estimator, acceptance, is_predicted)
         self.table, self._tags = ClassTable.of(estimator), list(map(str, estimator.classes_))
+        self.names = short_names(self._tags)
+
+    @property
+    def costs(self) -> list[Cost]:
+        is_held = self.estimator.label_distributions_[self.is_predicted] >= self.estimator.threshold_
+        return of_predicted(self.table.figures, is_held.sum(axis=0))
 
     def guesses(self, rows: np.ndarray) -> list[Remark]:
         return [
-            [Tag(f"{class_title(self._tags[at])} {chances[at]:.0%}") for at in self._held(chances)[:_MOST_ON_A_CARD]]
+            [Tag(self.names[at], "", percent(chances[at])) for at in self._held(chances)[:_MOST_ON_A_CARD]]
             or "No tag is likely"
             for chances in self.estimator.label_distributions_[rows]
         ]
 
     def doubts(self, suspects: pd.DataFrame) -> list[Remark]:
         remarks: list[Remark] = []
+        name_of = dict(zip(self._tags, self.names, strict=True))
         for given, predicted in zip(*(map(self._read, suspects[name]) for name in ("given", "predicted")), strict=True):
             kinds = {"wrong": given - predicted, "missing": predicted - given, "": given & predicted}
-            tags = [Tag(class_title(tag), doubt) for doubt, found in kinds.items() for tag in sorted(found)]
+            tags = [Tag(name_of[tag], doubt) for doubt, found in kinds.items() for tag in sorted(found)]
             remarks.append(tags[:_MOST_ON_A_CARD])
         return remarks
 

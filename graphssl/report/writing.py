@@ -12,14 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphssl._utils.arrays import is_dask_array
 from graphssl._utils.atomic import check_writable
-from graphssl.auto import AutoGraphClassifier
-from graphssl.data.features import check_features
 from graphssl.encoding.codings import BLOCK_KINDS, Kind
 from graphssl.encoding.sources import is_sentences
 from graphssl.estimators.positions import read_positions
-from graphssl.regression import AutoGraphRegressor
-from graphssl.report.page import SUGGESTED, Page
-from graphssl.report.row_map import standardised
+from graphssl.report.page import Page
 from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRow
 
 
@@ -34,9 +30,10 @@ def write_report(
 ) -> None:
     """Write one HTML page on how good an estimator's labels are, and on which rows to check next.
 
-    For classes it has each one's precision and recall, the confusions, the precision against the share of rows
-    accepted, a map of the rows and any possible missing class. For tags it has each one's precision and recall. For
-    numbers it has the hidden labels against their predictions, the distributions of both, a map and any wide intervals.
+    For classes it starts with how many rows are probably wrong, how many are accepted, and what that costs each class.
+    Then come the guaranteed precision, a map of the rows, each class's precision and recall, the confusions and any
+    possible missing class. For tags it has each one's precision and recall. For numbers it has the hidden labels
+    against their predictions, the distributions of both, a map and any wide intervals.
 
     The page runs no script and loads nothing, and its size is bounded. It holds cells of your data, so share it as you
     would the data.
@@ -44,10 +41,10 @@ def write_report(
     Args:
         estimator: A fitted classifier or regressor of graphssl.
         path: The file to write. An existing file is replaced.
-        X: The data that was passed to `fit`. With it, the rows are shown with their text, picture and first columns,
-            and the map is drawn from their features. Without it, the map is a drawing of the estimator's graph.
+        X: The data that was passed to `fit`. With it, the rows are shown with their text, picture and first columns.
         accept: For classes, a precision such as 0.95. The page then gives the result of the classifier's `accept`.
-        to_audit: For classes, the positions of any audit rows that still need a label, to list among the rows to check.
+        to_audit: For classes, the positions of audit rows that were drawn since the fit. Like the other audit rows
+            without a label, they are listed among the rows to check, and their predictions are not shown.
         title: The page's heading.
 
     Examples:
@@ -61,39 +58,33 @@ def write_report(
     """
     check_is_fitted(estimator)
     check_writable(path)
-    n_rows, is_network = len(estimator.transduction_), estimator.nodes_ is not None
+    n_rows = len(estimator.transduction_)
     X = X.tocsr() if hasattr(X, "tocsr") else X
     if X is not None and (given := X.shape[0] if hasattr(X, "shape") else len(X)) != n_rows:
         raise ValueError(f"X has {given:,} rows, but the estimator was fitted to {n_rows:,}. Pass the same X.")
     to_audit = read_positions("to_audit", to_audit, n_rows)
     if estimator.task_ != "classes" and (accept is not None or len(to_audit)):
         raise ValueError(f"accept and to_audit are for classes, and these labels are {estimator.task_}.")
-    has_features = X is not None and not is_network and not estimator.__sklearn_tags__().input_tags.pairwise
     Page(
         estimator,
         title=title,
         summary=estimator.summary().splitlines(),
-        notes=[],
         describe=partial(_describe, estimator, X, estimator.to_frame().index),
-        features=partial(_features, estimator, X) if has_features else None,
+        is_own=_is_own(estimator),
         acceptance=None if accept is None else estimator.accept(accept),
         to_audit=to_audit,
-        suggested=estimator.suggest(SUGGESTED, among=np.setdiff1d(np.arange(n_rows), to_audit)),
-        suspects=estimator.suspects(),
     ).write(path)
+
+
+def _is_own(estimator: Any) -> np.ndarray:
+    """Whether each row has a label, or is one of the `audit_among` that the figures are about."""
+    if estimator.task_ != "classes":
+        return np.ones(len(estimator.transduction_), dtype=bool)
+    return estimator._results.audit.is_open | estimator.to_frame()["given"].notna().to_numpy()
 
 
 def _take(X: Any, rows: np.ndarray) -> Any:
     return X[rows].compute() if is_dask_array(X) else _safe_indexing(X, rows)
-
-
-def _features(estimator: Any, X: Any, rows: np.ndarray) -> Any:
-    if (encoder := getattr(estimator, "encoder_", None)) is not None:
-        return standardised(np.asarray(encoder.transform(_take(X, rows))), encoder.feature_kinds_.tolist())
-    features = check_features(_take(X, rows))
-    if isinstance(estimator, AutoGraphClassifier | AutoGraphRegressor) and isinstance(features, np.ndarray):
-        return standardised(features, [Kind.NUMBER] * features.shape[1])
-    return features
 
 
 def _describe(estimator: Any, X: Any, names: pd.Index, rows: Sequence[int] | np.ndarray) -> list[ShownRow]:

@@ -36,6 +36,7 @@ class ShownRows:
         texts: The names of the columns of free text.
         images: The names of the columns of pictures.
         others: The names of the first other columns.
+        numbers: The numbers of the first table's rows in a file that was written from it, to show in place of its own.
     """
 
     tables: Sequence[Table]
@@ -44,6 +45,7 @@ class ShownRows:
     texts: Sequence[str]
     images: Sequence[str]
     others: Sequence[str]
+    numbers: np.ndarray | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -72,7 +74,8 @@ class ShownRows:
             return [(row, cell) for row, cell in zip(rows, cells.to_pylist(), strict=True) if cell]
 
         file = "" if table is self.tables[0] else f" of {table.path}"
-        rows = [ShownRow(f"{number}{file}") for number in table.row_numbers[positions]]
+        numbers = table.row_numbers if file or self.numbers is None else self.numbers
+        rows = [ShownRow(f"{number}{file}") for number in numbers[positions]]
         if self.id_title is not None and self.id_title not in (*self.texts, *self.images):
             for row, cell in filled(self.id_title):
                 row.name += f" ({cell})"

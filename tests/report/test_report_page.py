@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import graphssl
-from graphssl.report import row_map
+from graphssl.plots import layout
 from graphssl.report.thumbnails import thumbnail
 
 
@@ -46,21 +46,20 @@ def test_users_text_stays_text_and_the_table_is_the_audits(tmp_path):
     graphssl.write_report(clf, tmp_path / "page.html", X, accept=0.5, to_audit=[10], title="<i>")
     page = Parsed(tmp_path / "page.html")
     assert not {"script", "img", "link"} & set(page.tags)
-    assert not {"src", "href"} & {name for name, _ in page.attributes}
+    assert all(value.startswith("#") for name, value in page.attributes if name in ("src", "href"))
     assert {*classes, "<b>", "{{ y }}", "<i>", '"><img src=10>', str(clf.accept(0.5))} <= set(page.texts)
     # The first class has 6 of the 10 audit rows. All 5 that are predicted as it are right.
     assert re.search(r"</script> 9 6 60% \S+ 100% \S+ 83% ", " ".join(page.texts))
-    assert page.tags.count("circle") == 40
+    assert page.tags.count("circle") == 39
 
 
-@pytest.mark.parametrize("has_features", [True, False])
-def test_the_page_is_bounded_for_many_rows_and_classes(tmp_path, monkeypatch, has_features):
-    monkeypatch.setattr(row_map, "_POINTS", 100)
+def test_the_page_is_bounded_for_many_rows_and_classes(tmp_path, monkeypatch):
+    monkeypatch.setattr(layout, "MOST_ROWS", 50)
     X, _, y = clusters(range(30), 5, 2)
     clf = graphssl.GraphClassifier("knn", "harmonic").fit(X, y)
-    graphssl.write_report(clf, tmp_path / "page.html", X if has_features else None, to_audit=range(2, 32))
+    graphssl.write_report(clf, tmp_path / "page.html", X, to_audit=np.flatnonzero(pd.isna(y))[:30])
     page = Parsed(tmp_path / "page.html")
-    assert 0 < page.tags.count("circle") <= 100
+    assert 0 < page.tags.count("circle") <= 50
     assert {"10 more classes", "And 6 more."} <= set(page.texts)
 
 
@@ -71,9 +70,9 @@ def test_the_page_for_numbers_draws_each_hidden_label_and_marks_a_slip(tmp_path)
     reg = graphssl.GraphRegressor("knn", "harmonic").fit(X, y)
     graphssl.write_report(reg, tmp_path / "page.html")
     page, html = Parsed(tmp_path / "page.html"), (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert page.texts[3].startswith("Estimated mean absolute error")
+    assert page.texts[page.texts.index("Average error") + 2] == f"{reg.error_estimate_:,.0f}"
     assert page.tags.count("circle") == 30 + 60
-    assert re.search(r'fill="#d1242f"><title>Labelled 1,250,000.5, but predicted 1,[23]\d\d', html)
+    assert re.search(r'class="bad"><title>Labelled 1,250,000.5, but predicted 1,[23]\d\d', html)
     assert {"Your 30 labels", "Predictions for the other 30", "1,000"} <= set(page.texts)
     assert "Extreme numbers are drawn at the edge" in html
     with pytest.raises(ValueError, match="for classes"):
@@ -88,7 +87,7 @@ def test_the_page_for_tags_shows_which_tag_is_in_doubt(tmp_path, form):
     graphssl.write_report(graphssl.GraphClassifier("knn", "harmonic", task="tags").fit(X, y), tmp_path / "page.html")
     page = Parsed(tmp_path / "page.html")
     text = " ".join(page.texts)
-    assert "i" not in page.tags
+    assert "<i>a" not in (tmp_path / "page.html").read_text(encoding="utf-8")
     assert re.search(r"Recall c 50 50 \S+ \S+ 100% \S+ 100% \S+ e 26 ", text)
     assert "Row 0 Add? <i>a, b</i> c" in text
     assert "Row 30 Remove? e c d" in text
