@@ -35,29 +35,46 @@ def tasks(folder):
     yield "coil20", X, X, np.sin(2 * np.pi * np.arange(len(X)) / 72), 200
 
 
-def trial(X, features, truth, n_labels, seed):
+def choose_and_fit(fit, n_rows, n_labels, seed, are_suggested):
+    """The labelled rows, and the estimator that `fit` makes of them. If suggested, the first 40% are still random."""
+    batch = 3 * n_labels // 10 if are_suggested else 0
+    is_labeled = np.random.default_rng(seed).permutation(n_rows) < n_labels - 2 * batch
+    while is_labeled.sum() < n_labels:
+        is_labeled[fit(is_labeled).suggest(batch)] = True
+    return is_labeled, fit(is_labeled)
+
+
+def trial(X, features, truth, n_labels, seed, are_suggested):
     """The mean absolute errors of graphssl and the peers, the intervals' coverage, and the estimated error."""
-    is_labeled = np.random.default_rng(seed).permutation(len(truth)) < n_labels
-    regressor, asked = graphssl.AutoGraphRegressor().fit(X, np.where(is_labeled, truth, np.nan)), truth[~is_labeled]
+
+    def fit(is_labeled):
+        return graphssl.AutoGraphRegressor().fit(X, np.where(is_labeled, truth, np.nan))
+
+    is_labeled, regressor = choose_and_fit(fit, len(truth), n_labels, seed, are_suggested)
+    asked = truth[~is_labeled]
     predictions = [regressor.transduction_[~is_labeled]]
     predictions += [
         make().fit(features[is_labeled], truth[is_labeled]).predict(features[~is_labeled]) for make in PEERS.values()
     ]
     low, high = regressor.intervals_[~is_labeled].T
     errors = [np.mean(np.abs(predicted - asked)) for predicted in predictions]
-    return [*errors, np.mean((low <= asked) & (asked <= high)), regressor.error_estimate_]
+    holds = regressor.error_interval_[0] <= errors[0] <= regressor.error_interval_[1]
+    return [*errors, np.mean((low <= asked) & (asked <= high)), regressor.error_estimate_, holds]
 
 
 if __name__ == "__main__":
     parser = argument_parser(__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--suggested", action="store_true")
     parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", graphssl.UnreachedWarning)
     rows = []
     for name, *task in tasks(arguments.data):
-        trials = [trial(*task, arguments.first_seed + repeat) for repeat in range(arguments.repeats)]
-        ours, *peers, coverage, estimate = np.mean(trials, axis=0)
+        seeds = range(arguments.first_seed, arguments.first_seed + arguments.repeats)
+        trials = [trial(*task, seed, arguments.suggested) for seed in seeds]
+        ours, *peers, coverage, estimate, holds = np.mean(trials, axis=0)
         errors = [f"{error:,.0f}" if error > 100 else f"{error:.3g}" for error in (ours, estimate, *peers)]
-        rows.append([name, task[-1], *errors, f"{ours / min(peers):.2f}", f"{coverage:.0%}"])
-    print_table(["Set", "Labels", "graphssl", "Its estimate", *PEERS, "Ratio to the best", "Coverage"], rows)
+        rows.append([name, task[-1], *errors, f"{ours / min(peers):.2f}", f"{coverage:.0%}", f"{holds:.0%}"])
+    measures = ["Ratio to the best", "Coverage", "Interval holds"]
+    print_table(["Set", "Labels", "graphssl", "Its estimate", *PEERS, *measures], rows)

@@ -12,6 +12,7 @@ from sklearn.metrics import f1_score
 
 import graphssl
 from benchmarks.common import argument_parser, in_fresh_process, load, print_table
+from benchmarks.regression import choose_and_fit
 from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL
 
 DIGIT_TAGS = {"even": [0, 2, 4, 6, 8], "high": [5, 6, 7, 8, 9], "prime": [2, 3, 5, 7], "loop": [0, 6, 8, 9], "one": [1]}
@@ -68,12 +69,14 @@ def calibration_error(probabilities, truth):
     return np.abs(np.bincount((chances * 10).astype(int), chances - is_true)).sum() / len(chances)
 
 
-def trial(X, encoder, truth, features, n_labels, seed):
-    is_labeled = np.random.default_rng(seed).permutation(len(truth)) < n_labels
-    # A user knows only the tags that they have used.
-    is_used = truth[is_labeled].any().to_numpy()
-    y, truth = truth.loc[:, is_used].where(pd.Series(is_labeled), axis=0), truth.to_numpy()
-    classifier = graphssl.AutoGraphClassifier(encoder=encoder).fit(X, y)
+def trial(X, encoder, truth, features, arguments, seed):
+    def fit(is_labeled):
+        # A user knows only the tags that they have used.
+        y = truth.loc[:, truth[is_labeled].any()].where(pd.Series(is_labeled), axis=0)
+        return graphssl.AutoGraphClassifier(encoder=encoder).fit(X, y)
+
+    is_labeled, classifier = choose_and_fit(fit, len(truth), arguments.labels, seed, arguments.suggested)
+    is_used, truth = truth[is_labeled].any().to_numpy(), truth.to_numpy()
     ours, asked = np.zeros_like(truth), truth[~is_labeled]
     ours[:, is_used] = classifier.transduction_
     score, (low, high) = f1_score(asked, ours[~is_labeled], average="micro"), classifier.error_interval_
@@ -91,7 +94,7 @@ def accuracy(arguments):
     for name, X, encoder, truth in tasks(arguments.data):
         features = X if encoder is None else encoder.fit_transform(X)
         seeds = range(arguments.first_seed, arguments.first_seed + arguments.repeats)
-        means = np.mean([trial(X, encoder, truth, features, arguments.labels, seed) for seed in seeds], axis=0)
+        means = np.mean([trial(X, encoder, truth, features, arguments, seed) for seed in seeds], axis=0)
         rows.append([name, truth.shape[1], *(f"{100 * value:.1f}" for value in means)])
     print_table(
         ["Set", "Tags", "graphssl", "Its estimate", "Interval holds", "Logistic regression", "Calibration error"], rows
@@ -123,6 +126,7 @@ if __name__ == "__main__":
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--repeats", type=int, default=20)
     parser.add_argument("--labels", type=int, default=100)
+    parser.add_argument("--suggested", action="store_true")
     parser.add_argument("--first-seed", type=int, default=0)
     options = parser.parse_args()
     warnings.simplefilter("ignore", graphssl.UnreachedWarning)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
@@ -110,7 +111,11 @@ class TagResults(DropsCaches):
 
     @rebuildable
     def _tested_error(self) -> TagError:
-        """1 − micro-F1 on the held-out labels, and Wilson's interval for as many trials as its variance implies."""
+        """1 − micro-F1 on the held-out labels, carried over to the unlabelled rows.
+
+        `suggest` picks hard rows, so the odds of the error are scaled as the probabilities of the two sets imply. The
+        interval spans Wilson's around both rates, for as many trials as the variance implies.
+        """
         predicted, truth = self._predicted_if_known, self._truth
         wrong, sizes = np.abs(predicted - truth).sum(axis=1), predicted.sum(axis=1) + truth.sum(axis=1)
         total = max(sizes.sum(), 1)
@@ -118,8 +123,20 @@ class TagResults(DropsCaches):
         # A row's mistakes go together, so the variance of the ratio is taken over rows (the delta method).
         variance = np.sum((wrong - rate * sizes) ** 2) / total**2
         n_trials = min(rate * (1 - rate) / variance, total) if variance else len(truth)
-        low, high = wilson_interval(rate, max(n_trials, 1) / _DEPENDENCE_OF_F1, LEVEL)
-        return TagError(rate, (float(low), float(high + (1 - high) * self.model.uncovered_share)))
+        carried = rate
+        if len(unlabeled := self.model.samples.unlabeled):
+            asked = self.probabilities[unlabeled]
+            carried = float(expit(logit(rate) + self._implied_log_odds(asked) - self._implied_log_odds(self._held_out)))
+        lows, highs = wilson_interval(np.array([rate, carried]), max(n_trials, 1) / _DEPENDENCE_OF_F1, LEVEL)
+        low, high = float(np.min(lows)), float(np.max(highs))
+        return TagError(carried, (low, high + (1 - high) * self.model.uncovered_share))
+
+    def _implied_log_odds(self, probabilities: np.ndarray) -> float:
+        """Of 1 − micro-F1, if these probabilities are right: the expected mistakes against twice the right tags."""
+        right = probabilities[probabilities >= self.threshold]
+        wrong = len(right) + probabilities.sum() - 2 * right.sum()
+        # Half a tag on each side keeps the odds finite.
+        return float(np.log((wrong + 0.5) / (2 * right.sum() + 0.5)))
 
     def quality(self) -> pd.DataFrame:
         predicted, truth = self._predicted, self._truth

@@ -139,7 +139,7 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     @after_fit
     def summary(self) -> str:
         """Describe in a few lines the estimated error, how it compares with a constant, and what to do next."""
-        model, (error, low, high) = self._model, self._results.mean_error()
+        model, (error, low, high) = self._model, self._results.mean_error
         labels, hidden = self._given[model.samples.labeled], counted(len(model.tested), "label")
         constant = np.mean(np.abs(labels - np.median(labels)))
         if len(model.samples.unlabeled):
@@ -173,14 +173,14 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     @property
     @after_fit
     def error_estimate_(self) -> float:
-        """The mean absolute error of the labels when they were hidden. It is NaN if every row has a label."""
-        return self._results.mean_error()[0] if len(self._model.samples.unlabeled) else np.nan
+        """The expected mean absolute error of the rows that were unlabelled. It is NaN if there is none."""
+        return self._results.mean_error[0] if len(self._model.samples.unlabeled) else np.nan
 
     @property
     @after_fit
     def error_interval_(self) -> tuple[float, float]:
         """A 90% interval (low, high) for `error_estimate_`."""
-        return self._results.mean_error()[1:] if len(self._model.samples.unlabeled) else (np.nan, np.nan)
+        return self._results.mean_error[1:] if len(self._model.samples.unlabeled) else (np.nan, np.nan)
 
     def _learn(self, y: Any) -> None:
         """Fit the kept rows to labels in their order."""

@@ -29,7 +29,7 @@ class GraphRegressor(SemiSupervisedRegressor, OneMethod):
         transduction_: A number for every row that was passed to `fit`. Given numbers are kept.
         intervals_: Their 90% intervals, of shape (rows, 2).
         reached_: Whether a label reaches each row through the graph.
-        error_estimate_: The mean absolute error of the labels when they were hidden, or NaN if all rows have one.
+        error_estimate_: The expected mean absolute error of the rows that were unlabelled, or NaN if there is none.
         error_interval_: A 90% interval (low, high) for it.
         nodes_: After a fit with `graph`, the id of each row's node, and otherwise None.
         graph_: The graph, as an igraph graph whose vertices have the attributes `given`, `predicted`, `low` and `high`.
@@ -70,7 +70,7 @@ class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
         transduction_: A number for every row that was passed to `fit`. Given numbers are kept.
         intervals_: Their 90% intervals, of shape (rows, 2).
         reached_: Whether a label reaches each row through the default graph, or through the user's network.
-        error_estimate_: The mean absolute error of the labels when they were hidden, or NaN if all rows have one.
+        error_estimate_: The expected mean absolute error of the rows that were unlabelled, or NaN if there is none.
         error_interval_: A 90% interval (low, high) for it.
         nodes_: After a fit with `graph`, the id of each row's node, and otherwise None.
         graph_: The graph, as an igraph graph whose vertices have the attributes `given`, `predicted`, `low` and `high`.

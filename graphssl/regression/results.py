@@ -3,17 +3,22 @@
 import numpy as np
 from scipy import stats
 
-from graphssl._utils.arrays import Features
+from graphssl._utils.arrays import Features, in_memory
+from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.estimators.error import LEVEL
 from graphssl.estimators.value_model import ValueModel
+from graphssl.neighbors import NeighborSearch
 from graphssl.regression.numbers import NumberScale
 
 _MAD_TO_DEVIATION = 1.4826
 # Real residuals have heavier tails than the normal distribution, about as heavy as Student's with so many degrees.
 _TAIL_DEGREES = 8
+# Held-out errors share their labels, and a few seldom show their heavy tail. So their mean varies this much more.
+_DEPENDENCE = 2
+_ASKED_ROWS, _NEAREST_LABELS, _RIDGE = 1000, 5, 5
 
 
-class NumberResults:
+class NumberResults(DropsCaches):
     """A model's predictions on the user's scale."""
 
     def __init__(self, model: ValueModel, scale: NumberScale) -> None:
@@ -41,13 +46,18 @@ class NumberResults:
         widest = np.column_stack([np.minimum(informed[:, 0], blind[0]), np.maximum(informed[:, 1], blind[1])])
         return self.scale.inverse(widest + trust[:, None] * (informed - widest))
 
+    @rebuildable
     def mean_error(self) -> tuple[float, float, float]:
-        """The mean absolute error of the held-out labels, and the ends of its 90% interval."""
+        """The mean absolute error of the unlabelled rows, or else of the held-out ones, and its 90% interval."""
         errors = np.abs(self.scale.inverse(self.held_out + self.residuals) - self.scale.inverse(self.held_out))
-        mean = float(errors.mean())
+        relative, n_asked = errors / (errors.mean() or 1), len(self.model.samples.unlabeled)
+        mean, variance = errors.mean(), _DEPENDENCE * stats.sem(relative) ** 2
+        if n_asked:
+            # The error on a few unlabelled rows has sampling noise of its own.
+            mean, variance = mean * self._hardness(relative), variance * (1 + len(errors) / n_asked)
         # Errors are positive and skewed, so Student's interval is taken for the logarithm of their mean.
-        reach = stats.t.ppf((1 + LEVEL) / 2, len(errors) - 1) * stats.sem(errors / (mean or 1))
-        return mean, float(mean * np.exp(-reach)), float(mean * np.exp(reach))
+        reach = stats.t.ppf((1 + LEVEL) / 2, len(errors) - 1) * np.sqrt(variance)
+        return float(mean), float(mean * np.exp(-reach)), float(mean * np.exp(reach))
 
     def suspects(self) -> tuple[np.ndarray, np.ndarray]:
         """Places in `tested` whose residuals chance would give in fewer than one fit in ten, and their sizes."""
@@ -58,6 +68,27 @@ class NumberResults:
         found = np.flatnonzero(sizes > stats.t.isf((1 - LEVEL) / 2 / len(sizes), degrees))
         found = found[np.argsort(-sizes[found], kind="stable")]
         return found, sizes[found]
+
+    def _hardness(self, errors: np.ndarray) -> float:
+        """How much larger the unlabelled rows' errors are than these of the held-out rows, which have the mean one.
+
+        `suggest` picks extreme and remote rows. So a ridge regression explains the errors by the prediction and by the
+        distance to the nearest other labels, and is read off at the unlabelled rows' means of the two.
+        """
+        model, samples = self.model, self.model.samples
+        asked = np.random.default_rng(samples.seed).permutation(samples.unlabeled)[:_ASKED_ROWS]
+        (points, metric), count = model.spaces()[0], min(_NEAREST_LABELS, len(samples.labeled) - 1)
+        search = NeighborSearch(in_memory(points[samples.labeled]))
+        own, others = (
+            search.query(in_memory(points[rows]), count + 1, metric).distances for rows in (model.tested, asked)
+        )
+        # A labelled row's nearest label is its own.
+        tested = np.column_stack([self.held_out, own[:, 1:].mean(axis=1)])
+        wanted = np.column_stack([model.scores[asked, 0], others[:, :-1].mean(axis=1)])
+        center, spread = tested.mean(axis=0), np.where(np.ptp(tested, axis=0) > 0, tested.std(axis=0), 1)
+        design, wanted = (tested - center) / spread, wanted.clip(tested.min(axis=0), tested.max(axis=0))
+        slopes = np.linalg.solve(design.T @ design + _RIDGE * np.eye(2), design.T @ errors)
+        return float(np.exp((wanted.mean(axis=0) - center) / spread @ slopes))
 
 
 def conformal_radius(residuals: np.ndarray) -> float:

@@ -129,3 +129,24 @@ def test_compare_keeps_percentages_within_their_bounds():
     solver = graphssl.make_solver("kernel_ridge", kernel="linear", ridge=1e-4)
     found = graphssl.compare(x[:, None], y, ["knn"], [solver], truth=np.minimum(x, 100), task="numbers", n_jobs=1)
     assert found.table["error"].min() < 0.5
+
+
+def test_labels_on_hard_rows_do_not_darken_the_estimate_for_tags():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1500, 2))
+    truth = x + rng.normal(0, 0.2, x.shape) > 0
+    is_given = np.argsort(np.argsort(np.abs(x).min(axis=1) * rng.exponential(size=1500))) < 150
+    solver = graphssl.make_solver("kernel_ridge", kernel="linear")
+    fitted = GraphClassifier(solver=solver).fit(x, np.where(is_given[:, None], truth, np.nan))
+    error = 1 - f1_score(truth[~is_given], fitted.transduction_[~is_given], average="micro")
+    assert fitted.error_estimate_ == pytest.approx(error, abs=0.05)
+
+
+def test_labels_on_hard_rows_do_not_darken_the_estimate_for_numbers():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1500, 1))
+    truth = 200 * np.exp(x[:, 0] / 2 + rng.normal(0, 0.2, 1500))
+    is_given = rng.random(1500) < np.where(x[:, 0] > 1, 0.6, 0.1)
+    fitted = GraphRegressor(solver="kernel_ridge").fit(x, np.where(is_given, truth, np.nan))
+    low, high = fitted.error_interval_
+    assert low < np.abs(fitted.transduction_ - truth)[~is_given].mean() < high
