@@ -47,4 +47,4 @@ def suggest(source: TableOptions, model: ModelOptions, count: int) -> None:
         columns = {"reason": pa.array(reasons, pa.string())}
     fitting.print_rows(data, rows, columns, data.previews if model.verbose or not data.can_learn else ())
     step = "Add the column {} and fill it in" if data.target.position is None else "Fill in {}"
-    say(f"{step.format(data.target.titles)} for these rows, then label the table again.")
+    say(f"{step.format(', '.join(data.target.titles))} for these rows, then label the table again.")

@@ -36,8 +36,8 @@ class TagTarget(Target):
     columns: Sequence[str] = ()
 
     @property
-    def titles(self) -> str:
-        return ", ".join(self.columns) or self.title
+    def titles(self) -> Sequence[str]:
+        return self.columns or [self.title]
 
     def for_estimator(self, labels: np.ndarray) -> np.ndarray:
         # Without a separator after it, the classifier might split a lone tag at its comma or its space.

@@ -61,9 +61,9 @@ class Target:
     codes: ClassCodes | None = field(default=None, kw_only=True)
 
     @property
-    def titles(self) -> str:
-        """The names of all columns that hold the labels, for a message."""
-        return self.title
+    def titles(self) -> Sequence[str]:
+        """The names of all columns that hold the labels."""
+        return [self.title]
 
     @cached_property
     def given(self) -> np.ndarray:
