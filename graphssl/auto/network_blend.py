@@ -35,7 +35,7 @@ class NetworkBlend(OnNetwork, BlendModel):
         counted = (counted + 0.1 / len(counted)) / 1.1
         weight = 1 / (1 + counted * (1 - counted) / _WORTH_OF_PREDICTIONS / (estimate.deviation**2 + 1e-12))
         mean = weight * counted + (1 - weight) * estimate.fitted
-        return ClassShares(mean / mean.sum(), mean / mean.sum(), estimate.deviation)
+        return estimate._replace(stated=mean / mean.sum(), fitted=mean / mean.sum())
 
     @property
     def is_untested(self) -> np.ndarray:

@@ -61,6 +61,11 @@ class ScoredRows:
         """
         return 1 / (len(self.truth) + 2)
 
+    @property
+    def known_shares(self) -> np.ndarray:
+        """The share of all rows that are labelled as each class."""
+        return self.weights[: len(self.truth)].sum() * self.class_counts / max(1, self.class_counts.sum())
+
     def oversampling(self, class_shares: np.ndarray) -> np.ndarray:
         """Each class's share of the held-out rows, divided by its share of all rows."""
         return np.bincount(self.truth, minlength=len(class_shares)) / max(1, len(self.truth)) / class_shares

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import expit, gammaln, kl_div, logsumexp, softmax
 from scipy.stats import dirichlet_multinomial
 
 from graphssl.data.shares import Shares
@@ -21,9 +21,16 @@ _SHARPNESSES = USUAL_SHARPNESS * np.exp(np.linspace(-1.5, 3, 10))
 _BIASES = 161
 _BINS = 64
 # The concentrations of the Dirichlet priors, from very unequal shares to nearly equal ones. All are equally likely.
-_CONCENTRATIONS = (0.8, 3, 20, 100, 500)
+LEAST_CONCENTRATION = 0.8
+_CONCENTRATIONS = (LEAST_CONCENTRATION, 3, 20, 100, 500)
 # Prior probabilities of how the labels were chosen: at random, or class by class in equal, nearly equal or any numbers.
 _AT_RANDOM, _EQUAL, _NEARLY_EQUAL, _ANY = 0.77, 0.17, 0.02, 0.04
+# The prior probability that labels which were not chosen by class were chosen by a class's margin, as in a search.
+_BY_MARGIN = 0.1
+# Such a choice is modelled as a histogram between these quantiles of the margins, with a prior of this many labels.
+_QUANTILES, _HISTOGRAM_LABELS = np.array([0, 0.03, 0.08, 0.2, 0.5, 0.8, 0.92, 0.97, 1]), 8
+# Whoever picks any numbers of examples seldom uses up a class. Using the part f of one costs this times f² in log odds.
+_EXHAUSTION = 30
 # Held-out rows are scored a little differently from unlabelled ones. With many labels, that difference would look like
 # evidence of how the labels were chosen. So for that question, at most this many labels of each class count.
 _TRUSTED_LABELS = 20
@@ -37,39 +44,46 @@ class ShareGrid:
 
     Attributes:
         counts: The number of labels of each class, of shape (classes,).
+        known: The share of all rows that are labelled as each class, of the same shape.
         share: The class's share of all rows.
         of_labels: The log likelihood of the held-out labels.
         cautious: The same, tempered so that at most `_TRUSTED_LABELS` labels of each class count.
-        of_gaps: The log weight of the decision boundary's position, which is higher in a gap.
+        of_place: The log weight of the decision boundary's position. It is higher in a gap, and falls steeply where
+            either side would have fewer rows than it has labels.
+        of_choice: The log Bayes factor for labels that may have been chosen by their margins, against random ones.
     """
 
     counts: np.ndarray
+    known: np.ndarray
     share: np.ndarray
     of_labels: np.ndarray
     cautious: np.ndarray
-    of_gaps: np.ndarray
+    of_place: np.ndarray
+    of_choice: float
 
     @classmethod
     def of(cls, rows: ScoredRows, shares: np.ndarray) -> "ShareGrid":
         """Compute the grid. A class's margin depends on the other classes' shares, so `shares` is a first guess."""
-        parts = [_grid(rows, margin, rows.truth == code) for code, margin in enumerate(_margins(rows, shares).T)]
+        margins = _margins(rows, shares).T
+        parts = [_grid(rows, margin, rows.truth == code) for code, margin in enumerate(margins)]
         share, of_labels, of_gaps = map(np.array, zip(*parts, strict=True))
         caution = 1 / (1 + len(rows.truth) / len(shares) / _TRUSTED_LABELS)
-        return cls(rows.class_counts, share, of_labels, caution * of_labels, of_gaps)
+        of_choice = sum(_log_factor_of_choice(rows, margin, caution) for margin in margins) / 2
+        of_place = of_gaps + _log_chance_of_room(rows, share)
+        return cls(rows.class_counts, rows.known_shares, share, of_labels, caution * of_labels, of_place, of_choice)
 
-    def posterior(self) -> Shares:
+    def posterior(self, concentrations: Sequence[float] = _CONCENTRATIONS) -> Shares:
         """The posterior, averaged over several Dirichlet priors and over two ways of choosing the labels.
 
-        The label counts are evidence of the shares if the labels were drawn at random or by `suggest`, but not if they
-        were chosen class by class.
+        The label counts are evidence of the shares if the labels were chosen by the rows' features alone: at random, by
+        `suggest`, or in a search among the most probable rows. They are not if they were chosen class by class.
         """
-        priors = np.stack([self._beta(np.full(len(self.counts), value)) for value in _CONCENTRATIONS])
+        priors = np.stack([self._beta(np.full(len(self.counts), value)) for value in concentrations])
         counted = priors + self._beta(self.counts)
-        at_random = np.log(_AT_RANDOM) + _log_chances(self.counts, _CONCENTRATIONS)
+        at_random = np.log(_AT_RANDOM) + self.of_choice + _log_chances(self.counts, concentrations)
         by_class, if_by_class = self._update(priors, self.cautious)
-        evidence = np.r_[
-            at_random + self._update(counted, self.cautious)[0], _log_chance_of_choosing(self.counts) + by_class
-        ]
+        by_class += [_log_chance_of_choosing(self.counts, np.max(self.known / mean)) for mean in if_by_class[:, 0]]
+        evidence = np.r_[at_random + self._update(counted, self.cautious)[0], by_class]
         moments = np.concatenate([self._update(counted, self.of_labels)[1], if_by_class])
         return _summarize(np.tensordot(softmax(evidence), moments, 1))
 
@@ -92,7 +106,7 @@ class ShareGrid:
 
     def _update(self, priors: np.ndarray, likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each log prior, the log evidence, and the posterior means of π and π²."""
-        log_total, posterior = _normalize(priors + (likelihood + self.of_gaps))
+        log_total, posterior = _normalize(priors + (likelihood + self.of_place))
         # Halved, because each label counts at least twice: for its own class, and against another.
         by_sharpness = (log_total - _normalize(priors)[0]).sum(axis=1) / 2 + log_prior_of_sharpness(_SHARPNESSES)
         evidence, weights = _normalize(by_sharpness)
@@ -129,6 +143,30 @@ def _grid(rows: ScoredRows, margin: np.ndarray, is_class: np.ndarray) -> tuple[n
     return share, inside @ own + outside @ others, of_gaps
 
 
+def _log_factor_of_choice(rows: ScoredRows, margin: np.ndarray, caution: float) -> float:
+    """How much likelier the labels' margins are if any histogram of them may have been chosen than if none was."""
+    edges = np.quantile(margin, _QUANTILES[1:-1], weights=rows.weights, method="inverted_cdf")
+    _, bins = np.unique(np.searchsorted(edges, margin), return_inverse=True)
+    masses = np.bincount(bins, rows.weights)
+    counts, prior = caution * np.bincount(bins[: len(rows.truth)], minlength=len(masses)), _HISTOGRAM_LABELS * masses
+    if_chosen = _log_beta(prior + counts) - _log_beta(prior)
+    return float(logsumexp([0, if_chosen - counts @ np.log(masses)], b=[1 - _BY_MARGIN, _BY_MARGIN]))
+
+
+def _log_beta(counts: np.ndarray) -> float:
+    return gammaln(counts).sum() - gammaln(counts.sum())
+
+
+def _log_chance_of_room(rows: ScoredRows, share: np.ndarray) -> np.ndarray:
+    """Chernoff's bound on the log probability that a class, and the rest, have at least as many rows as labels."""
+    known = rows.known_shares[:, None, None]
+    if not known.any():
+        return np.zeros(share.shape)
+    sides = (known, share), (known.sum() - known, 1 - share)
+    n_rows = rows.class_counts.sum() / known.sum()
+    return -n_rows * sum(kl_div(labeled, np.minimum(expected, labeled)) for labeled, expected in sides)
+
+
 def _gap_depths(centers: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """How many times lower the margins' density is at each bin than it would be for one Gaussian cluster, at least 1.
 
@@ -154,9 +192,10 @@ def _normalize(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (highest + np.log(totals))[..., 0], values / totals
 
 
-def _log_chance_of_choosing(counts: np.ndarray) -> float:
-    """The log probability of these label counts, if the labels were chosen class by class."""
-    chances = [0 if np.ptp(counts) == 0 else -np.inf, *_log_chances(counts, (1e4, 1))]
+def _log_chance_of_choosing(counts: np.ndarray, most_used: float) -> float:
+    """The log probability of these counts if the labels were chosen class by class, and took this part of a class."""
+    nearly_equal, any_numbers = _log_chances(counts, (1e4, 1))
+    chances = [0 if np.ptp(counts) == 0 else -np.inf, nearly_equal, any_numbers - _EXHAUSTION * min(most_used, 1) ** 2]
     return float(logsumexp(chances, b=[_EQUAL, _NEARLY_EQUAL, _ANY]))
 
 

@@ -11,7 +11,7 @@ from graphssl._utils.wording import listed
 from graphssl.data.shares import Shares
 from graphssl.estimators.calibration import ScoredRows
 from graphssl.estimators.coverage import Coverage
-from graphssl.estimators.share_estimate import ShareGrid, shares_from_counts
+from graphssl.estimators.share_estimate import LEAST_CONCENTRATION, ShareGrid, shares_from_counts
 
 # Shares that people type are rounded, as in 33%, 33% and 33%.
 _ROUNDING = 0.02
@@ -58,36 +58,47 @@ class ClassShares(NamedTuple):
         fitted: The shares that the probabilities average to. They differ from `stated` only if shares were given. Those
             are rough figures, and one that is a little too low must not make a class lose a whole cluster.
         deviation: The standard deviation of each share that was not given.
+        open_minded: The posterior under a prior that does not favour equal shares. That favour makes better labels, but
+            too narrow an interval.
     """
 
     stated: np.ndarray
     fitted: np.ndarray
     deviation: np.ndarray
+    open_minded: Shares
 
 
 def find_shares(given: np.ndarray | None, rows: ScoredRows, coverage: Coverage) -> ClassShares:
     """Use the given shares, if any. The other classes divide the rest in proportion to their estimated shares."""
     if given is None:
-        mean, deviation = _estimate(rows, coverage)
-        return ClassShares(mean, mean, deviation)
+        (mean, deviation), open_minded = _estimate(rows, coverage)
+        mean = _at_least(rows.known_shares, mean)
+        return ClassShares(mean, mean, deviation, open_minded)
     stated, is_open, deviation = given / given.sum(), np.isnan(given), np.zeros(len(given))
     if is_open.any():
-        mean, deviation = _estimate(rows, coverage)
+        (mean, deviation), _ = _estimate(rows, coverage)
         stated = np.where(is_open, (1 - np.nansum(given)) * mean / mean[is_open].sum(), given)
     fitted = ShareGrid.of(rows, stated).posterior_near(stated, _weight_of_given(stated), use_counts=False).mean
-    return ClassShares(stated, fitted, deviation * is_open * (is_open.sum() > 1))
+    deviation = np.where(is_open & (is_open.sum() > 1), deviation, 0)
+    return ClassShares(stated, fitted, deviation, Shares(stated, deviation))
 
 
 def shares_for_solver(given: np.ndarray | None, find: Callable[[], ClassShares]) -> Shares:
     """The shares for a solver with `needs_shares`. `find` is costly, so it is not called if all shares are given."""
     if given is None:
-        mean, _, deviation = find()
+        mean, _, deviation, _ = find()
         equal = np.full(len(mean), 1 / len(mean))
         # The solver turns an error in the shares into wrong labels. A difference from equal shares that is within the
         # estimate's own uncertainty is mostly such error.
         return Shares(mean if np.linalg.norm(mean - equal) > np.linalg.norm(deviation) else equal, deviation)
-    stated, _, of_estimate = find() if np.isnan(given).any() else (given / given.sum(), None, np.zeros(len(given)))
+    stated, _, of_estimate = find()[:3] if np.isnan(given).any() else (given / given.sum(), None, 0)
     return Shares(stated, np.maximum(of_estimate, Shares.as_sure_as(stated, _weight_of_given(stated)).deviation))
+
+
+def _at_least(known: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The shares, moved so that no class has fewer rows than labels."""
+    others = np.maximum(shares - known, 1e-9)
+    return known + max(0, 1 - known.sum()) * others / others.sum()
 
 
 def _weight_of_given(shares: np.ndarray) -> np.ndarray:
@@ -103,14 +114,16 @@ def estimate_shares(rows: ScoredRows) -> tuple[Shares, ShareGrid]:
     return grid.posterior(), grid
 
 
-def _estimate(rows: ScoredRows, coverage: Coverage) -> Shares:
+def _estimate(rows: ScoredRows, coverage: Coverage) -> tuple[Shares, Shares]:
+    """The posterior that the labels follow, and the open-minded one."""
     if not rows.class_counts.all():
         # No label can correct the scores of a class that is known only by its name, so count the predictions.
         counted = np.bincount(rows.scores.argmax(axis=1), rows.weights, len(rows.class_counts)) + 1 / len(rows.scores)
-        return Shares.as_sure_as(counted / counted.sum(), _NAMES_AS_LABELS + rows.class_counts.sum())
+        by_names = Shares.as_sure_as(counted / counted.sum(), _NAMES_AS_LABELS + rows.class_counts.sum())
+        return by_names, by_names
     (estimated, grid), counted = estimate_shares(rows), shares_from_counts(rows.class_counts)
     is_disputed = np.abs(estimated.mean - counted).sum() / 2 > _NEGLIGIBLE_SHIFT
     if is_disputed and coverage.is_partial(estimated.mean):
         # Few rows resemble labels from one small region, so the posterior would make their commonest class look rare.
-        return grid.posterior_near(counted, _PARTIAL_COVERAGE_LABELS, use_counts=True)
-    return estimated
+        estimated = grid.posterior_near(counted, _PARTIAL_COVERAGE_LABELS, use_counts=True)
+    return estimated, grid.posterior([LEAST_CONCENTRATION])
