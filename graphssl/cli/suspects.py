@@ -20,6 +20,7 @@ def suspects(source: TableOptions, model: ModelOptions, count: int | None) -> No
     import pyarrow as pa
 
     from graphssl.cli import fitting
+    from graphssl.estimators.summary import describe_wrong_labels
 
     classifier, data = fitting.prepare(source, model)
     if not data.given.any():
@@ -32,3 +33,6 @@ def suspects(source: TableOptions, model: ModelOptions, count: int | None) -> No
     fitting.print_rows(data, shown["row"].tolist(), columns)
     n_tested, aside = (data.given & ~data.audit.is_marked).sum(), " outside the audit" * bool(data.audit.rounds)
     say(f"The rest of the data contradicts {len(found):,} of the {n_tested:,} given labels{aside}.")
+    if data.task == "classes":
+        noise = classifier._model.label_noise
+        say(describe_wrong_labels(noise.chances[noise.held_out.rows < len(data.rows)]))

@@ -54,9 +54,14 @@ class Coverage:
             return False
         weights = self._weights(class_shares)
         error = np.sqrt((weights @ weights + 1 / len(self._unlabeled)) / 12)
-        all_weights = np.r_[weights, np.ones(len(self._unlabeled))]
-        auc = roc_auc_score(self._is_labeled, self._trees.out_of_bag[:, 1], sample_weight=all_weights)
-        return bool(auc >= min(_HARMLESS_AUC + _STANDARD_ERRORS * error, _DECISIVE_AUC))
+        return bool(self.separation(class_shares) >= min(_HARMLESS_AUC + _STANDARD_ERRORS * error, _DECISIVE_AUC))
+
+    def separation(self, class_shares: np.ndarray) -> float:
+        """The trees' out-of-bag AUC, with each class's labels weighted by its share. One half if rows are too few."""
+        if len(self._unlabeled) < _LEAST_UNLABELED:
+            return 0.5
+        weights = np.r_[self._weights(class_shares), np.ones(len(self._unlabeled))]
+        return float(roc_auc_score(self._is_labeled, self._trees.out_of_bag[:, 1], sample_weight=weights))
 
     def is_uncovered(self, class_shares: np.ndarray, features: Features = None) -> np.ndarray:
         """Whether each new row, or else each fitted one, is unlike the labelled rows. Only if `is_partial` holds."""

@@ -5,32 +5,40 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphssl._utils.intervals import wilson_interval
-from graphssl.estimators.calibration import shrink_toward
 from graphssl.estimators.model import Model
 
 LEVEL = 0.9
 
 # Held-out labels are predicted from each other, so their errors have this much more variance than independent ones.
 DEPENDENCE = 1.5
+# The same factor for the estimated error, which rests on every label's confidence and not only on the mistakes.
+_VARIANCE = 1.15
 # A pseudocount that is added to both the observed and the expected mistakes, to pull their ratio toward one.
-_PRIOR_MISTAKES = 1
+_PRIOR_MISTAKES = 8
+# Only observed mistakes rule out an error of zero. With this many, the interval's lower end starts from half the rate.
+_FEW_MISTAKES = 1.5
+# The standard deviation of the estimate's bias for each unit of `Selection.unlikeness`, as an angle: 2 arcsin √rate.
+BIAS = 0.65
 # The highest error rate assumed for uncovered rows. It is worse than chance, since their classes may have no label.
 _WORST_UNCOVERED = 0.95
-# Uncovered rows can also be far easier than their lowered confidence says, as when the file is merely sorted by date.
-# So the interval's lower end drops by up to this fraction.
-_UNCOVERED_RELIEF = 0.75
 
 
 @dataclass(frozen=True)
 class ErrorEstimate:
     """The error that the probabilities imply on the unlabelled rows, corrected by the results on held-out labels.
 
-    rate = mean(1 − confidence) × (observed mistakes + 1) / (expected mistakes + 1). The first factor is measured on the
-    unlabelled rows, so the estimate holds even if the labelled rows are harder or have other class proportions.
+    rate = mean(1 − confidence) × (observed mistakes + 8) / (expected mistakes + 8). The first factor is measured on the
+    unlabelled rows, so the labelled ones may be harder or have other class proportions. If they are both unlike the
+    others and easier, the rate moves toward that of a random guess, by the product of `Selection`'s two figures.
+    Rows of classes that have no label are added. By Good and Turing, their share is about that of the labels that are
+    alone in their class. A little less is added, since the confidence already doubts some of those rows.
+
+    Labels that are unlike the other rows leave a bias that more such labels do not shrink. So the interval is Wilson's
+    for n trials, where 1/n = 1.15 / held-out labels + 1 / unlabelled rows + (0.65 × unlikeness)².
 
     Attributes:
-        rate: The estimated error rate, or NaN if no label can be held out.
-        interval: Wilson's interval, for the effective number of held-out labels. Uncovered rows widen it.
+        rate: The estimated error rate, or NaN if no label can be held out or no row is unlabelled.
+        interval: A 90% interval. Uncovered rows raise its upper end.
         guess_rate: The expected error of always guessing the commonest class.
         beats_guess: Whether the model is clearly better than that guess, on rows like the unlabelled ones.
         uncovered: The share of the unlabelled rows that are unlike any labelled ones (see `Coverage`).
@@ -46,36 +54,32 @@ class ErrorEstimate:
     def of(cls, model: Model) -> "ErrorEstimate":
         rows, unlabeled, shares = model.scored_rows, model.samples.unlabeled, model.shares.fitted
         n_hidden, uncovered = len(rows.truth), float(model.is_uncovered.sum() / max(1, len(unlabeled)))
-        hidden = model.calibration(rows.hidden)
-        asked = model.probabilities[unlabeled] if len(unlabeled) else hidden
         commonest = model.shares.stated.argmax()
         guess_rate = float(1 - model.shares.stated[commonest])
-        if not n_hidden:
+        if not n_hidden or not len(unlabeled):
             return cls(float("nan"), (0.0, 1.0), guess_rate, False, uncovered)
 
-        # The held-out rows oversample some classes, so correct the probabilities before counting expected mistakes.
-        among_labels = hidden
-        if model.follows_shares:
-            chances = model.calibration.among_labels(rows.hidden, rows.oversampling(shares))
-            among_labels = shrink_toward(chances, 1 / len(shares), 1 - model.calibration.doubts[hidden.argmax(axis=1)])
-        answers = hidden.argmax(axis=1)
-        expected = np.sum(1 - among_labels[np.arange(n_hidden), answers])
-        seen = np.count_nonzero(answers != rows.truth)
-        for_each_mistake = np.mean(1 - asked.max(axis=1)) / (expected + _PRIOR_MISTAKES)
+        hidden = model.calibration(rows.hidden)
+        seen, expected = np.count_nonzero(hidden.argmax(axis=1) != rows.truth), np.sum(1 - hidden.max(axis=1))
+        implied = 1 - model.probabilities.max(axis=1)[unlabeled].mean()
+        tested = min(1, implied * (seen + _PRIOR_MISTAKES) / (expected + _PRIOR_MISTAKES))
+        unlikeness, by_chance = model.selection.unlikeness(), 1 - 1 / len(shares)
+        rate = tested + unlikeness * model.selection.ease * max(0, by_chance - tested)
+        n_alone = np.count_nonzero(rows.class_counts == 1)
+        unseen = n_alone / (rows.class_counts.sum() + n_alone)
+        rate = float(rate + unseen * (1 - rate))
+        # Labels on the hardest rows can leave far fewer mistakes than they suggest. And a class may have one label by
+        # design, so the lower end counts only half of the unseen rows.
+        least = (tested * seen / (seen + _FEW_MISTAKES) + unseen * (1 - tested) / 2) * (1 - unlikeness)
         # Kish's effective sample size, which is smaller than the number of labels if a large class has few of them.
         by_class = np.sum(shares**2 / np.maximum(np.bincount(rows.truth, minlength=len(shares)), 0.5))
-        n_tests = 1 / (DEPENDENCE * max(by_class, 1 / n_hidden))
-        rate, worst = (
-            float(min(1, for_each_mistake * (seen + _PRIOR_MISTAKES))),
-            max(_WORST_UNCOVERED, 1 - 1 / len(shares)),
-        )
+        variance = _VARIANCE * max(by_class, 1 / n_hidden) + (BIAS * unlikeness) ** 2
 
         def interval(n_trials: float) -> tuple[float, float]:
-            # The lower end leaves out the pseudocount, since only an observed mistake rules out an error of zero.
-            low = wilson_interval(min(1, for_each_mistake * seen), n_trials, LEVEL)[0]
+            low = wilson_interval(least, n_trials, LEVEL)[0]
             high = wilson_interval(rate, n_trials, LEVEL)[1]
-            return float(low * (1 - _UNCOVERED_RELIEF * uncovered)), float(high + max(0, worst - high) * uncovered)
+            return float(low), float(high + max(0, max(_WORST_UNCOVERED, by_chance) - high) * uncovered)
 
-        beats_guess = interval(n_tests)[1] < guess_rate - model.shares.deviation[commonest]
+        beats_guess = interval(1 / variance)[1] < guess_rate - model.shares.deviation[commonest]
         # The error on a small set of unlabelled rows has sampling noise of its own, which widens the interval.
-        return cls(rate, interval(1 / (1 / n_tests + 1 / len(asked))), guess_rate, bool(beats_guess), uncovered)
+        return cls(rate, interval(1 / (variance + 1 / len(unlabeled))), guess_rate, bool(beats_guess), uncovered)

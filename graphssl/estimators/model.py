@@ -15,6 +15,8 @@ from graphssl.data.samples import Samples
 from graphssl.estimators.calibration import Calibration, ScoredRows, shrink_toward
 from graphssl.estimators.coverage import Coverage
 from graphssl.estimators.held_out import ENOUGH_TO_CALIBRATE, HeldOut
+from graphssl.estimators.label_noise import LabelNoise
+from graphssl.estimators.selection import Selection
 from graphssl.estimators.shares import ClassShares, find_shares
 from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
@@ -97,6 +99,15 @@ class Model(DropsCaches, ABC):
     @rebuildable
     def coverage(self) -> Coverage:
         return Coverage(self.samples, lambda: self.graph)
+
+    @rebuildable
+    def selection(self) -> Selection:
+        _, points, metric = self.geometry()
+        return Selection(self.samples, self.scored_rows, self.calibration.offsets, self.coverage, points, metric)
+
+    @rebuildable
+    def label_noise(self) -> LabelNoise:
+        return LabelNoise.of(self.held_out(), self.calibration.offsets)
 
     @rebuildable
     def is_uncovered(self) -> np.ndarray:

@@ -2,19 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
-from graphssl._utils.intervals import wilson_interval
 from graphssl.data.labels import UNLABELED
-from graphssl.estimators.error import DEPENDENCE, LEVEL
+from graphssl.estimators.class_estimates import Estimate, precision_and_recall, share_estimate
+from graphssl.estimators.error import LEVEL
 from graphssl.estimators.exact_bounds import highest_rate, lowest_rate
 from graphssl.estimators.results import Results
 
 _RISK = (1 - LEVEL) / 2
-_DRAWS = 2000
-
-Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""For each class a value, and the lower and upper end of its interval."""
 
 
 def quality(results: Results) -> pd.DataFrame:
@@ -78,37 +73,11 @@ def _by_audit(results: Results, counts: np.ndarray) -> tuple[Estimate, Estimate,
 
 
 def _by_hidden_labels(results: Results, counts: np.ndarray) -> tuple[Estimate, Estimate, Estimate]:
-    """Precision = π r / (π r + (1 − π) f), for a class's share π, its recall r and its false positive rate f.
-
-    In f, each other class counts by its share of all rows, and not by its number of labels. The precision's interval
-    comes from random draws of π, and of r and f from their posteriors under Jeffreys' prior.
-    """
-    model, given, tested = results.model, results.given, counts.sum(axis=1)
-    share, deviation = given.widen(model.shares.stated, np.nan), given.widen(model.shares.deviation)
-    rates = counts / np.maximum(tested, 1)[:, None]
-    # others[k, c] is the weight of class k among the tested rows that are not of class c.
-    others = np.where(tested > 0, share, 0)[:, None] * (1 - np.eye(len(counts)))
-    others /= np.maximum(others.sum(axis=0), 1e-300)
-    recall, false_rate = np.diag(rates), np.sum(others * rates, axis=0)
-    # Kish's effective sample sizes.
-    n_own = np.maximum(tested, 1) / DEPENDENCE
-    n_others = 1 / np.maximum(np.sum(others**2 / n_own[:, None], axis=0), 1e-12)
-
-    rng, shape = np.random.default_rng(0), (_DRAWS, len(counts))
-    shares = expit(logit(share) + rng.standard_normal(shape) * deviation / (share * (1 - share)))
-    hits = shares * rng.beta(n_own * recall + 0.5, n_own * (1 - recall) + 0.5, shape)
-    false_rates = rng.beta(n_others * false_rate + 0.5, np.maximum(n_others * (1 - false_rate), 0) + 0.5, shape)
-    precisions = np.quantile(hits / (hits + (1 - shares) * false_rates), [_RISK, 1 - _RISK], axis=0)
-    precision = _ratio(share * recall, share * recall + (1 - share) * false_rate)
-
-    def where(is_known: np.ndarray, value: np.ndarray, low: np.ndarray, high: np.ndarray) -> Estimate:
-        return np.where(is_known, value, np.nan), np.where(is_known, low, 0), np.where(is_known, high, 1)
-
-    return (
-        where(~np.isnan(share), share, *np.quantile(shares, [_RISK, 1 - _RISK], axis=0)),
-        where((tested > 0) & others.any(axis=0), precision, *precisions),
-        where(tested > 0, recall, *wilson_interval(recall, n_own, LEVEL)),
-    )
+    model, widen = results.model, results.given.widen
+    known = np.ix_(results.given.known, results.given.known)
+    estimates = share_estimate(model), *precision_and_recall(model, counts[known])
+    share, precision, recall = ((widen(value, np.nan), widen(low), widen(high, 1)) for value, low, high in estimates)
+    return share, precision, recall
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -18,8 +18,14 @@ from graphssl.neighbors import NeighborSearch
 _POOL_UNLABELED = 2000
 _POOL_LABELED = 500
 _LABEL_NOISE = 0.05
-# A label is suspect if the odds against it are at least three to one.
-_CONFIDENT = 0.75
+# A label is suspect if it is wrong with this probability.
+_DOUBTFUL = 0.4
+# If its row clearly contradicts it, this many times the mean of all labels' probabilities is enough.
+_ABOVE_MEAN = 3.5
+# A row does so if the odds against its label are three to one among equally common classes.
+_CLEARLY = 0.75
+# A few wrong labels are hard to count, so the list may exceed their expected number by this many, up to this factor.
+_SPARE, _SPARE_FACTOR = 8, 20
 
 
 class Reviewed(Protocol):
@@ -69,18 +75,21 @@ def suggest(model: Reviewed, n: int, is_allowed: np.ndarray, find_doubt: Callabl
 
 
 def suspects(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Find the labels that are confidently predicted as another class when held out: positions, classes and scores.
+    """List about as many labels as are wrong, the most doubtful first: positions, classes and scores.
 
-    A rare class is improbable for any row, so the given class must also be improbable under equal class priors.
+    The score is the probability that the label is wrong (see `LabelNoise`), and the class is the one that the row gets
+    when its label is held out.
     """
-    held_out = model.held_out()
-    probabilities, given = model.calibration(held_out.scores), (np.arange(len(held_out.rows)), held_out.truth)
+    held_out, scores = model.label_noise.held_out, model.label_noise.chances
+    probabilities = model.calibration(held_out.scores)
+    # A rare class is improbable for any row, which says nothing against a label.
     evidence = probabilities / (model.shares.fitted if model.follows_shares else 1)
-    scores, balanced = 1 - probabilities[given], 1 - evidence[given] / evidence.sum(axis=1)
+    is_contradicted = 1 - evidence[np.arange(len(scores)), held_out.truth] / evidence.sum(axis=1) >= _CLEARLY
     predicted = probabilities.argmax(axis=1)
-    # The only label in its connected component has no other label to contradict it.
-    is_suspect = held_out.reached & (predicted != held_out.truth) & (np.minimum(scores, balanced) >= _CONFIDENT)
-    order = np.flatnonzero(is_suspect)[np.argsort(-scores[is_suspect], kind="stable")]
+    stands_out = scores >= _ABOVE_MEAN * scores.sum() / max(1, len(scores))
+    is_suspect = (predicted != held_out.truth) & ((scores >= _DOUBTFUL) | (is_contradicted & stands_out))
+    most = int(min(scores.sum() + _SPARE, scores.sum() * _SPARE_FACTOR))
+    order = np.flatnonzero(is_suspect)[np.argsort(-scores[is_suspect], kind="stable")][:most]
     return held_out.rows[order], predicted[order], scores[order]
 
 

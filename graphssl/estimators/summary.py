@@ -4,19 +4,22 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
 
 from graphssl._utils.wording import counted, listed
 from graphssl.data.labels import UNLABELED
 from graphssl.estimators.audit import Findings
-from graphssl.estimators.error import LEVEL, ErrorEstimate
+from graphssl.estimators.class_estimates import share_estimate
+from graphssl.estimators.error import ErrorEstimate
 from graphssl.estimators.homophily import describe_homophily
 from graphssl.estimators.model import Model
 from graphssl.estimators.quality import confusions
 from graphssl.estimators.results import Results
+from graphssl.estimators.review import suspects
 
-# The standard deviation past which an estimated share is little more than a guess.
-_VAGUE_SHARE = 0.1
+# The width of its interval past which an estimated share is little more than a guess.
+_VAGUE_SHARE = 0.33
+# Random labels hardly ever reach this `Selection.unlikeness`.
+_PLAINLY_CHOSEN = 0.2
 _NAMED_GROUPS, _EXAMPLES = 3, 3
 
 
@@ -24,17 +27,20 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
     """How good the labels are, the class shares, the weak, untested and missing classes, and what to do next."""
     model, error, rows = results.model, results.error, results.model.scored_rows
     classes = results.given.encoding.classes[results.given.known].tolist()
-    shares, given = model.shares, model.knowledge.class_shares
-    commonest = int(shares.stated.argmax())
-    is_vague = shares.deviation[commonest] > _VAGUE_SHARE
+    (shares, lows, highs), given = share_estimate(model), model.knowledge.class_shares
+    commonest, is_complete = int(shares.argmax()), (results.given.codes != UNLABELED).all()
+    is_vague = highs[commonest] - lows[commonest] > _VAGUE_SHARE
     if results.is_audited:
         yield from _audited_verdict(error, results.findings)
+    elif is_complete:
+        yield "Every row has a label, so there is no error to estimate."
+        yield from _wrong_labels(model)
     elif len(model.samples.labeled):
-        yield from _verdict(error, len(rows.truth))
+        yield from _verdict(error, len(rows.truth), model.selection.unlikeness())
     else:
         yield "No row has a label, so the predictions rest on the class names alone and their error is unknown."
-    if len(rows.truth) or results.is_audited:
-        yield _comparison(error, classes[commonest], shares.deviation[commonest] * is_vague)
+    if results.is_audited or (len(rows.truth) and not is_complete):
+        yield _comparison(error, classes[commonest], (1 - highs[commonest], 1 - lows[commonest]) if is_vague else None)
 
     if n_pending := len(results.audit.pending):
         yield f"Left out a round of the audit in which no row has a label yet ({counted(n_pending, 'row')})."
@@ -42,8 +48,11 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
     yield from _network(model)
 
     source = "estimated" if given is None else "given" if np.isnan(given).sum() < 2 else "partly given"
-    named = [f"{classes[code]} {_percent(shares.stated[code])}" for code in np.argsort(-shares.stated, kind="stable")]
-    yield f"Class shares ({source}): {listed(named)}."
+    named = [
+        f"{classes[code]} {_percent(shares[code])}{'' if is_complete else _between(lows[code], highs[code])}"
+        for code in np.argsort(-shares, kind="stable")
+    ]
+    yield f"Class shares ({'counted' if is_complete and given is None else source}): {listed(named)}."
     if is_vague:
         yield "These shares are uncertain. If you know them, pass --class-shares (class_shares in Python)."
 
@@ -64,7 +73,9 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
     yield from _missing_classes(results, row_names)
     if results.groups and not error.uncovered:
         yield "Next: label the examples of each possible missing class, and some of the rows that `suggest` lists."
-    elif (results.given.codes == UNLABELED).any():
+    elif is_complete and len(suspects(model)[0]):
+        yield "Next: check the labels that `suspects` lists."
+    elif not is_complete:
         yield "Next: " + _advice(error, name_only + untested + weak, model.codes[model.samples.unlabeled], classes)
 
 
@@ -126,7 +137,20 @@ def _network(model: Model) -> Iterator[str]:
         yield f"No label reaches {counted(n_unreached, 'node')} along the edges, so the confidence there is lower."
 
 
-def _verdict(error: ErrorEstimate, n_hidden: int) -> Iterator[str]:
+def _wrong_labels(model: Model) -> Iterator[str]:
+    if len(chances := model.label_noise.chances):
+        yield describe_wrong_labels(chances)
+
+
+def describe_wrong_labels(chances: np.ndarray) -> str:
+    """How many of some labels are wrong, from the probability that each is."""
+    n_wrong, labels = round(float(chances.sum())), counted(len(chances), "tested label")
+    if not n_wrong:
+        return f"Probably at most one of the {labels} is wrong."
+    return f"About {n_wrong:,} of the {labels} {'is' if n_wrong == 1 else 'are'} probably wrong."
+
+
+def _verdict(error: ErrorEstimate, n_hidden: int, unlikeness: float) -> Iterator[str]:
     if not n_hidden:
         yield "The error cannot be estimated from one label a class."
         return
@@ -140,13 +164,14 @@ def _verdict(error: ErrorEstimate, n_hidden: int) -> Iterator[str]:
             f"The interval is wide because the labels cover only part of the data: {error.uncovered:.0%} of the "
             "unlabelled rows are unlike the labelled ones, and may even be of other classes."
         )
+    elif unlikeness > _PLAINLY_CHOSEN:
+        yield "The interval is wide because the labelled rows are not a random sample. An audit gives a narrower one."
 
 
-def _comparison(error: ErrorEstimate, commonest: Any, deviation: float) -> str:
-    # The interval is computed in log odds, so that it stays between 0 and 1.
-    reach = ndtri((1 + LEVEL) / 2) * deviation / (error.guess_rate * (1 - error.guess_rate))
-    low, high = expit(logit(error.guess_rate) + np.array([-reach, reach]))
-    rate = f"somewhere from {low:.0%} to {high:.0%}" if deviation else f"about {_percent(error.guess_rate)}"
+def _comparison(error: ErrorEstimate, commonest: Any, interval: tuple[float, float] | None) -> str:
+    rate = (
+        f"somewhere from {interval[0]:.0%} to {interval[1]:.0%}" if interval else f"about {_percent(error.guess_rate)}"
+    )
     guess = f"Always guessing the commonest class, {commonest}, would err {rate}."
     return guess if error.beats_guess else f"{guess} The predictions are not clearly better than that guess."
 
@@ -170,6 +195,13 @@ def _advice(error: ErrorEstimate, lacking: Sequence[int], predicted: np.ndarray,
 
 def _classes(codes: Sequence[int]) -> str:
     return "class" if len(codes) == 1 else "classes"
+
+
+def _between(low: float, high: float) -> str:
+    """An interval, rounded outward. A rare class's gets a decimal, and a given share has none."""
+    scale, digits = (1000, 1) if high < 0.1 else (100, 0)
+    ends = (f"{end / scale:.{digits}%}" for end in (np.floor(low * scale), np.ceil(high * scale)))
+    return f" ({' to '.join(ends)})" if low < high else ""
 
 
 def _percent(share: float) -> str:

@@ -97,6 +97,11 @@ def test_suspects_lists_the_wrong_label_first(path):
     assert parse(label(path, "--suspects").stdout)[7][3:] == ["b", "b", "1", "1", "a"]
 
 
+def test_suspects_says_how_many_labels_are_wrong(path):
+    result = run("suspects", save(path, with_a_wrong_label()), "--target", "class", *QUICK)
+    assert result.stderr.splitlines()[-1].endswith(" of the 14 tested labels is wrong.")
+
+
 def test_suspects_of_a_clean_table_is_a_header(path):
     assert len(parse(run("suspects", save(path, ROWS), "--target", "class", *QUICK).stdout)) == 1
 
