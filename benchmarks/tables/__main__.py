@@ -5,9 +5,9 @@ import warnings
 from joblib import Parallel, delayed
 
 from benchmarks.common import argument_parser
-from benchmarks.tables import accuracy, intervals, shares
+from benchmarks.tables import accuracy, intervals, shares, suspects
 
-PARTS = {"accuracy": accuracy, "shares": shares, "intervals": intervals}
+PARTS = {"accuracy": accuracy, "shares": shares, "intervals": intervals, "suspects": suspects}
 
 
 def quietly(run, *arguments):

@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.suite import load_set
+from graphssl import AutoGraphClassifier, GraphClassifier, TableEncoder
+
 TARGETS = {
     "ames": "MS_Zoning",
     "attrition": "Attrition",
@@ -20,11 +23,21 @@ TARGETS = {
     "vowel": "Class",
     "weather": "weather",
 }
+# No constant of the estimates was chosen on these vectors and texts.
+OTHER_SETS = ("bci", "cbcl", "indian_pines", "isolet", "banking77")
+CLASSIFIERS = ("automatic", "default")
+INTENTS = 10
 MAX_ROWS = 1200
 
 
 @cache
 def read(folder, name):
+    if name == "banking77":
+        texts = pd.read_csv(Path(folder) / "text" / f"{name}.csv.gz")
+        truth = np.unique(texts["label"], return_inverse=True)[1]
+        return texts.loc[truth < INTENTS, ["text"]], truth[truth < INTENTS]
+    if name in OTHER_SETS:
+        return load_set(folder, name)
     table = pd.read_csv(Path(folder) / "tables" / f"{name}.csv.gz")
     return table.drop(columns=TARGETS[name]), np.unique(table[TARGETS[name]], return_inverse=True)[1]
 
@@ -33,7 +46,17 @@ def draw(folder, name, rng):
     """Up to 1,200 rows in random order, and their classes."""
     table, truth = read(folder, name)
     rows = rng.permutation(len(truth))[:MAX_ROWS]
-    return table.iloc[rows].reset_index(drop=True), truth[rows]
+    drawn = table[rows].astype(float) if isinstance(table, np.ndarray) else table.iloc[rows].reset_index(drop=True)
+    return drawn, truth[rows]
+
+
+def fitter(kind, table):
+    """A function that fits a new classifier of this kind to labels. Texts are encoded without a pretrained model."""
+    encoder = TableEncoder(text_model=None)
+    if kind == "automatic":
+        return lambda y: AutoGraphClassifier(encoder=encoder).fit(table, y)
+    X = table if isinstance(table, np.ndarray) else encoder.fit_transform(table)
+    return lambda y: GraphClassifier().fit(X, y)
 
 
 def first_rows(truth, count):
