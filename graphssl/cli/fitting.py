@@ -101,7 +101,7 @@ def fit(classifier: Any, data: Dataset, model: ModelOptions) -> list[str]:
     import_igraph_alone()
     task = TASKS[data.task]
     with warnings.catch_warnings(action="ignore", category=graphssl.UnreachedWarning):
-        classifier.fit(data.encoded, data.y, graph=data.network, **task.fit_arguments(data) | _audit(data))
+        classifier.fit(data.encoded, data.y, graph=data.network, **task.fit_arguments(data))
     names = [data.names[row] for row in data.rows] if data.network else data.shown
     lines, is_unreached = [], ~data.for_table(classifier.reached_, True)
     if data.network and is_unreached.any():
@@ -131,12 +131,6 @@ def fit(classifier: Any, data: Dataset, model: ModelOptions) -> list[str]:
     lines += class_table(classifier) if model.verbose else []
     say(*lines)
     return lines
-
-
-def _audit(data: Dataset) -> dict[str, Any]:
-    if not data.audit.rounds:
-        return {}
-    return {"audit": data.audit.record(data.target.index).iloc[data.rows].reset_index().reindex(range(len(data.y)))}
 
 
 def class_table(classifier: Any) -> list[str]:

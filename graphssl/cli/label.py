@@ -93,7 +93,8 @@ def label(
         added = first_columns(data, model, review.suggest)
         _write(output, data, added, out, _marks(data, added))
         say(*([f"Wrote {out}."] if out else []), *_how_to_run_again(data, out))
-        say(f"Predicted no row yet. Fill in {data.target.title} for the marked rows, then label the table again.")
+        titles = ", ".join(data.target.titles)
+        say(f"Predicted no row yet. Fill in {titles} for the marked rows, then label the table again.")
         waiting = vars(review) | {"suggest": None, "report": report, "graphml": graphml, "store": store}
         if flags := [f"--{name}" for name, value in waiting.items() if value]:
             say(f"Skipped until {TASKS[data.task].enough}: {', '.join(flags)}.")
@@ -142,7 +143,7 @@ def _write(output: Output, data: Dataset, added: dict[str, pa.Array], out: Path 
 
     target = data.target
     # A table without the label column gets an empty one, in which to review the predictions.
-    blank = {target.title: target.cells(target.labels)} if target.position is None else {}
+    blank = dict.fromkeys(target.titles, target.cells(target.labels)) if target.position is None else {}
     if out and out.suffix.lower() in PARQUET:
         added = added | {
             name: target.in_parquet(added[name]) for name in added.keys() & {PREDICTED, SUSPECTED[data.task]}

@@ -253,7 +253,7 @@ table_options = _option_group(
         "--text-model",
         metavar="NAME",
         help="The pretrained model for text: a name on the Hugging Face hub, a folder, or `none` for the words alone. "
-        "By default, a small English model is used if the extra `models` is installed.",
+        "By default, one that suits the texts' language is used if the extra `models` is installed.",
     ),
     _columns("--images", "These columns hold the paths of pictures, relative to the folder of FILE."),
     click.option(

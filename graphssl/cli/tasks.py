@@ -63,8 +63,11 @@ class Classes:
         return kind(**method, task=self.name, unlabeled=None, random_state=seed)
 
     def fit_arguments(self, data: Dataset) -> dict[str, Any]:
-        rounds = [np.flatnonzero(np.isin(data.rows, rows)) for rows in data.audit.rounds.values()]
-        return {"audit": rounds, "audit_among": np.arange(len(data.rows))}
+        own = {"audit_among": np.arange(len(data.rows))}
+        if not data.audit.rounds:
+            return own
+        record = data.audit.record(data.target.index).iloc[data.rows]
+        return own | {"audit": record.reset_index(drop=True).reindex(range(len(data.y)))}
 
     def summary(self, fitted: Any, row_names: Any, **verbose: bool) -> str:
         return str(fitted.summary(**verbose, row_names=row_names))

@@ -47,6 +47,7 @@ def _relevance(points: Features, codes: np.ndarray, seed: int) -> np.ndarray:
     used = np.union1d(points.indices, [0]) if sparse.issparse(points) else np.arange(points.shape[1])
     found = np.zeros(points.shape[1])
     trees = BaggedTrees.grow("random", _TREES, points[:, used], codes, seed, max_features=0.5, min_samples_leaf=2)
-    found[used] = trees.importances()
+    # Rounding can make an importance negative.
+    found[used] = np.maximum(trees.importances(), 0)
     # With a handful of labels no tree splits, and all columns stay alike.
     return found / found.max() if found.any() else np.ones(len(found))
