@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import shlex
 import sys
 import warnings
 from typing import Any
@@ -11,6 +12,7 @@ import click
 from tqdm import tqdm
 
 from graphssl import progress
+from graphssl._utils.notes import Option, spelling
 from graphssl._utils.wording import whole_lists
 
 NOTHING_LEFT = "Nothing is left to label. If a value such as NA means no label, give it as --unlabeled."
@@ -36,7 +38,7 @@ class PlainGroup(click.Group):
                 said.add(str(message))
                 say(f"Warning: {' '.join(str(message).split())}")
 
-        with warnings.catch_warnings(), progress.shown(sys.stderr.isatty()):
+        with warnings.catch_warnings(), progress.shown(sys.stderr.isatty()), spelling(as_flag):
             warnings.showwarning = show  # type: ignore[assignment]
             try:
                 return super().invoke(ctx)
@@ -46,6 +48,21 @@ class PlainGroup(click.Group):
                 if os.environ.get("GRAPHSSL_TRACEBACK"):
                     raise
                 raise click.ClickException(printable(str(error) or "Out of memory.")) from error
+
+
+def as_flag(option: Option) -> str:
+    """An option as it is typed in a shell."""
+    flag, value = "--" + option.name.replace("_", "-"), option.value
+    if option == Option("header_row", 0):
+        return "--no-header"
+    if value is ... or value is True:
+        return flag
+    if value is None:
+        value = "" if option.name == "unlabeled" else "none"
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    # After a space, a value such as -1 would be taken for a flag.
+    joint = "=" if option.name == "unlabeled" or text.startswith("-") else " "
+    return flag + joint + shlex.quote(text)
 
 
 def say(*lines: str) -> None:
