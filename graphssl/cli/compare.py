@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from graphssl.cli.loading import Dataset
     from graphssl.plugin.registry import Registry
+    from graphssl.workbench.loading import Dataset
 
 
 @click.command(cls=ListCommand)
@@ -95,10 +95,10 @@ def compare(
     them. The error is the share of wrong classes, the mean absolute error of numbers, or 1 - micro-F1 of tags.
     """
     import graphssl
-    from graphssl.cli.loading import check_outputs, load
-    from graphssl.cli.network import has_network
     from graphssl.estimators.given_graph import NETWORK
     from graphssl.plugin import registry
+    from graphssl.workbench.loading import check_outputs, load
+    from graphssl.workbench.network import has_network
 
     if label_counts and not truth:
         raise click.UsageError("--label-counts draws its labels from the true ones, so it needs --truth.")

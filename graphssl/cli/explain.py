@@ -14,8 +14,8 @@ from graphssl.cli.options import ModelOptions, TableOptions, model_options, tabl
 if TYPE_CHECKING:
     import pandas as pd
 
-    from graphssl.cli.loading import Dataset
     from graphssl.tables.shown_rows import ShownRow
+    from graphssl.workbench.loading import Dataset
 
 _LONGEST_TEXT, _LONGEST_CELL = 200, 40
 
@@ -45,7 +45,7 @@ def explain(source: TableOptions, model: ModelOptions, rows: Sequence[str], coun
     Prints each row's class and runner-up, the columns that matter, and the labelled rows that most decide it. Give the
     same options as to `label`, so that the model is the same.
     """
-    from graphssl.cli import fitting
+    from graphssl.workbench import fitting
 
     classifier, data = fitting.prepare(source, model, asked=["explain"])
     wanted = list(dict.fromkeys(_find_rows(data, rows, ids_first=source.id is not None or data.network is not None)))

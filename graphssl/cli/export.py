@@ -17,9 +17,9 @@ def export(store: Path, name: str, file: Path) -> None:
 
     Its vertices get the ids, labels and confidence that the store has. `graphssl query DB` lists the graphs.
     """
-    from graphssl.cli.loading import check_outputs
     from graphssl.io.graphml import write_graphml
     from graphssl.io.store import GraphStore
+    from graphssl.workbench.loading import check_outputs
 
     check_outputs([file], [store])
     with GraphStore(store, create=False) as opened:

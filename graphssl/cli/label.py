@@ -29,8 +29,8 @@ if TYPE_CHECKING:
     import igraph
     import pyarrow as pa
 
-    from graphssl.cli.loading import Dataset
     from graphssl.io.writing import Output
+    from graphssl.workbench.loading import Dataset
 
 
 @click.command()
@@ -66,11 +66,11 @@ def label(
     folder of pictures, whose subfolders name the labelled classes.
     For a network, add --edges, or give a .graphml file as FILE. The summary goes to standard error.
     """
-    from graphssl.cli import fitting
-    from graphssl.cli.labelling import Labelling, column_types, first_columns
-    from graphssl.cli.loading import check_outputs
-    from graphssl.cli.tasks import TASKS
     from graphssl.io.writing import can_write
+    from graphssl.workbench import fitting
+    from graphssl.workbench.labelling import Labelling, column_types, first_columns
+    from graphssl.workbench.loading import check_outputs
+    from graphssl.workbench.tasks import TASKS
 
     out = None if out == Path("-") else out
     if out and not can_write(out):
@@ -109,7 +109,7 @@ def label(
     if graphml:
         _write_graphml(labelling.graph(added), data, graphml)
     if report:
-        from graphssl.cli.reporting import write_report
+        from graphssl.workbench.reporting import write_report
 
         write_report(labelling, added, report)
     say(*(f"Wrote {path}." for path in (out, graphml, report) if path))
@@ -199,8 +199,8 @@ def _how_to_run_again(data: Dataset, out: Path | None) -> list[str]:
 def _predictions(data: Dataset, added: dict[str, pa.Array]) -> list[str]:
     import numpy as np
 
-    from graphssl.cli.tasks import TASKS
     from graphssl.io.result_columns import PREDICTED
+    from graphssl.workbench.tasks import TASKS
 
     is_blank = np.asarray(added[PREDICTED].is_null())
     new = ~data.given & ~is_blank

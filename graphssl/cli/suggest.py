@@ -30,9 +30,9 @@ def suggest(source: TableOptions, model: ModelOptions, count: int) -> None:
     """
     import pyarrow as pa
 
-    from graphssl.cli import fitting
-    from graphssl.cli.loading import DEFAULT_TARGET
-    from graphssl.cli.tasks import TASKS
+    from graphssl.workbench import fitting
+    from graphssl.workbench.loading import DEFAULT_TARGET
+    from graphssl.workbench.tasks import TASKS
 
     source = replace(source, targets=source.targets or (DEFAULT_TARGET,))
     classifier, data = fitting.prepare(source, model, needs_labels=False)

@@ -19,8 +19,8 @@ def suspects(source: TableOptions, model: ModelOptions, count: int | None) -> No
     """
     import pyarrow as pa
 
-    from graphssl.cli import fitting
     from graphssl.estimators.summary import describe_wrong_labels
+    from graphssl.workbench import fitting
 
     classifier, data = fitting.prepare(source, model)
     if not data.given.any():

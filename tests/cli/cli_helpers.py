@@ -10,8 +10,8 @@ import openpyxl
 from click.testing import CliRunner
 
 from graphssl.cli import main
-from graphssl.cli.loading import load
 from graphssl.cli.options import table_options
+from graphssl.workbench.loading import load
 
 WINE = Path(__file__).parents[2] / "examples" / "wine.csv"
 QUICK = ("--builder", "knn", "--solver", "harmonic")

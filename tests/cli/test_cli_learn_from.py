@@ -7,7 +7,7 @@ import pytest
 from cli_helpers import QUICK, column, label, loaded, parse, refusal, run, save
 
 import graphssl
-from graphssl.cli import fitting
+from graphssl.workbench import fitting
 
 TRUTH = ["a", "b"] * 15
 

@@ -9,8 +9,8 @@ from cli_helpers import blobs, column, label, loaded, parse, refusal, run, save,
 from click.testing import CliRunner
 
 from graphssl.cli import main
-from graphssl.cli.loading import load
 from graphssl.cli.options import TableOptions, _parse_classes
+from graphssl.workbench.loading import load
 
 WORDS = {"billing": ["invoice", "charge", "price", "billing"], "delivery": ["parcel", "courier", "late", "delivery"]}
 TEXTS = [f"about {' '.join(some)}" for words in WORDS.values() for some in itertools.permutations(words, 3)]

@@ -20,7 +20,7 @@ from graphssl.tables.tag_target import TagTarget
 from graphssl.tables.target import Target
 
 if TYPE_CHECKING:
-    from graphssl.cli.loading import Dataset
+    from graphssl.workbench.loading import Dataset
 
 Columns = dict[str, pa.Array]
 

@@ -13,10 +13,7 @@ import pyarrow as pa
 
 from graphssl._utils.atomic import check_writable
 from graphssl._utils.wording import counted, listed
-from graphssl.cli.inputs import choose_columns, read_tables
-from graphssl.cli.network import check_network_options, default_id, has_network, read_edges
 from graphssl.cli.options import TableOptions
-from graphssl.cli.tasks import TASKS
 from graphssl.data.targets import Task
 from graphssl.encoding.cells import as_text
 from graphssl.encoding.encoded import Encoded
@@ -36,6 +33,9 @@ from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRows
 from graphssl.tables.source import FileColumns
 from graphssl.tables.target import Target, label_columns, refuse_misplaced_labels, refuse_misspelt_target
 from graphssl.tables.tasks import read_labels, recognise_task
+from graphssl.workbench.inputs import choose_columns, read_tables
+from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges
+from graphssl.workbench.tasks import TASKS
 
 DEFAULT_TARGET = "label"
 

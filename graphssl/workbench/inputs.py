@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from graphssl.cli.network import has_network
 from graphssl.cli.options import TableOptions
 from graphssl.io.folder import read_folder
 from graphssl.io.node_table import bookkeeping
@@ -14,6 +13,7 @@ from graphssl.io.reading import read_by_any_name, read_one_of_several, read_tabl
 from graphssl.io.result_columns import EarlierResults
 from graphssl.io.table import ReadOptions, Table, TableError, fold
 from graphssl.tables.source import ColumnChoice
+from graphssl.workbench.network import has_network
 
 _PATH_COLUMN = "path"
 # Each name that a file lacks costs one more reading of its first rows.

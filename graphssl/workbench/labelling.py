@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from graphssl.cli import fitting
-from graphssl.cli.loading import Dataset
 from graphssl.cli.messages import say
 from graphssl.cli.options import ModelOptions, ReviewOptions
-from graphssl.cli.tasks import TASKS, Columns
 from graphssl.estimators.given_graph import NETWORK
 from graphssl.io.result_columns import ACCEPTED, AUDIT, PREDICTED, PROBABILITY, RECORD, SUGGEST_RANK, SUSPECT_RANK
+from graphssl.workbench import fitting
+from graphssl.workbench.loading import Dataset
+from graphssl.workbench.tasks import TASKS, Columns
 
 if TYPE_CHECKING:
     import igraph

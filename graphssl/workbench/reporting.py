@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from graphssl.cli import fitting
-from graphssl.cli.labelling import Columns, Labelling
 from graphssl.io.reading import PARQUET
 from graphssl.io.result_columns import SUGGEST_RANK
 from graphssl.io.table import SheetLayout, Table, TextLayout
 from graphssl.report.page import Page
+from graphssl.workbench import fitting
+from graphssl.workbench.labelling import Columns, Labelling
 
 
 def write_report(labelling: Labelling, added: Columns, path: Path) -> None:

@@ -14,12 +14,9 @@ import pyarrow as pa
 import graphssl
 from graphssl._utils.wording import counted, listed
 from graphssl.cli.lists import parse_plugin
-from graphssl.cli.loading import Dataset, load
 from graphssl.cli.messages import list_in_full, say
-from graphssl.cli.network import has_network
 from graphssl.cli.options import ModelOptions, TableOptions
 from graphssl.cli.start_up import import_igraph_alone
-from graphssl.cli.tasks import TASKS
 from graphssl.estimators.given_graph import NETWORK
 from graphssl.io.delimited_writer import write_delimited
 from graphssl.io.node_table import NodeTable
@@ -27,6 +24,9 @@ from graphssl.io.table import TextLayout
 from graphssl.plugin import registry
 from graphssl.tables.drift import is_unlike_the_others
 from graphssl.tables.target import class_name
+from graphssl.workbench.loading import Dataset, load
+from graphssl.workbench.network import has_network
+from graphssl.workbench.tasks import TASKS
 
 
 def prepare(

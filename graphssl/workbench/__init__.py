@@ -1,0 +1,1 @@
+"""A table with its labels and its model."""
