@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from graphssl._utils.parameters import check_integer
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import as_seed
+from graphssl.tasks import UNLABELED
 
 __all__ = ["hide_labels", "make_dollar_sign", "make_surface_helix", "make_surface_sphere", "make_two_planes"]
 

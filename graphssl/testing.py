@@ -10,14 +10,13 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import clone
 
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
-from graphssl.data.targets import Task
 from graphssl.graph import Graph
 from graphssl.graph.weights import neighbor_weights
 from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
+from graphssl.tasks import UNLABELED, TaskName
 
 __all__ = ["check_builder", "check_solver"]
 
@@ -107,7 +106,7 @@ def check_solver(solver: str | Solver) -> None:
         _check_task(plugin, task)
 
 
-def _check_task(plugin: Solver, task: Task) -> None:
+def _check_task(plugin: Solver, task: TaskName) -> None:
     def rule(text: str) -> AbstractContextManager[None]:
         return _rule(plugin, text if task == "classes" else f"{text} (with {task})")
 
@@ -150,7 +149,7 @@ def _check_task(plugin: Solver, task: Task) -> None:
             _require_no_leak(plugin, task)
 
 
-def _for_task(blobs: Samples, task: Task) -> Samples:
+def _for_task(blobs: Samples, task: TaskName) -> Samples:
     """The blobs with a number or with tags for each class, on the scale that `Samples.targets` promises."""
     if task == "classes":
         return blobs
@@ -173,7 +172,7 @@ def _is_right(scores: np.ndarray, blobs: np.ndarray, samples: Samples) -> np.nda
     return ((scores > midway) == has_tag).all(axis=1)
 
 
-def _require_no_leak(solver: Solver, task: Task) -> None:
+def _require_no_leak(solver: Solver, task: TaskName) -> None:
     """Change one label at a time, on blobs that touch. Hiding it instead would fail a formula that is approximate."""
     samples = _for_task(_blobs(spacing=3), task)
     graph = _knn_graph(samples)

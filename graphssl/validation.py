@@ -9,11 +9,13 @@ import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 
 from graphssl._utils.parameters import check_choice
-from graphssl.data.labels import UNLABELED, as_label_array, distinct_labels, encode_labels, is_unlabeled
 from graphssl.data.samples import as_seed
-from graphssl.data.tags import read_tags
-from graphssl.data.target_kinds import are_measurements
 from graphssl.estimators.held_out import Fold, HeldOut, hold_out, stratified_folds
+from graphssl.tasks import UNLABELED
+from graphssl.tasks.cells import as_label_array, distinct_labels, is_unlabeled
+from graphssl.tasks.classes import encode_labels
+from graphssl.tasks.tag_forms import read_tags
+from graphssl.tasks.target_kinds import are_measurements
 
 __all__ = ["Fold", "HeldOut", "LabeledKFold", "hold_out", "stratified_folds"]
 
@@ -91,7 +93,7 @@ class LabeledKFold(BaseCrossValidator):
                 return np.where(pd.notna(np.asarray(sets)), 0, UNLABELED)
         if (numbers_or_classes(y, self.unlabeled)[0] if self.task == "auto" else self.task) == "numbers":
             # Builders import this module, and need no regressor.
-            from graphssl.regression.numbers import read_numbers
+            from graphssl.tasks.numbers import read_numbers
 
             return np.where(np.isnan(read_numbers(y)), UNLABELED, 0)
         return encode_labels(y, self.unlabeled, are_classes=self.task == "classes")[0]

@@ -13,13 +13,15 @@ from graphssl.auto.first_rows import first_rows
 from graphssl.auto.workspace import Workspace
 from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order
-from graphssl.data.labels import UNLABELED, as_label_array, encode_labels
 from graphssl.data.samples import Samples, as_seed
-from graphssl.data.tags import read_tags
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.nodes import match_nodes
 from graphssl.estimators.positions import read_mask
 from graphssl.graph.network import Network, read_network
+from graphssl.tasks import UNLABELED
+from graphssl.tasks.cells import as_label_array
+from graphssl.tasks.classes import encode_labels
+from graphssl.tasks.tag_forms import read_tags
 
 # `encode_labels` asks for two classes, so it is given two that no row has.
 _ABSENT_CLASSES = ("\0 first", "\0 second")

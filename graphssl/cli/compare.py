@@ -165,10 +165,10 @@ def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
     """The true labels, spelt and typed as the given labels are."""
     import numpy as np
 
-    from graphssl.data.tag_cells import split_tags
     from graphssl.io.table import TableError, fold
     from graphssl.tables.class_codes import markers_by_name
     from graphssl.tables.tasks import read_labels
+    from graphssl.tasks.tag_cells import split_tags
 
     position = data.table.find(column)
     if position in {at for name in source.targets for at in data.table.matches(name)} | {data.target.position}:

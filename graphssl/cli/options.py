@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from graphssl.data.targets import Task
+    from graphssl.tasks import TaskName
 
 Command = Callable[..., Any]
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -29,7 +29,7 @@ _NAMED_CLASS = re.compile(r"([^,=]*)(?:=((?:[^,]|,(?=\s)(?![^,=]*=))*))?(?:,|\Z)
 class TableOptions:
     file: Path
     targets: tuple[str, ...]
-    task: "Task | None"
+    task: "TaskName | None"
     id: str | None
     edges: Path | None
     edge_columns: tuple[str, ...]

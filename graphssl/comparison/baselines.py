@@ -23,7 +23,7 @@ from graphssl.plots.measures import measure_of
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution, Solver
 from graphssl.regression import AutoGraphRegressor, GraphRegressor
-from graphssl.regression.numbers import NumberScale
+from graphssl.tasks.numbers import NumberScale
 
 # What these rows hold in the columns `builder` and `solver`. The guess is named by its task's `Measure`.
 AUTOMATIC, NO_SOLVER = "automatic", ""

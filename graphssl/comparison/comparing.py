@@ -24,7 +24,6 @@ from graphssl.comparison.scoring import learning_curves, score_table
 from graphssl.comparison.splits import curve_splits, fold_splits, truth_split
 from graphssl.comparison.tasks.reading import read_labels, read_tags_of
 from graphssl.data.features import check_features, require_same_order, row_names
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples, as_seed
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.encoded import Encoded
@@ -36,6 +35,7 @@ from graphssl.io.store.cache import StoreCache
 from graphssl.io.store.keys import network_key
 from graphssl.io.store.ladybug_loader import load_ladybug
 from graphssl.plugin import registry
+from graphssl.tasks import UNLABELED
 
 
 def compare(

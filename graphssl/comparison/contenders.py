@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from graphssl._utils.wording import listed
-from graphssl.data.targets import Task
 from graphssl.io.store.cache import unused_name
 from graphssl.io.store.keys import digest, estimator_key
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.registry import PluginError, Registry, name_with_parameters
+from graphssl.tasks import TaskName
 
 ALL = "all"
 
@@ -41,7 +41,7 @@ class Contender:
         return digest(key, self.data_key) if key and self.data_key else key
 
 
-def contenders(given: Any, registry: Registry, task: Task = "classes") -> list[Contender]:
+def contenders(given: Any, registry: Registry, task: TaskName = "classes") -> list[Contender]:
     """Read a name, an instance, a list of either, or a mapping from the names to show to either.
 
     Outside a mapping, "all" stands for every plugin that handles the task and is not listed by name.
@@ -74,7 +74,7 @@ def contenders(given: Any, registry: Registry, task: Task = "classes") -> list[C
     return list(found.values())
 
 
-def default_builders(registry: Registry, task: Task = "classes") -> list[Contender]:
+def default_builders(registry: Registry, task: TaskName = "classes") -> list[Contender]:
     """Every builder for the task that does not opt out. A broken one is kept, so that its failure is reported."""
     return [each for each in contenders(ALL, registry, task) if each.failure or each.plugin.in_default_comparison]
 
@@ -84,7 +84,7 @@ def every_name(registry: Registry) -> list[str]:
     return sorted(registry.names(), key=lambda name: name not in ("knn", "matern"))
 
 
-def names_for(task: Task, names: Iterable[str], registry: Registry) -> list[str]:
+def names_for(task: TaskName, names: Iterable[str], registry: Registry) -> list[str]:
     """Those of the plugins that handle the task, and those that are too broken to tell."""
 
     def may_handle(name: str) -> bool:
@@ -96,12 +96,12 @@ def names_for(task: Task, names: Iterable[str], registry: Registry) -> list[str]
     return list(filter(may_handle, names))
 
 
-def _handles(plugin: Any, task: Task) -> bool:
+def _handles(plugin: Any, task: TaskName) -> bool:
     """A builder that can do without labels is shown none of another task."""
     return task in plugin.tasks or (isinstance(plugin, Builder) and not plugin.needs_labels)
 
 
-def _expand_all(entries: list[Any], registry: Registry, task: Task) -> list[Any]:
+def _expand_all(entries: list[Any], registry: Registry, task: TaskName) -> list[Any]:
     named = {entry for entry in entries if isinstance(entry, str)}
     others = (
         [name for name in names_for(task, every_name(registry), registry) if name not in named] if ALL in named else []

@@ -6,8 +6,6 @@ import numpy as np
 from sklearn.base import clone
 
 from graphssl.comparison.contenders import ALL, Contender, contenders, default_builders
-from graphssl.data.labels import as_label_array
-from graphssl.data.targets import Task
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import encode_table
@@ -21,6 +19,8 @@ from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
 from graphssl.regression import GraphRegressor
+from graphssl.tasks import TaskName
+from graphssl.tasks.cells import as_label_array
 
 # The general-purpose solvers that read neither features nor distances. The default is first, so that it wins ties.
 SOLVERS_WITHOUT_FEATURES = ("matern", "gaussian_process", "harmonic", "spreading", "poisson")
@@ -105,7 +105,7 @@ class NetworkRowRegressor(_NetworkRow, GraphRegressor):
         self.encoder = encoder
 
 
-def network_and_builders(network: Network, builders: Any, has_features: bool, task: Task) -> list[Contender]:
+def network_and_builders(network: Network, builders: Any, has_features: bool, task: TaskName) -> list[Contender]:
     """The network, and then the builders. They may name the network too, as the table does."""
     own = Contender(NETWORK, UserNetwork(network.graph), data_key=network_key(network))
     if builders is None:

@@ -22,7 +22,6 @@ from graphssl.comparison.scoring import guess_error
 from graphssl.comparison.splits import Split
 from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.trials import Built, Failure
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.classifier import GraphClassifier
@@ -35,6 +34,7 @@ from graphssl.plots.graphs import shared_points
 from graphssl.plots.measures import measure_of
 from graphssl.plugin.registry import PluginError
 from graphssl.regression import GraphRegressor
+from graphssl.tasks import UNLABELED
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,11 +12,12 @@ from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, Once, rebuildable
 from graphssl.data.distances import check_distances
 from graphssl.data.features import check_features, require_same_order
-from graphssl.data.labels import UNLABELED, encode_labels
 from graphssl.data.shares import Shares
-from graphssl.data.targets import Targets, Task
+from graphssl.data.targets import Targets
 from graphssl.neighbors import Neighbors, NeighborSearch
 from graphssl.neighbors.copies import Copies
+from graphssl.tasks import UNLABELED, TaskName
+from graphssl.tasks.classes import encode_labels
 
 MAX_SCORES = 300_000_000
 
@@ -59,7 +60,7 @@ class Samples(DropsCaches):
     _search: NeighborSearch = field(default=None, repr=False)  # type: ignore[assignment]
     shares: Shares | None = field(default=None, repr=False, kw_only=True)
     row_counts: np.ndarray = field(default=None, repr=False, kw_only=True)  # type: ignore[arg-type]
-    task: Task = field(default="classes", kw_only=True)
+    task: TaskName = field(default="classes", kw_only=True)
     values: np.ndarray | None = field(default=None, repr=False, kw_only=True)
 
     def __post_init__(self) -> None:

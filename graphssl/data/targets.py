@@ -1,10 +1,10 @@
 """What is to be predicted, in one form for every task."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-Task = Literal["classes", "numbers", "tags"]
+from graphssl.tasks import TaskName
 
 
 class Targets(NamedTuple):
@@ -18,6 +18,6 @@ class Targets(NamedTuple):
         is_known: Whether each row's target is known.
     """
 
-    task: Task
+    task: TaskName
     values: np.ndarray
     is_known: np.ndarray

@@ -13,9 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphssl._utils.parameters import check_choice, check_positive
 from graphssl.data.features import require_same_order
-from graphssl.data.labels import UNLABELED, encode_labels
 from graphssl.data.samples import Samples
-from graphssl.data.tags import TagEncoding, read_tags
 from graphssl.estimators import acceptance, explanation, quality, review
 from graphssl.estimators.acceptance import Acceptance
 from graphssl.estimators.audit import Audit
@@ -31,6 +29,9 @@ from graphssl.estimators.results import Results
 from graphssl.estimators.shares import read_shares
 from graphssl.estimators.summary import summarize
 from graphssl.estimators.tag_results import TagResults
+from graphssl.tasks import UNLABELED
+from graphssl.tasks.classes import encode_labels
+from graphssl.tasks.tag_forms import TagEncoding, read_tags
 
 
 class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from graphssl.data.labels import UNLABELED
 from graphssl.estimators.audit import Audit
 from graphssl.estimators.audit_record import BANDS, UNLIKE
 from graphssl.estimators.risk_control import most_missed, share_of_risk
+from graphssl.tasks import UNLABELED
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
+from graphssl.tasks import UNLABELED
 
 # With fewer unlabelled rows than this, all of them may really be of one class.
 _ENOUGH_ROWS = 30

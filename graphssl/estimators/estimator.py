@@ -17,9 +17,7 @@ from graphssl._utils.arrays import fingerprint
 from graphssl._utils.chunks import using_threads
 from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order, row_names
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples, as_seed
-from graphssl.data.targets import Task
 from graphssl.encoding.encoded import Encoded
 from graphssl.estimators.fit import Fit
 from graphssl.estimators.given_graph import builder_to_run
@@ -31,6 +29,7 @@ from graphssl.estimators.value_model import ValueModel
 from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
+from graphssl.tasks import UNLABELED, TaskName
 
 if TYPE_CHECKING:
     import igraph
@@ -178,7 +177,7 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
             require_same_order(pd.DataFrame(index=self._index), y=y)
         return y if self.nodes_ is None else in_order_of_nodes(y, self.nodes_, self._index)
 
-    def _labelled(self, codes: np.ndarray, n_outputs: int, task: Task = "classes", known: Any = None) -> Samples:
+    def _labelled(self, codes: np.ndarray, n_outputs: int, task: TaskName = "classes", known: Any = None) -> Samples:
         """The kept rows with these labels, if they fit in memory and something can be learned from them.
 
         For numbers and tags, `known` has the targets of the labelled rows.
@@ -200,7 +199,7 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
             self._encoded, self._rows = Encoded(None), rows.with_features(None)
         return self._rows.with_targets_of(labels)
 
-    def _require_memory(self, n_outputs: int, task: Task) -> None:
+    def _require_memory(self, n_outputs: int, task: TaskName) -> None:
         footprint, n_rows = self._footprint(), self._rows.n_rows
         held, self._held = self._held, footprint.of_graphs
         if held == footprint.of_graphs or self._network is not None:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from graphssl._utils.chunks import row_chunks
 from graphssl._utils.parameters import check_integer
-from graphssl.data.labels import UNLABELED
 from graphssl.estimators.model import Model
 from graphssl.estimators.results import Results
+from graphssl.tasks import UNLABELED
 
 _LISTED = 5
 _INFLUENCES_AT_ONCE = 10_000_000

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ks_2samp, rankdata
 
-from graphssl.data.labels import UNLABELED
 from graphssl.estimators.audit import Audit
 from graphssl.estimators.audit_record import BANDS, NOT_RANDOM, UNLIKE, next_round, with_round
 from graphssl.estimators.cohorts import Cohort, find_cohorts
 from graphssl.estimators.error import LEVEL
 from graphssl.estimators.exact_bounds import most_marked
 from graphssl.estimators.risk_control import most_missed, share_of_risk
+from graphssl.tasks import UNLABELED
 
 # The audit rows stand for the rows that are left in groups of this many bands.
 _STRATUM = 10

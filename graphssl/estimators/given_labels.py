@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from graphssl.data.labels import UNLABELED, LabelEncoding
+from graphssl.tasks import UNLABELED
+from graphssl.tasks.classes import LabelEncoding
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import numpy as np
 
 from graphssl import progress
 from graphssl._utils.parameters import check_integer
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution
+from graphssl.tasks import UNLABELED
 
 ENOUGH_TO_CALIBRATE = 400
 ENOUGH_TO_WEIGH = 1000

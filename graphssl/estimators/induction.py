@@ -4,9 +4,9 @@ import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.chunks import row_chunks
-from graphssl.data.targets import Task
 from graphssl.graph.weights import neighbor_weights
 from graphssl.neighbors import Neighbors, nearest_rows
+from graphssl.tasks import TaskName
 
 N_NEIGHBORS = 10
 # An unreached row is scored from rows that are not its neighbours in the graph, so its scores are halved.
@@ -20,7 +20,7 @@ def nearest_reached(rows: np.ndarray, reached: np.ndarray, features: Features, m
     return nearest_rows(asked, features[found], N_NEIGHBORS, metric, seed=seed)
 
 
-def neighbor_mean(neighbors: Neighbors, scores: np.ndarray, task: Task = "classes") -> np.ndarray:
+def neighbor_mean(neighbors: Neighbors, scores: np.ndarray, task: TaskName = "classes") -> np.ndarray:
     """Each query's weighted mean of the scores of its nearest rows, or the scores of a row that it equals.
 
     f(x) = Σ w_j f_j / Σ w_j (Delalleau, Bengio and Le Roux, 2005), with the local weights of the kNN graph.

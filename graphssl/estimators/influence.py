@@ -8,7 +8,6 @@ from sklearn.base import clone
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.chunks import row_chunks
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.filters import Shape, filters_of
@@ -27,6 +26,7 @@ from graphssl.solvers.matern import Matern
 from graphssl.solvers.poisson import Poisson
 from graphssl.solvers.spreading import Spreading
 from graphssl.solvers.tikhonov import Tikhonov
+from graphssl.tasks import UNLABELED
 
 # The scores of these solvers are linear in the labels. A subclass's need not be.
 _LINEAR = (GaussianProcess, Harmonic, KernelRidge, Matern, Poisson, Spreading, Tikhonov)

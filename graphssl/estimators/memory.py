@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from graphssl.data.targets import Task
+from graphssl.tasks import TaskName
 
 # Asking the system takes a few milliseconds, and a job this small fits wherever the libraries do.
 _NEGLIGIBLE = 50_000_000
@@ -26,7 +26,7 @@ class Footprint(NamedTuple):
     of_class: int
     of_tag: int
 
-    def total(self, n_rows: int, n_outputs: int, task: Task) -> int:
+    def total(self, n_rows: int, n_outputs: int, task: TaskName) -> int:
         return n_rows * (self.of_graphs + n_outputs * (self.of_class if task == "classes" else self.of_tag))
 
 

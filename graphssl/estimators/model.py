@@ -10,7 +10,6 @@ import numpy as np
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl._utils.chunks import row_chunks
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.estimators.calibration import Calibration, ScoredRows, shrink_toward
 from graphssl.estimators.coverage import Coverage
@@ -22,6 +21,7 @@ from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
 from graphssl.graph.network import Network
 from graphssl.plugin.builder import Builder
+from graphssl.tasks import UNLABELED
 
 # Held-out labels say little about rows unlike them, so such rows' probabilities move this far toward uniform.
 _UNCOVERED_DOUBT = 0.25

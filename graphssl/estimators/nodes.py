@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from graphssl.data.features import require_same_order
-from graphssl.data.labels import as_label_array, has_unlabeled
 from graphssl.encoding.encoded import Encoded
 from graphssl.graph.edge_list import EdgeList
 from graphssl.graph.network import (
@@ -20,6 +19,7 @@ from graphssl.graph.network import (
     require_unique,
     shown,
 )
+from graphssl.tasks.cells import as_label_array, has_unlabeled
 
 
 def match_nodes(

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from graphssl.data.features import check_features
-from graphssl.data.labels import encode_labels
 from graphssl.data.samples import Samples, as_seed
 from graphssl.estimators.calibration import Calibration
 from graphssl.estimators.collapse import warn_collapse
@@ -23,6 +22,7 @@ from graphssl.graph.network import Network, as_index, shown
 from graphssl.plugin.registry import make_solver
 from graphssl.plugin.scale import as_proportions
 from graphssl.plugin.solver import Solution, Solver
+from graphssl.tasks.classes import encode_labels
 
 
 class UnreachedWarning(UserWarning):

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from graphssl.data.labels import UNLABELED
 from graphssl.estimators.class_estimates import Estimate, precision_and_recall, share_estimate
 from graphssl.estimators.error import LEVEL
 from graphssl.estimators.exact_bounds import highest_rate, lowest_rate
 from graphssl.estimators.results import Results
+from graphssl.tasks import UNLABELED
 
 _RISK = (1 - LEVEL) / 2
 

@@ -9,7 +9,6 @@ import pandas as pd
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
-from graphssl.data.labels import UNLABELED
 from graphssl.estimators import review
 from graphssl.estimators.audit import Audit
 from graphssl.estimators.audit_record import blank_record
@@ -18,6 +17,7 @@ from graphssl.estimators.findings import Findings
 from graphssl.estimators.given_labels import GivenLabels
 from graphssl.estimators.model import Model
 from graphssl.estimators.novelty import Novelty
+from graphssl.tasks import UNLABELED
 
 
 @dataclass(frozen=True, eq=False)

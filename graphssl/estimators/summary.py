@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from graphssl._utils.wording import counted, listed
-from graphssl.data.labels import UNLABELED
 from graphssl.estimators.audit import Findings
 from graphssl.estimators.class_estimates import share_estimate
 from graphssl.estimators.error import ErrorEstimate
@@ -15,6 +14,7 @@ from graphssl.estimators.model import Model
 from graphssl.estimators.quality import confusions
 from graphssl.estimators.results import Results
 from graphssl.estimators.review import suspects
+from graphssl.tasks import UNLABELED
 
 # The width of its interval past which an estimated share is little more than a guess.
 _VAGUE_SHARE = 0.33

@@ -6,7 +6,6 @@ import numpy as np
 
 from graphssl._utils.arrays import Features, in_format_of
 from graphssl._utils.caches import DropsCaches, rebuildable
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
 from graphssl.estimators.coverage import Coverage, coordinates
@@ -17,6 +16,7 @@ from graphssl.estimators.model import Knowledge
 from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
+from graphssl.tasks import UNLABELED
 
 _ONE_SHARE = np.ones(1)
 # A prediction may leave the labels' range by this many times its width. A wild cell would take a linear model farther.

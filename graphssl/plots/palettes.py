@@ -13,11 +13,12 @@ from matplotlib.colors import Normalize, to_rgba
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from graphssl._utils.parameters import check_choice
-from graphssl.data.labels import LabelEncoding, as_label_array
-from graphssl.data.tags import read_tags
 from graphssl.plots.measures import amount
 from graphssl.plots.names import short_names
 from graphssl.plots.style import GREY, NUMBER_COLORS, colors, gradient, tick
+from graphssl.tasks.cells import as_label_array
+from graphssl.tasks.classes import LabelEncoding
+from graphssl.tasks.tag_forms import read_tags
 
 _MOST_IN_LEGEND, _LONGEST_NAME = 20, 60
 _COLORED_TAGS = 8

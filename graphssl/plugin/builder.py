@@ -7,11 +7,11 @@ from graphssl._utils.arrays import is_dask_array
 from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import row_names
 from graphssl.data.samples import Samples
-from graphssl.data.targets import Task
 from graphssl.graph import Graph
 from graphssl.neighbors import METRICS
 from graphssl.plugin.nesting import HoldsPlugins
 from graphssl.plugin.registry import PluginError, builders, make_builder
+from graphssl.tasks import TaskName
 
 if TYPE_CHECKING:
     import igraph
@@ -47,7 +47,7 @@ class Builder(HoldsPlugins, ABC):
 
     uses_labels: bool = True
     needs_labels: bool = False
-    tasks: tuple[Task, ...] = ("classes",)
+    tasks: tuple[TaskName, ...] = ("classes",)
     accepts_dask: bool = False
     in_default_comparison: bool = True
 
@@ -82,7 +82,7 @@ class Builder(HoldsPlugins, ABC):
         metric = getattr(self, "metric", None)
         return metric if metric in METRICS else "euclidean"
 
-    def reads_labels(self, task: Task) -> bool:
+    def reads_labels(self, task: TaskName) -> bool:
         """Return whether the graph may depend on labels of this kind.
 
         Args:

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
+from graphssl.tasks import UNLABELED
 
 MANY_COPIES = 5
 

@@ -10,13 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from graphssl._utils.arrays import Features, is_dask_array
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
-from graphssl.data.targets import Task
 from graphssl.graph import Graph
 from graphssl.plugin.nesting import HoldsPlugins
 from graphssl.plugin.pooling import Pooling
 from graphssl.plugin.registry import PluginError, solvers
+from graphssl.tasks import UNLABELED, TaskName
 
 
 @dataclass(frozen=True)
@@ -98,7 +97,7 @@ class Solver(HoldsPlugins, ABC):
         ['a', 'a', 'b', 'b']
     """
 
-    tasks: tuple[Task, ...] = ("classes",)
+    tasks: tuple[TaskName, ...] = ("classes",)
     needs_features: bool = False
     uses_graph: bool = True
     needs_distances: bool = False

@@ -8,7 +8,7 @@ from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.estimators.error import LEVEL
 from graphssl.estimators.value_model import ValueModel
 from graphssl.neighbors import NeighborSearch
-from graphssl.regression.numbers import NumberScale
+from graphssl.tasks.numbers import NumberScale
 
 _MAD_TO_DEVIATION = 1.4826
 # Real residuals have heavier tails than the normal distribution, about as heavy as Student's with so many degrees.

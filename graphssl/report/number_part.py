@@ -9,10 +9,10 @@ from matplotlib.colors import to_hex
 from graphssl._utils.wording import counted
 from graphssl.plots.measures import amount
 from graphssl.plots.style import NUMBER_COLORS, gradient
-from graphssl.regression.numbers import NumberScale
 from graphssl.regression.results import conformal_radius
 from graphssl.report.number_axis import NumberAxis, exact
 from graphssl.report.part import Group, Part, Remark
+from graphssl.tasks.numbers import NumberScale
 
 _BINS = 16
 # An interval is listed as wide if it is this many times the usual one, on the scale of the model.

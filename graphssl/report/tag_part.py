@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphssl.data.target_kinds import TAG_SEPARATORS
 from graphssl.plots.names import short_names
 from graphssl.plots.pages import percent
 from graphssl.report.classes import ClassTable
 from graphssl.report.costs import Cost, of_predicted
 from graphssl.report.part import Part, Remark, Tag
+from graphssl.tasks.target_kinds import TAG_SEPARATORS
 
 _MOST_ON_A_CARD = 20
 

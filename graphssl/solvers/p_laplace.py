@@ -9,13 +9,13 @@ from sklearn.exceptions import ConvergenceWarning
 from graphssl import progress
 from graphssl._utils.chunks import row_chunks, single_threaded_blas
 from graphssl._utils.parameters import check_integer, check_positive
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.linalg.blocks import MAX_WIDTH
 from graphssl.linalg.laplacian_system import in_local_order
 from graphssl.plugin.solver import Solution, Solver
 from graphssl.solvers._tug_of_war import TugOfWar
+from graphssl.tasks import UNLABELED
 
 MAX_ROWS_TIMES_CLASSES = 50_000_000
 

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphssl.data.tag_cells import split_tags
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.result_columns import PREDICTED, SUSPECTED
 from graphssl.io.table import Table, TableError
 from graphssl.tables.file_tags import holds_lists
 from graphssl.tables.overlay import Overlay
 from graphssl.tables.target import ClassCodes, class_name, label_columns
+from graphssl.tasks.tag_cells import split_tags
 
 
 def class_codes(table: Table, position: int | None) -> ClassCodes | None:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.estimators.coverage import Coverage
 from graphssl.graph import Graph
+from graphssl.tasks import UNLABELED
 
 
 def is_unlike_the_others(features: np.ndarray, predicted: np.ndarray, n_new: int, seed: int) -> bool:

@@ -10,11 +10,11 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from graphssl.data import tag_cells
-from graphssl.data.tag_cells import NO_TAGS, are_indicators, find_separator, split_tags
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.table import Table, TableError, fold
 from graphssl.tables.target import MAYBE_NO_LABEL, class_name, trimmed
+from graphssl.tasks import NO_TAGS, tag_cells
+from graphssl.tasks.tag_cells import are_indicators, find_separator, split_tags
 
 JOINT = ";"
 """What stands between the tags of a label, whatever the file has."""

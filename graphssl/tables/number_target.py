@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl._utils.wording import counted
-from graphssl.data.targets import Task
 from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_number, numbers_among, without_missing
 from graphssl.io.numbers import decimal_mark_of, read_amount, typed_numbers, usual_unit
 from graphssl.io.table import Table, TableError, tidy
-from graphssl.regression.numbers import SIGNS, with_sign
 from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns
+from graphssl.tasks import TaskName
+from graphssl.tasks.numbers import SIGNS, with_sign
 
 DATE_OR_TIME = re.compile(r"\d+([-/.])\w+\1\d+\b.*|-?\d+:\d\d.*|-?\d+ days?,? .*|(\d+ ?[dhms]\w* ?){2,}")
 _AS_CLASSES = "or pass --task classes if the labels are classes."
@@ -27,7 +27,7 @@ _MOST_DIGITS = 9
 class NumberTarget(Target):
     """Labels that are floats. The file may show their `decimal` mark, and a percent or currency `sign`."""
 
-    task: ClassVar[Task] = "numbers"
+    task: ClassVar[TaskName] = "numbers"
     decimal: str | None = None
     sign: str = ""
 

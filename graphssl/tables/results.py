@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphssl._utils.wording import counted, listed
-from graphssl.data.targets import Task
 from graphssl.encoding.cells import Cells, as_text, distinct_texts, plain_numbers
 from graphssl.io.numbers import read_numbers
 from graphssl.io.result_columns import ACCEPTED, AUDIT, PROBABILITY, RESULTS, RESULTS_OF, SUGGEST_RANK, EarlierResults
@@ -17,6 +16,7 @@ from graphssl.tables.confidence import changed_classes, check_digits, could_be_c
 from graphssl.tables.earlier_intervals import Intervals
 from graphssl.tables.tag_target import loose_tags
 from graphssl.tables.target import Target, class_name
+from graphssl.tasks import TaskName
 
 _RESULT_NAME = re.compile(rf"({'|'.join(RESULTS)})(_input)*")
 # Spreadsheets save these values in the user's language.
@@ -28,7 +28,7 @@ _ROUNDING = 0.011
 _TAGS = "tags;"
 
 
-def checked_names(column: Cells, task: Task) -> np.ndarray:
+def checked_names(column: Cells, task: TaskName) -> np.ndarray:
     """Each row's class or tags, as the text from which its check digits are made. A blank stays empty."""
     typed, codes = distinct_texts(column)
     names = list(map(class_name, typed))
@@ -37,7 +37,7 @@ def checked_names(column: Cells, task: Task) -> np.ndarray:
     return np.array(names, dtype=object)[codes]
 
 
-def earlier_task(table: Table, position: int | None) -> Task | None:
+def earlier_task(table: Table, position: int | None) -> TaskName | None:
     """The task of the run that wrote this table, if it predicted rows from the labels at this position."""
     if intervals := Intervals.read(table):
         return "numbers" if intervals.belong_to(position) else None
@@ -146,7 +146,7 @@ def _find_probabilities(
 class _Predictions:
     """Each row's label, prediction and confidence. The first two are as `checked_names` gives them."""
 
-    task: Task
+    task: TaskName
     labels: np.ndarray
     predicted: np.ndarray
     confidence: np.ndarray
@@ -196,14 +196,14 @@ class _Predictions:
         return (self.labels != "") & (folded(self.labels) == folded(self.predicted))
 
 
-def _read_predictions(table: Table, position: int | None, usual: Task = "classes") -> _Predictions | None:
+def _read_predictions(table: Table, position: int | None, usual: TaskName = "classes") -> _Predictions | None:
     if not {PREDICTED, CONFIDENCE} <= set(table.names):
         return None
     if (confidence := _probabilities(table, table.names.index(CONFIDENCE))) is None:
         return None
     predicted, digits = table.column(table.names.index(PREDICTED)), check_digits(confidence)
     # If every row was labelled, there are no check digits, and the first task is taken.
-    tasks: tuple[Task, ...] = ("tags", "classes") if usual == "tags" else ("classes", "tags")
+    tasks: tuple[TaskName, ...] = ("tags", "classes") if usual == "tags" else ("classes", "tags")
     names = {task: checked_names(predicted, task) for task in tasks}
     task = max(tasks, key=lambda task: match_their_classes(names[task], digits).sum())
     labels = np.full(len(table), "", object) if position is None else checked_names(table.column(position), task)

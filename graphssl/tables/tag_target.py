@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from graphssl.data.tag_cells import NO_TAGS, PUNCTUATION, numbers_in, split_tags
-from graphssl.data.targets import Task
 from graphssl.io.table import Table, TableError, fold, tally
 from graphssl.tables.file_tags import JOINT, FileTags, holds_lists
 from graphssl.tables.overlay import Overlay
 from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns, one_spelling, trimmed, usual_spelling
+from graphssl.tasks import NO_TAGS, TaskName
+from graphssl.tasks.tag_cells import PUNCTUATION, numbers_in, split_tags
 
 
 @dataclass
@@ -29,7 +29,7 @@ class TagTarget(Target):
         columns: The titles of the tags' columns, if each tag has one. `title` and `position` are then the first's.
     """
 
-    task: ClassVar[Task] = "tags"
+    task: ClassVar[TaskName] = "tags"
     separator: str = JOINT
     list_type: pa.DataType | None = None
     template: str | None = None

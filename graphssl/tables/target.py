@@ -15,10 +15,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphssl.data.labels import UNLABELED, encode_labels
-from graphssl.data.targets import Task
 from graphssl.encoding.cells import MISSING, as_text, distinct_texts, is_text
 from graphssl.io.table import Table, TableError, fold, no_such_column, tally
+from graphssl.tasks import UNLABELED, TaskName
+from graphssl.tasks.classes import encode_labels
 
 # How data sets, and a failed look-up in a spreadsheet, write "no label".
 NO_LABEL = ("?", "#N/A")
@@ -51,7 +51,7 @@ class Target:
         codes: How the file holds the classes, if it has codes for their names.
     """
 
-    task: ClassVar[Task] = "classes"
+    task: ClassVar[TaskName] = "classes"
     title: str
     position: int | None
     labels: np.ndarray

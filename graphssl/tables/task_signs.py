@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from graphssl._utils.wording import counted
-from graphssl.data.tag_cells import NO_TAGS, are_indicators, find_separator, holds_choices, split_tags
-from graphssl.data.target_kinds import FEW_CLASSES, are_class_codes, tag_list
-from graphssl.data.targets import Task
 from graphssl.io.numbers import Amount, read_amount
 from graphssl.tables.number_target import DATE_OR_TIME
+from graphssl.tasks import NO_TAGS, TaskName
+from graphssl.tasks.tag_cells import are_indicators, find_separator, holds_choices, split_tags
+from graphssl.tasks.target_kinds import FEW_CLASSES, are_class_codes, tag_list
 
 # Fewer different values than this, such as 3, 7 and 404, are too few to look like measurements, unless large.
 _FEWEST_MEASUREMENTS = 5
@@ -27,11 +27,11 @@ _WRITTEN_BY_A_PROGRAM = re.compile(r"\[(['\"].*)?\]")
 class Doubt(NamedTuple):
     """Labels that may be classes or the `other` task. The `cause` completes "The column holds"."""
 
-    other: Task
+    other: TaskName
     cause: str
 
 
-def read_signs(counts: Mapping[str, int]) -> Task | Doubt:
+def read_signs(counts: Mapping[str, int]) -> TaskName | Doubt:
     """The task that these labels show, each of which was given so many times."""
     if are_indicators(counts) or any(map(holds_choices, counts)):
         return "tags"
@@ -49,7 +49,7 @@ def read_signs(counts: Mapping[str, int]) -> Task | Doubt:
     return _of_words(counts)
 
 
-def _of_amounts(amounts: Mapping[str, Amount], counts: np.ndarray) -> Task | Doubt:
+def _of_amounts(amounts: Mapping[str, Amount], counts: np.ndarray) -> TaskName | Doubt:
     cells, values = list(amounts), np.array([amount.value for amount in amounts.values()])
     if any(re.match(r"0\d", cell) for cell in cells):
         return "classes"
@@ -93,7 +93,7 @@ def _may_be_grades(values: np.ndarray, counts: np.ndarray) -> bool:
     return bool(np.ptp(steps) < 2 * len(distinct) and np.allclose(steps, steps.round()))
 
 
-def _of_words(counts: Mapping[str, int]) -> Task | Doubt:
+def _of_words(counts: Mapping[str, int]) -> TaskName | Doubt:
     separator = find_separator(counts)
     parts = {cell: split_tags(cell, separator) for cell in counts}
     if counts and all(map(_WRITTEN_BY_A_PROGRAM.fullmatch, counts)):

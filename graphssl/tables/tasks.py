@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
-from graphssl.data.targets import Task
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.table import Table, TableError, fold, tidy
 from graphssl.tables.file_tags import holds_lists
@@ -15,11 +14,14 @@ from graphssl.tables.results import earlier_task
 from graphssl.tables.tag_target import read_tag_targets
 from graphssl.tables.target import MAYBE_NO_LABEL, Target, class_name, label_columns, read_targets
 from graphssl.tables.task_signs import Doubt, read_signs
+from graphssl.tasks import TaskName
 
 _MEANING = {"classes": "if each value is a class", "numbers": "to predict amounts", "tags": "if a row can have several"}
 
 
-def recognise_task(tables: Sequence[Table], name: str, unlabeled: Collection[str], *, are_named: bool = False) -> Task:
+def recognise_task(
+    tables: Sequence[Table], name: str, unlabeled: Collection[str], *, are_named: bool = False
+) -> TaskName:
     """The task that the label column plainly shows, or that an earlier run on it had.
 
     Labels that `are_named` by a file's schema are classes, or tags if they stand in lists.
@@ -31,7 +33,7 @@ def recognise_task(tables: Sequence[Table], name: str, unlabeled: Collection[str
     earlier = next(filter(None, map(earlier_task, tables, positions)), None)
     if earlier in ("numbers", "tags"):
         return earlier
-    signs: Task | Doubt
+    signs: TaskName | Doubt
     are_categories = are_named or any(pa.types.is_dictionary(column.type) for column in columns)
     if any(holds_lists(column.type) for column in columns):
         signs = "tags"
@@ -48,7 +50,7 @@ def recognise_task(tables: Sequence[Table], name: str, unlabeled: Collection[str
 
 
 def read_labels(
-    task: Task,
+    task: TaskName,
     tables: Sequence[Table],
     names: Sequence[str],
     unlabeled: Collection[str],

@@ -14,7 +14,6 @@ import pyarrow as pa
 from graphssl._utils.atomic import check_writable
 from graphssl._utils.wording import counted, listed
 from graphssl.cli.options import TableOptions
-from graphssl.data.targets import Task
 from graphssl.encoding.cells import as_text
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import NoFeaturesError
@@ -33,6 +32,7 @@ from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRows
 from graphssl.tables.source import FileColumns
 from graphssl.tables.target import Target, label_columns, refuse_misplaced_labels, refuse_misspelt_target
 from graphssl.tables.tasks import read_labels, recognise_task
+from graphssl.tasks import TaskName
 from graphssl.workbench.inputs import choose_columns, read_tables
 from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges
 from graphssl.workbench.tasks import TASKS
@@ -92,7 +92,7 @@ class Dataset:
         return np.empty((len(self.y), 0)) if self.encoded.features is None else self.encoded.features
 
     @property
-    def task(self) -> Task:
+    def task(self) -> TaskName:
         """Whether the labels are classes, numbers or tags."""
         return self.target.task
 
@@ -295,7 +295,7 @@ def _read_targets(
     codes = [None if table is file else class_codes(file, position) for file, table, position in pairs]
     unlabeled = markers_by_name(options.unlabeled, next(filter(None, codes), None))
     if len(names) > 1:
-        task: Task = "tags"
+        task: TaskName = "tags"
     else:
         task = options.task or recognise_task(tables, names[0], unlabeled, are_named=any(codes))
     TASKS[task].refuse(asked)

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 import graphssl
 from graphssl._utils.wording import listed
-from graphssl.data.targets import Task
 from graphssl.io.result_columns import CONFIDENCE, HIGH, LOW, PREDICTED, SUSPECTED
 from graphssl.tables.confidence import shown_confidence
 from graphssl.tables.number_target import shown_intervals, shown_numbers
 from graphssl.tables.results import checked_names
 from graphssl.tables.tag_target import TagTarget
 from graphssl.tables.target import Target
+from graphssl.tasks import TaskName
 
 if TYPE_CHECKING:
     from graphssl.workbench.loading import Dataset
@@ -34,7 +34,7 @@ class Classes:
         enough: What must hold before a model can be fitted.
     """
 
-    name: ClassVar[Task] = "classes"
+    name: ClassVar[TaskName] = "classes"
     refuses: ClassVar[Collection[str]] = ()
     measures: ClassVar[tuple[str, ...]] = (CONFIDENCE,)
     enough: ClassVar = "two classes have labels"

@@ -8,7 +8,7 @@ from toy_data import blobs
 
 import graphssl
 from graphssl import AutoGraphClassifier, GraphClassifier
-from graphssl.data.labels import encode_labels
+from graphssl.tasks.classes import encode_labels
 
 X = np.array([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
 both = pytest.mark.parametrize("make", [GraphClassifier, AutoGraphClassifier])

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from graphssl import Graph, Samples
-from graphssl.data.labels import encode_labels
+from graphssl.tasks.classes import encode_labels
 
 PRICES = np.random.default_rng(0).integers(50, 900, 60)
 TAGS = [";".join(tags) for size in (1, 2, 3) for tags in combinations("abcde", size)]

@@ -16,7 +16,7 @@ from toy_text import messages
 
 import graphssl
 from graphssl import AutoGraphClassifier, GraphClassifier
-from graphssl.data.tags import split_tags
+from graphssl.tasks.tag_cells import split_tags
 
 both = pytest.mark.parametrize("make", [GraphClassifier, AutoGraphClassifier])
 FOR_TAGS = [name for name in graphssl.list_solvers() if "tags" in graphssl.make_solver(name).tasks]

@@ -10,7 +10,6 @@ import pandas as pd
 from graphssl._utils.arrays import Features
 from graphssl.comparison.content import Content
 from graphssl.comparison.tasks.labels import Labels, Losses, Wording, without_rows
-from graphssl.data.labels import UNLABELED, LabelEncoding, as_label_array, encode_labels
 from graphssl.data.samples import Samples
 from graphssl.estimators.given_graph import GivenGraph
 from graphssl.estimators.graph_model import classify_rows
@@ -19,6 +18,9 @@ from graphssl.estimators.network_model import NetworkModel
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
+from graphssl.tasks import UNLABELED
+from graphssl.tasks.cells import as_label_array
+from graphssl.tasks.classes import LabelEncoding, encode_labels
 
 _COLUMNS = {
     "error": ("Error", "The share of the tested rows that got the wrong class."),

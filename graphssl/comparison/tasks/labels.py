@@ -9,12 +9,12 @@ import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl.comparison.content import Content
-from graphssl.data.labels import UNLABELED, as_label_array
 from graphssl.data.samples import Samples
-from graphssl.data.targets import Task
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
+from graphssl.tasks import UNLABELED, TaskName
+from graphssl.tasks.cells import as_label_array
 
 
 class Losses(NamedTuple):
@@ -59,7 +59,7 @@ class Labels(ABC):
         codes: Each row's class code, or 0 for numbers and tags. It is -1 where nothing is known.
     """
 
-    task: ClassVar[Task]
+    task: ClassVar[TaskName]
     wording: ClassVar[Wording]
     codes: np.ndarray
 

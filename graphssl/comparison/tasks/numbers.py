@@ -11,14 +11,14 @@ from graphssl._utils.arrays import Features
 from graphssl.comparison.content import Content
 from graphssl.comparison.tasks.labels import Losses, Wording, without_rows
 from graphssl.comparison.tasks.values import Values, model_of, reading_truth
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
 from graphssl.estimators.fit import Fit
 from graphssl.estimators.held_out import HeldOut
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
-from graphssl.regression.numbers import NumberScale, read_numbers, sign_of, with_sign
+from graphssl.tasks import UNLABELED
+from graphssl.tasks.numbers import NumberScale, read_numbers, sign_of, with_sign
 
 _COLUMNS = {
     "error": ("Error", "The mean absolute error on the tested rows, in the target's unit."),

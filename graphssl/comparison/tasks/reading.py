@@ -8,7 +8,7 @@ from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.tasks.numbers import Numbers
 from graphssl.comparison.tasks.tags import Tags
 from graphssl.comparison.tasks.values import reading_truth
-from graphssl.data.tags import TagEncoding, read_tags
+from graphssl.tasks.tag_forms import TagEncoding, read_tags
 from graphssl.validation import TASKS, numbers_or_classes
 
 

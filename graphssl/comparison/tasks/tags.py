@@ -12,15 +12,15 @@ from graphssl._utils.wording import counted
 from graphssl.comparison.content import Content
 from graphssl.comparison.tasks.labels import Losses, Wording, without_rows
 from graphssl.comparison.tasks.values import Values, model_of
-from graphssl.data.labels import UNLABELED
 from graphssl.data.samples import Samples
-from graphssl.data.tags import TagEncoding
 from graphssl.estimators.fit import Fit
 from graphssl.estimators.tag_calibration import base_rates, best_threshold
 from graphssl.estimators.tag_results import TagResults
 from graphssl.graph import Graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
+from graphssl.tasks import UNLABELED
+from graphssl.tasks.tag_forms import TagEncoding
 
 _COLUMNS = {
     "error": ("Error", "1 - micro-F1: the wrong and the missing tags, as a share of the predicted and the true ones."),

@@ -14,7 +14,6 @@ import pandas as pd
 import pyarrow as pa
 
 from graphssl._utils.arrays import Features
-from graphssl.data.targets import Task
 from graphssl.io.store import columns, datasets, graphs, keys, labels
 from graphssl.io.store.cypher import plain_parameters
 from graphssl.io.store.datasets import Record
@@ -23,6 +22,7 @@ from graphssl.io.store.graph_store import GraphStore
 from graphssl.io.store.neighbor_lists import ListStorage
 from graphssl.io.store.session import Session
 from graphssl.neighbors.kept import keep_lists
+from graphssl.tasks import TaskName
 
 # The key of a graph that a run saved but must not reuse. No real key equals it. The user's own graphs have null.
 _NOT_REUSABLE = "not reusable"
@@ -55,7 +55,7 @@ class StoreCache:
         given: Iterable[Any],
         ids: Iterable[Any] | None = None,
         data_digest: str | None = None,
-        task: Task = "classes",
+        task: TaskName = "classes",
     ) -> None:
         self._file, self._task = store.file, task
         self._features = keys.features_key(features)

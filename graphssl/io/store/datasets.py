@@ -17,7 +17,7 @@ from graphssl.io.store.schema import LISTS, SAMPLES, SCRATCH, sweep
 from graphssl.io.store.session import COLUMN_TYPES, Session
 
 if TYPE_CHECKING:
-    from graphssl.data.targets import Task
+    from graphssl.tasks import TaskName
 
 Record = dict[str, Any]
 
@@ -100,7 +100,7 @@ def drop_lists(session: Session, records: Iterable[Record]) -> None:
         sweep(session)
 
 
-def write_labels(session: Session, record: Record, task: Task, given: pa.Array) -> None:
+def write_labels(session: Session, record: Record, task: TaskName, given: pa.Array) -> None:
     """Set the given labels. If they have changed, clear the predictions that were made from the old ones."""
     labels_digest = columns.digest(pa.table({"given": given}), text="" if task == "classes" else task)
     if labels_digest == record["labels_digest"]:
@@ -126,7 +126,7 @@ def _identity(ids: pa.Array | None, features: str | None) -> dict[str, str]:
     return known if features is None else known | {"features_digest": features}
 
 
-def _set_task(session: Session, record: Record, task: Task) -> None:
+def _set_task(session: Session, record: Record, task: TaskName) -> None:
     """Replace another task's columns with empty ones. A kill after this leaves rows that have no labels yet."""
     table = record["sample_table"]
     held = {name: kind for name, kind in session.columns(table).items() if name not in IDENTITY}

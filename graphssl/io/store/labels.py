@@ -13,10 +13,10 @@ from graphssl.io.store.columns import TEXT, text_column
 from graphssl.io.store.session import TEXT_LIST
 
 if TYPE_CHECKING:
-    from graphssl.data.targets import Task
+    from graphssl.tasks import TaskName
 
 _NUMBER, _BOOL = pa.float64(), pa.bool_()
-COLUMNS: dict[Task, dict[str, pa.DataType]] = {
+COLUMNS: dict[TaskName, dict[str, pa.DataType]] = {
     "classes": {"given": TEXT, "predicted": TEXT, "confidence": _NUMBER, "reached": _BOOL},
     "numbers": {"given": _NUMBER, "predicted": _NUMBER, "low": _NUMBER, "high": _NUMBER, "reached": _BOOL},
     "tags": {"given": TEXT_LIST, "predicted": TEXT_LIST, "confidence": _NUMBER, "reached": _BOOL},
@@ -24,11 +24,11 @@ COLUMNS: dict[Task, dict[str, pa.DataType]] = {
 _SEPARATOR = ";"
 
 
-def blank(task: Task, size: int) -> dict[str, pa.Array]:
+def blank(task: TaskName, size: int) -> dict[str, pa.Array]:
     return {name: pa.nulls(size, kind) for name, kind in COLUMNS[task].items()}
 
 
-def encode(task: Task, name: str, values: Iterable[Any]) -> pa.Array:
+def encode(task: TaskName, name: str, values: Iterable[Any]) -> pa.Array:
     """One of the task's columns. Missing values become null."""
     kind = COLUMNS[task][name]
     if kind == TEXT:
@@ -42,14 +42,14 @@ def as_attribute(column: pa.ChunkedArray) -> list[Any]:
     """A column's values as an estimator's graph has them, with each row's tags in one text."""
     if not pa.types.is_nested(column.type):
         return column.to_pylist()
-    from graphssl.data.tags import NO_TAGS  # loads scikit-learn, which a query has no use for
+    from graphssl.tasks import NO_TAGS  # loads scikit-learn, which a query has no use for
 
     return [None if tags is None else _SEPARATOR.join(tags) or NO_TAGS for tags in column.to_pylist()]
 
 
 def _tag_lists(rows: Iterable[Any]) -> list[list[str] | None]:
     """Each row's tags in sorted order, from a text such as "a;b" or from any collection."""
-    from graphssl.data.tags import NO_TAGS
+    from graphssl.tasks import NO_TAGS
 
     def tags(row: Any) -> list[str] | None:
         if isinstance(row, str):

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphssl.data.labels import as_label_array, distinct_labels, is_unlabeled, possible_markers, sorted_classes
-from graphssl.data.tag_cells import (
+from graphssl.tasks.cells import as_label_array, distinct_labels, is_unlabeled, possible_markers, sorted_classes
+from graphssl.tasks.tag_cells import (
     NO_TAGS,
     are_indicators,
     find_separator,
@@ -20,7 +20,7 @@ from graphssl.data.tag_cells import (
     require_one_separator,
     split_tags,
 )
-from graphssl.data.target_kinds import tag_list
+from graphssl.tasks.target_kinds import tag_list
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from graphssl.data.tag_cells import PUNCTUATION, find_separator, lists_of_words, split_tags
+from graphssl.tasks.tag_cells import PUNCTUATION, find_separator, lists_of_words, split_tags
 
 # Up to this many whole numbers, such as 3, 7 and 404, may well be classes with one label each.
 FEW_CLASSES = 20

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.wording import counted
-from graphssl.data.labels import as_label_array
+from graphssl.tasks.cells import as_label_array
 
 # The logarithm is taken if it makes the labels this much likelier to be normal. Chance seldom does.
 _LOG_LIKELIHOOD_GAIN = 2

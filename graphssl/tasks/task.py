@@ -1,0 +1,5 @@
+"""What every task can do."""
+
+from typing import Literal
+
+TaskName = Literal["classes", "numbers", "tags"]
