@@ -12,7 +12,7 @@ from graphssl.plots.names import short_names
 from graphssl.plots.pages import percent
 from graphssl.plots.style import colors
 from graphssl.report.classes import ClassTable, Confusions
-from graphssl.report.costs import Cost, of_accepted, of_predicted
+from graphssl.report.costs import Cost, account_for, of_accepted, of_predicted
 from graphssl.report.curve import Curve
 from graphssl.report.part import Group, Part, Remark
 
@@ -42,10 +42,13 @@ class ClassPart(Part):
 
     @property
     def costs(self) -> list[Cost]:
+        """Empty if the hidden labels are so unlike the other rows that they say nothing about those."""
         if self.acceptance is not None and self.acceptance.accepted.any():
             return of_accepted(self.acceptance.by_class)
         counts = np.bincount(self._codes(self.estimator.transduction_[self.is_predicted]), minlength=len(self.names))
-        return of_predicted(self.table.figures, counts)
+        costs = of_predicted(self.table.figures, counts)
+        error = self.estimator._results.error
+        return costs if self.n_audited or (not error.uncovered and account_for(costs, error.rate)) else []
 
     @property
     def legend(self) -> list[tuple[str, str]]:

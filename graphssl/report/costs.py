@@ -34,6 +34,14 @@ def of_predicted(quality: pd.DataFrame, counts: np.ndarray) -> list[Cost]:
     return _worst_first([Cost(code, counts[code], lost[code], *missed[code]) for code in range(len(counts))])
 
 
+def account_for(costs: list[Cost], error: float) -> bool:
+    """Whether the classes' intervals allow this error over all rows. An untested class may lose none or all."""
+    weights = [cost.n_rows for cost in costs]
+    lowest = np.average(np.nan_to_num([cost.low for cost in costs], nan=0), weights=weights)
+    highest = np.average(np.nan_to_num([cost.high for cost in costs], nan=1), weights=weights)
+    return bool(lowest <= error <= highest)
+
+
 def _worst_first(costs: list[Cost]) -> list[Cost]:
     """A share of one or two tested rows is mostly noise, so the low end of its interval counts first."""
     return sorted(costs, key=lambda cost: tuple(-np.nan_to_num([cost.low, cost.share], nan=-1)))

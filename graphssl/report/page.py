@@ -1,6 +1,7 @@
 """Gathering the parts of the page, each of a bounded size, and filling in its template."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -24,9 +25,11 @@ SUGGESTED = 12
 _MOST_CARDS, _MOST_GROUPS, _EXAMPLES, _MOST_LISTED = 24, 5, 4, 1000
 _PARTS: dict[str, type[Part]] = {"classes": ClassPart, "numbers": NumberPart, "tags": TagPart}
 # The summary's lines that the page tells from data, with its own shares and row numbers.
-_TOLD_ELSEWHERE = ("Class shares", "Shares of the rows", "Possible missing class", "Warning: No label reaches")
+_TOLD_ELSEWHERE = re.compile(
+    r"Class shares|These shares|Shares of the rows|Possible missing class|Found \S+ more such|Warning: No label reaches"
+)
 # What marks a line as a reason to doubt the figures. All but the first are about predictions.
-_CAUTIONS = ("Warning:", "not clearly better", "only part of the data")
+_CAUTIONS = ("Warning:", "not clearly better", "only part of the data", "Skipped rows")
 
 
 class Card(NamedTuple):
@@ -77,7 +80,7 @@ class Page:
         part = _PARTS[self.estimator.task_](self.estimator, self.acceptance, self.is_predicted)
         groups = [(heading, rows[~self.is_blind[rows]]) for heading, rows in part.groups()]
         groups = [(heading, rows) for heading, rows in groups if len(rows)]
-        lines = [line for line in self.summary if not line.startswith(_TOLD_ELSEWHERE)]
+        lines = [line for line in self.summary if not _TOLD_ELSEWHERE.match(line)]
         signs = _CAUTIONS if self.is_predicted.any() else _CAUTIONS[:1]
         cautions = [line for line in lines if any(sign in line for sign in signs)]
         html = render(

@@ -119,6 +119,16 @@ def test_a_caution_stands_above_the_charts(tmp_path):
     assert "not clearly better" in markup.partition("<svg")[0]
 
 
+def test_classes_losses_are_not_taken_from_labels_that_are_unlike_the_other_rows(tmp_path):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    X[:, 0] += np.arange(300) % 2 * 8
+    X[80:, 1] += np.linspace(3, 30, 220)
+    y = np.where(np.arange(300) < 80, np.arange(300) % 2, -1)
+    classifier = graphssl.GraphClassifier("knn", "harmonic").fit(X, y)
+    assert np.trace(classifier.confusions()) == 80
+    assert "each class That is not known" in words(page_of(classifier, tmp_path))
+
+
 def test_long_names_stay_distinct_and_a_long_cell_can_be_opened(tmp_path):
     X, _, y = overlapping(40, 20)
     start, note = "a customer who " * 20, "word " * 300 + "the end"
