@@ -123,7 +123,7 @@ def plot_graphs(
         ax.set_title(plain(titles[title]))
         first = first or graph
     palette.add_scale(figure.axes[-len(graphs) :])
-    figure.legend(*_legend(palette, kinds), loc="outside right center", frameon=False)
+    figure.legend(*_legend(palette, kinds), loc="outside right center", fontsize="small", frameon=False)
     return figure
 
 
