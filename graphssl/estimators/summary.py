@@ -165,7 +165,7 @@ def _verdict(error: ErrorEstimate, n_hidden: int, unlikeness: float) -> Iterator
             "unlabelled rows are unlike the labelled ones, and may even be of other classes."
         )
     elif unlikeness > _PLAINLY_CHOSEN:
-        yield "The interval is wide because the labelled rows are not a random sample. An audit gives a narrower one."
+        yield "The interval is wide because the labelled rows do not look like a random sample. An audit narrows it."
 
 
 def _comparison(error: ErrorEstimate, commonest: Any, interval: tuple[float, float] | None) -> str:
