@@ -118,14 +118,14 @@ def audit_many_times(data, labeled, seed, one_look):
 
     def audited(rows):
         codes = keep_labels(data.truth, np.r_[labeled, rows])
-        audit = Audit.of(results.evidence.extended(rows), None, codes)
+        audit = Audit.of(results.findings.extended(rows), None, codes)
         return replace(results, given=GivenLabels.of(codes, encoding, rows, ()), audit=audit)
 
     records = []
     for repeat in range(AUDITS):
         rows = results.audit.draw(AUDIT_ROWS, seed * AUDITS + repeat)
         found, others = audited(rows), np.setdiff1d(np.flatnonzero(results.audit.is_open), rows)
-        low, high = found.evidence.error_interval(0.9)
+        low, high = found.findings.error_interval(0.9)
         record = {"error": is_wrong[others].mean(), "covered": low <= is_wrong[others].mean() <= high}
         mistakes = np.cumsum(is_wrong[others[np.argsort(-confidence[others], kind="stable")]])
         tested = rows[is_eligible[rows]]

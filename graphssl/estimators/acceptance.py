@@ -61,7 +61,7 @@ def accept(results: Results, precision: float, level: float) -> Acceptance:
     """Accept the rows for which the audit guarantees this precision. See `Guarantee`."""
     check_positive("precision", precision, below=1)
     check_positive("level", level, below=1)
-    findings = results.evidence
+    findings = results.findings
     guarantee, is_unchecked = Guarantee.of(findings, level), findings.audit.is_unchecked
     accepted = guarantee.is_eligible & guarantee.reaches(precision)
     n_accepted, n_unchecked = int(accepted.sum()), int(is_unchecked.sum())
@@ -89,7 +89,7 @@ def _by_class(results: Results, accepted: np.ndarray, is_above: np.ndarray, most
     One more mistake is assumed than was found, of the classes that the probabilities suggest, since the threshold
     tends to fall just before one.
     """
-    findings, n_classes = results.evidence, len(results.evidence.classes)
+    findings, n_classes = results.findings, len(results.findings.classes)
     is_other, probabilities = findings.audit.is_unchecked & ~accepted, results.model.probabilities
     above, below = (findings.checked[is_above[findings.checked] == side] for side in (True, False))
 

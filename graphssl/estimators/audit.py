@@ -58,6 +58,3 @@ class Audit:
         check_integer("n", n, minimum=0)
         rng = np.random.default_rng([seed, _STREAM, len(self.rows) + len(self.pending)])
         return np.sort(rng.permutation(np.flatnonzero(self.is_unchecked))[:n])
-
-
-Findings = Any

@@ -113,7 +113,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         check_is_fitted(self)
         with self._fitting():
             y, tags = self._read_tags(y)
-            earlier = None if self._audit[0] is None else self._of_classes("An audit").evidence.record
+            earlier = None if self._audit[0] is None else self._of_classes("An audit").findings.record
             self._audit = (
                 earlier if audit is None else self._read_audit(audit, earlier),
                 self._audit[1] if audit_among is None else audit_among,
@@ -255,7 +255,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """
         results = self._of_classes("An audit")
         rows = results.audit.draw(n, self._rows.seed)
-        return DrawnRows.of(rows, results.evidence.extended(rows))
+        return DrawnRows.of(rows, results.findings.extended(rows))
 
     @after_fit
     def accept(self, precision: float = 0.95, *, level: float = 0.9) -> Acceptance:
@@ -291,7 +291,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
             A table with a line for each step, the surest rows first.
         """
         check_positive("level", level, below=1)
-        return Guarantee.of(self._of_classes("`precision_curve`").evidence, level).curve()
+        return Guarantee.of(self._of_classes("`precision_curve`").findings, level).curve()
 
     @after_fit
     def quality(self) -> pd.DataFrame:
@@ -372,7 +372,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         the first round that tests the row's prediction, or 0. The prediction then was `predicted`, and the row was
         among the `top` percent by confidence.
         """
-        record = blank_record(self._rows.n_rows) if self._audit[0] is None else self._of_classes("").evidence.record
+        record = blank_record(self._rows.n_rows) if self._audit[0] is None else self._of_classes("").findings.record
         return record.set_axis(self.to_frame().index)
 
     @property
@@ -411,7 +411,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     def _begin_round(self, n: int) -> None:
         """Draw a further round and make it part of the audit. Its rows have no labels, so the model stays as it is."""
         results = self._of_classes("An audit")
-        record = results.evidence.extended(results.audit.draw(n, self._rows.seed))
+        record = results.findings.extended(results.audit.draw(n, self._rows.seed))
         self._audit = read_record(record, self._rows.n_rows), self._audit[1]
         self._results = replace(results, audit=Audit.of(*self._audit, results.given.codes))
 

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import beta, hypergeom
 
+# Weighted counts have rounding errors.
+_NONE = 1e-9
+
 
 def chance_of_at_most(found: Any, n_drawn: Any, n_marked: Any, n_rows: Any) -> Any:
     """The hypergeometric probability that a sample of the rows holds at most `found` of the marked ones."""
@@ -29,7 +32,7 @@ def fewest_marked(found: int, n_drawn: int, n_rows: int, risk: float) -> int:
 
 def lowest_rate(found: np.ndarray, n_drawn: Any, risk: float) -> np.ndarray:
     """The lower bound of Clopper and Pearson (1934) on a proportion."""
-    return np.where(found > 0, beta.ppf(risk, np.maximum(found, 1), n_drawn - found + 1), 0.0)
+    return np.where(found > _NONE, beta.ppf(risk, np.maximum(found, _NONE), n_drawn - found + 1), 0.0)
 
 
 def highest_rate(found: np.ndarray, n_drawn: Any, risk: float) -> np.ndarray:

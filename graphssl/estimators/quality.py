@@ -4,18 +4,15 @@ import numpy as np
 import pandas as pd
 
 from graphssl.data.labels import UNLABELED
+from graphssl.estimators.audited_classes import audited_estimates
 from graphssl.estimators.class_estimates import Estimate, precision_and_recall, share_estimate
-from graphssl.estimators.error import LEVEL
-from graphssl.estimators.exact_bounds import highest_rate, lowest_rate
 from graphssl.estimators.results import Results
-
-_RISK = (1 - LEVEL) / 2
 
 
 def quality(results: Results) -> pd.DataFrame:
     """The table that `SemiSupervisedClassifier.quality` describes."""
     counts, codes = _count_confusions(results), results.given.codes
-    estimates = _by_audit(results, counts) if results.is_audited else _by_hidden_labels(results, counts)
+    estimates = audited_estimates(results.findings) if results.is_audited else _by_hidden_labels(results, counts)
     columns = {"labels": np.bincount(codes[codes != UNLABELED], minlength=len(counts)), "tested": counts.sum(axis=1)}
     for name, (value, low, high) in zip(("share", "precision", "recall"), estimates, strict=True):
         columns |= {name: value, f"{name}_low": np.fmin(low, value), f"{name}_high": np.fmax(high, value)}
@@ -40,7 +37,7 @@ def _source(results: Results) -> str:
 def _count_confusions(results: Results) -> np.ndarray:
     if results.is_audited:
         findings = results.findings
-        truth, predicted = findings.truth[~findings.is_skipped], findings.predicted[~findings.is_skipped]
+        truth, predicted = findings.truth[findings.checked], findings.predicted[findings.checked]
     else:
         held_out, known = results.model.held_out(), results.given.known
         truth, predicted = known[held_out.truth], known[results.model.calibration(held_out.scores).argmax(axis=1)]
@@ -49,36 +46,9 @@ def _count_confusions(results: Results) -> np.ndarray:
     return counts
 
 
-def _by_audit(results: Results, counts: np.ndarray) -> tuple[Estimate, Estimate, Estimate]:
-    """Clopper-Pearson intervals. For each end, a skipped row is taken to be of the class that moves it the farthest."""
-    findings, right, true, predicted = results.findings, np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
-    skipped = np.bincount(findings.predicted[findings.is_skipped], minlength=len(counts))
-    n_audited, n_skipped = len(findings.truth), skipped.sum()
-    share = (
-        _ratio(true, true.sum()),
-        lowest_rate(true, n_audited, _RISK),
-        highest_rate(true + n_skipped, n_audited, _RISK),
-    )
-    precision = (
-        _ratio(right, predicted),
-        lowest_rate(right, predicted + skipped, _RISK),
-        highest_rate(right + skipped, predicted + skipped, _RISK),
-    )
-    recall = (
-        _ratio(right, true),
-        lowest_rate(right, true + n_skipped - skipped, _RISK),
-        highest_rate(right + skipped, true + skipped, _RISK),
-    )
-    return share, precision, recall
-
-
 def _by_hidden_labels(results: Results, counts: np.ndarray) -> tuple[Estimate, Estimate, Estimate]:
     model, widen = results.model, results.given.widen
     known = np.ix_(results.given.known, results.given.known)
     estimates = share_estimate(model), *precision_and_recall(model, counts[known])
     share, precision, recall = ((widen(value, np.nan), widen(low), widen(high, 1)) for value, low, high in estimates)
     return share, precision, recall
-
-
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return part / np.where(whole > 0, whole, np.nan)

@@ -1,7 +1,6 @@
 """A fitted model together with the labels that were withheld from it."""
 
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from graphssl.data.labels import UNLABELED
 from graphssl.estimators import review
 from graphssl.estimators.audit import Audit
 from graphssl.estimators.audit_record import blank_record
+from graphssl.estimators.audited_classes import audited_estimates
 from graphssl.estimators.error import LEVEL, ErrorEstimate
 from graphssl.estimators.findings import Findings
 from graphssl.estimators.given_labels import GivenLabels
@@ -72,7 +72,7 @@ class Results(DropsCaches):
         return pd.DataFrame({"row": rows, "given": decode(given), "predicted": decode(predicted), "score": scores})
 
     @rebuildable
-    def evidence(self) -> Findings:
+    def findings(self) -> Findings:
         given, audit = self.given, self.audit
         return Findings(
             audit,
@@ -85,32 +85,27 @@ class Results(DropsCaches):
         ).completed()
 
     @property
-    def findings(self) -> Any:
-        evidence = self.evidence
-        rows = np.r_[evidence.checked, evidence.skipped]
-        truth, predicted = evidence.truth[rows], evidence.predicted[rows]
-        return SimpleNamespace(
-            truth=truth,
-            predicted=predicted,
-            is_skipped=truth == UNLABELED,
-            is_wrong=(truth != UNLABELED) & (truth != predicted),
-            n_checked=len(evidence.checked),
-        )
-
-    @property
     def is_audited(self) -> bool:
         """Whether an audit says anything about the rows that have no label."""
-        return len(self.audit.rows) > 0 and len(self.evidence.checked) > 0
+        return len(self.audit.rows) > 0 and len(self.findings.checked) > 0
 
     @rebuildable
     def error(self) -> ErrorEstimate:
         """The error by the audit if there is one, and else by the held-out labels."""
-        estimate, shares = ErrorEstimate.of(self.model), self.model.shares
+        estimate = ErrorEstimate.of(self.model)
+        if not self.audit.is_open.any():
+            return replace(estimate, rate=float("nan"), interval=(0.0, 1.0), beats_guess=False)
         if not self.is_audited:
             return estimate
-        interval = self.evidence.error_interval(LEVEL)
-        beats_guess = bool(interval[1] < estimate.guess_rate - shares.deviation[shares.stated.argmax()])
-        return replace(estimate, rate=self.evidence.error_rate, interval=interval, beats_guess=beats_guess)
+        shares, _, highs = audited_estimates(self.findings)[0]
+        interval, commonest = self.findings.error_interval(LEVEL), shares.argmax()
+        return replace(
+            estimate,
+            rate=self.findings.error_rate,
+            interval=interval,
+            guess_rate=float(1 - shares[commonest]),
+            beats_guess=bool(interval[1] < 1 - (shares + highs)[commonest] / 2),
+        )
 
     @rebuildable
     def groups(self) -> list[np.ndarray]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from graphssl._utils.wording import counted, listed
 from graphssl.data.labels import UNLABELED
-from graphssl.estimators.audit import Findings
-from graphssl.estimators.class_estimates import share_estimate
+from graphssl.estimators.audited_classes import audited_estimates
+from graphssl.estimators.class_estimates import Estimate, share_estimate
 from graphssl.estimators.error import ErrorEstimate
+from graphssl.estimators.findings import Findings
 from graphssl.estimators.homophily import describe_homophily
 from graphssl.estimators.model import Model
 from graphssl.estimators.quality import confusions
@@ -27,8 +28,8 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
     """How good the labels are, the class shares, the weak, untested and missing classes, and what to do next."""
     model, error, rows = results.model, results.error, results.model.scored_rows
     classes = results.given.encoding.classes[results.given.known].tolist()
-    (shares, lows, highs), given = share_estimate(model), model.knowledge.class_shares
-    commonest, is_complete = int(shares.argmax()), (results.given.codes != UNLABELED).all()
+    source, all_classes, (shares, lows, highs) = _shares(results)
+    commonest, is_complete = int(shares.argmax()), not results.audit.is_open.any()
     is_vague = highs[commonest] - lows[commonest] > _VAGUE_SHARE
     if results.is_audited:
         yield from _audited_verdict(error, results.findings)
@@ -40,20 +41,22 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
     else:
         yield "No row has a label, so the predictions rest on the class names alone and their error is unknown."
     if results.is_audited or (len(rows.truth) and not is_complete):
-        yield _comparison(error, classes[commonest], (1 - highs[commonest], 1 - lows[commonest]) if is_vague else None)
+        yield _comparison(
+            error, all_classes[commonest], (1 - highs[commonest], 1 - lows[commonest]) if is_vague else None
+        )
 
+    yield from _gaps(results)
     if n_pending := len(results.audit.pending):
         yield f"Left out a round of the audit in which no row has a label yet ({counted(n_pending, 'row')})."
 
     yield from _network(model)
 
-    source = "estimated" if given is None else "given" if np.isnan(given).sum() < 2 else "partly given"
     named = [
-        f"{classes[code]} {_percent(shares[code])}{'' if is_complete else _between(lows[code], highs[code])}"
+        f"{all_classes[code]} {_percent(shares[code])}{_between(lows[code], highs[code])}"
         for code in np.argsort(-shares, kind="stable")
     ]
-    yield f"Class shares ({'counted' if is_complete and given is None else source}): {listed(named)}."
-    if is_vague:
+    yield f"Class shares ({source}): {listed(named)}."
+    if is_vague and not results.is_audited:
         yield "These shares are uncertain. If you know them, pass --class-shares (class_shares in Python)."
 
     n_hidden, n_found = _tested_and_found(results)
@@ -77,6 +80,18 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
         yield "Next: check the labels that `suspects` lists."
     elif not is_complete:
         yield "Next: " + _advice(error, name_only + untested + weak, model.codes[model.samples.unlabeled], classes)
+
+
+def _shares(results: Results) -> tuple[str, list[Any], Estimate]:
+    """Where the class shares come from, their classes, and the shares."""
+    classes, codes, given = results.given.encoding.classes, results.given.codes, results.model.knowledge.class_shares
+    if results.is_audited:
+        return "audited", classes.tolist(), audited_estimates(results.findings)[0]
+    if given is None and (codes != UNLABELED).all():
+        counted_shares = np.bincount(codes, minlength=len(classes)) / len(codes)
+        return "counted", classes.tolist(), (counted_shares, counted_shares, counted_shares)
+    source = "estimated" if given is None else "given" if np.isnan(given).sum() < 2 else "partly given"
+    return source, classes[results.given.known].tolist(), share_estimate(results.model)
 
 
 def _tested_and_found(results: Results) -> tuple[np.ndarray, np.ndarray]:
@@ -114,15 +129,34 @@ def _audited_verdict(error: ErrorEstimate, findings: Findings) -> Iterator[str]:
     low, high = error.interval
     yield (
         f"Audited error: {_percent(error.rate)} (exact 90% interval {low:.1%} to {high:.1%}), "
-        f"from {findings.is_wrong.sum():,} wrong among {counted(findings.n_checked, 'random row')}."
+        f"from {findings.n_wrong:,} wrong among {counted(len(findings.checked), 'random row')}."
     )
-    if n_skipped := int(findings.is_skipped.sum()):
+    if np.ptp(findings.weights[findings.checked]):
+        yield "Rows have come or gone since the draw, so each audit row counts for the rows like it that are here now."
+    if n_skipped := len(findings.skipped):
         yield (
             f"The audit has {counted(n_skipped, 'row')} without a label. Skipped rows are often the hard ones, so the "
             "error may be higher, and the interval allows for all of them being wrong."
         )
     if error.uncovered:
         yield f"The labels cover only part of the data: {error.uncovered:.0%} of the other rows are unlike them."
+
+
+def _gaps(results: Results) -> Iterator[str]:
+    """What has happened since the audit was drawn that its figures cannot vouch for."""
+    if not len(results.audit.rows) or not results.audit.is_open.any():
+        return
+    findings = results.findings
+    if not results.is_audited:
+        yield "The audit's rows are no random sample of the rows that have no label now, so audit a further round."
+        return
+    gaps = [
+        (findings.n_outside, "row", " that came after the draw"),
+        (findings.n_changed, "row", " whose prediction has changed"),
+        (findings.n_gone, "deleted audit row", ""),
+    ]
+    if named := [counted(count, noun) + rest for count, noun, rest in gaps if count]:
+        yield f"The audit says nothing of {listed(named)}, so the interval allows for the worst there."
 
 
 def _network(model: Model) -> Iterator[str]:

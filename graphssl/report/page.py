@@ -29,7 +29,14 @@ _TOLD_ELSEWHERE = re.compile(
     r"Class shares|These shares|Shares of the rows|Possible missing class|Found \S+ more such|Warning: No label reaches"
 )
 # What marks a line as a reason to doubt the figures. All but the first are about predictions.
-_CAUTIONS = ("Warning:", "not clearly better", "only part of the data", "Skipped rows")
+_CAUTIONS = (
+    "Warning:",
+    "not clearly better",
+    "only part of the data",
+    "Skipped rows",
+    "The audit says nothing",
+    "no random",
+)
 
 
 class Card(NamedTuple):

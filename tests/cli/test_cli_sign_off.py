@@ -151,7 +151,7 @@ def test_a_network_starts_from_nothing_and_is_audited_through_graphml(tmp_path):
     run("label", nodes, *network, "--target", "side", *QUICK[2:], "--audit", 5, "--graphml", graph)
     again = run("label", graph, "--target", "given", *QUICK[2:], "--report", tmp_path / "club.html")
     assert sum(map(bool, column(parse(again.stdout), "audit"))) == 5
-    assert (tmp_path / "club.html").read_text(encoding="utf-8").count("<circle") == 34
+    assert (tmp_path / "club.html").read_text(encoding="utf-8").count("<circle") == 29
 
 
 def test_explain_takes_numbers_and_ids_and_shows_labels_of_the_class(path):

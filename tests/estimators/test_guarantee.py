@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest, hypergeom
 from sklearn.datasets import make_classification
+from sklearn.metrics import recall_score
 
 from graphssl import GraphClassifier
 from graphssl.estimators.audit import Audit
@@ -127,6 +128,9 @@ def test_after_the_accepted_rows_are_deleted_the_rest_are_judged_as_the_hard_one
     error = assert_honest(rest, TRUTH[:1500][kept])
     assert error > 1.5 * clf.error_estimate_
     assert rest.error_estimate_ == pytest.approx(error, abs=0.08)
+    is_open, table = y[kept] == -1, rest.quality()
+    recall = recall_score(TRUTH[:1500][kept][is_open], rest.transduction_[is_open], average=None)
+    assert np.sum((table["recall_low"] <= recall) & (recall <= table["recall_high"])) >= 2
     without_record = GraphClassifier().fit(X[kept], y[kept], audit=np.isin(np.arange(1500), audit)[kept])
     assert not without_record.accept(0.7).accepted.any()
 
@@ -147,6 +151,7 @@ def test_added_rows_need_a_round_of_their_own(audited):
     assert result.accepted[:1500].sum() > 900
     assert not result.accepted[1500:].any()
     assert "does not cover" in str(result)
+    assert "nothing of 300 rows that came after the draw" in clf.summary()
     more = clf.draw_audit(500)
     y[more] = TRUTH[more]
     assert clf.update(y, audit=np.r_[audit, more]).accept(0.6).accepted[1500:].sum() > 100
@@ -205,7 +210,9 @@ def test_the_verdict_counts_the_rows_of_a_rare_class_that_go_through_as_another(
 def test_an_audit_of_every_row_leaves_nothing_to_estimate():
     y = np.where(np.arange(100) < 30, TRUTH[:100], -1)
     audit = GraphClassifier().fit(X[:100], y).draw_audit(100)
-    assert "interval" not in GraphClassifier().fit(X[:100], TRUTH[:100], audit=audit).accept().message
+    clf = GraphClassifier().fit(X[:100], TRUTH[:100], audit=audit)
+    assert "interval" not in clf.summary()
+    assert np.isnan(clf.error_estimate_)
 
 
 def test_drawn_rows_behave_as_a_plain_array(audited):
