@@ -22,8 +22,8 @@ from benchmarks import networks, suite, text_and_images
 from benchmarks.common import argument_parser, draw_per_class, error_percent, keep_labels, print_table
 from benchmarks.tables import sets as tables
 from graphssl.estimators import acceptance
-from graphssl.estimators.audit import Audit
 from graphssl.estimators.given_labels import GivenLabels
+from graphssl.review.audit import Audit
 
 AUDITED = {"shuttle": 60, "churn": 200, "spam": 150, "digits": 50, "stackoverflow": 100, "cifar10": 60, "cora": 140}
 EXPLAINED = {"digits": 100, "credit": 60, "churn": 80, "stackoverflow": 80, "cifar10": 80, "cora": 84}

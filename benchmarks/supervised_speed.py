@@ -17,7 +17,7 @@ from benchmarks.common import (
     print_table,
 )
 from graphssl import Samples, make_builder, make_solver
-from graphssl.estimators.graph_model import classify_rows
+from graphssl.models.graph_model import classify_rows
 
 MATCHED_ROWS, DEGREE = 10_000, 7
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from graphssl import progress as progress
     from graphssl import testing as testing
     from graphssl.auto import AutoGraphClassifier as AutoGraphClassifier
+    from graphssl.auto.regressor import AutoGraphRegressor as AutoGraphRegressor
     from graphssl.auto.suggestion import suggest as suggest
     from graphssl.comparison import Comparison as Comparison
     from graphssl.comparison import compare as compare
@@ -17,14 +18,15 @@ if TYPE_CHECKING:
     from graphssl.encoding.pretrained.cache import cache_folder as cache_folder
     from graphssl.estimators.acceptance import Acceptance as Acceptance
     from graphssl.estimators.classifier import GraphClassifier as GraphClassifier
-    from graphssl.estimators.collapse import CollapseWarning as CollapseWarning
     from graphssl.estimators.propagation import Propagation as Propagation
     from graphssl.estimators.propagation import UnreachedWarning as UnreachedWarning
     from graphssl.estimators.propagation import propagate as propagate
+    from graphssl.estimators.regressor import GraphRegressor as GraphRegressor
     from graphssl.graph import Graph as Graph
     from graphssl.io.graphml import read_graphml as read_graphml
     from graphssl.io.graphml import write_graphml as write_graphml
     from graphssl.io.store import GraphStore as GraphStore
+    from graphssl.models.collapse import CollapseWarning as CollapseWarning
     from graphssl.neighbors import Neighbors as Neighbors
     from graphssl.plugin.builder import Builder as Builder
     from graphssl.plugin.builder import build_graph as build_graph
@@ -39,8 +41,6 @@ if TYPE_CHECKING:
     from graphssl.plugin.registry import register_solver as register_solver
     from graphssl.plugin.solver import Solution as Solution
     from graphssl.plugin.solver import Solver as Solver
-    from graphssl.regression import AutoGraphRegressor as AutoGraphRegressor
-    from graphssl.regression import GraphRegressor as GraphRegressor
     from graphssl.report import write_report as write_report
     from graphssl.validation import LabeledKFold as LabeledKFold
 
@@ -51,12 +51,13 @@ _NAMES_BY_MODULE = {
     "estimators.acceptance": ["Acceptance"],
     "plugin.builder": ["Builder", "build_graph"],
     "estimators.classifier": ["GraphClassifier"],
-    "estimators.collapse": ["CollapseWarning"],
+    "models.collapse": ["CollapseWarning"],
     "comparison": ["Comparison", "compare"],
     "encoding": ["TableEncoder"],
     "encoding.pretrained.cache": ["cache_folder"],
     "graph": ["Graph"],
-    "regression": ["AutoGraphRegressor", "GraphRegressor"],
+    "auto.regressor": ["AutoGraphRegressor"],
+    "estimators.regressor": ["GraphRegressor"],
     "io.graphml": ["read_graphml", "write_graphml"],
     "io.store": ["GraphStore"],
     "neighbors": ["Neighbors"],

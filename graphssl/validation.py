@@ -10,7 +10,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from graphssl._utils.parameters import check_choice
 from graphssl.data.samples import as_seed
-from graphssl.estimators.held_out import Fold, HeldOut, hold_out, stratified_folds
+from graphssl.models.held_out import Fold, HeldOut, hold_out, stratified_folds
 from graphssl.tasks import UNLABELED
 from graphssl.tasks.cells import as_label_array, distinct_labels, is_unlabeled
 from graphssl.tasks.classes import encode_labels

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 
 from benchmarks.common import error_percent, keep_labels
 from graphssl import Samples, make_builder, make_solver
-from graphssl.estimators.graph_model import classify_rows
+from graphssl.models.graph_model import classify_rows
 
 N_ROWS, N_LABELS, TABLE_DIMENSIONS = 1000, 200, 30
 DIMENSIONS = (10, 20, 30, 40, 50)

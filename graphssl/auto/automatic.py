@@ -12,12 +12,12 @@ from graphssl.auto.pool import Method, choose_methods
 from graphssl.auto.stacking import NumberStack, TagStack
 from graphssl.auto.workspace import Workspace
 from graphssl.data.samples import Samples
-from graphssl.estimators.ensemble import Ensemble
 from graphssl.estimators.estimator import SemiSupervisedEstimator
-from graphssl.estimators.held_out import rows_of
 from graphssl.estimators.memory import AUTOMATIC, Footprint
 from graphssl.estimators.reading import ReadsTables
-from graphssl.estimators.value_model import ValueModel, within_reach
+from graphssl.models.ensemble import Ensemble
+from graphssl.models.held_out import rows_of
+from graphssl.models.value_model import ValueModel, within_reach
 
 
 @dataclass(eq=False)

@@ -15,10 +15,10 @@ from graphssl.auto.conditions import Job
 from graphssl.auto.pool import Method
 from graphssl.auto.stacking import Stack
 from graphssl.data.view import RAW
-from graphssl.estimators.ensemble import Ensemble
-from graphssl.estimators.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
-from graphssl.estimators.model import Model
-from graphssl.estimators.value_model import ValueModel
+from graphssl.models.ensemble import Ensemble
+from graphssl.models.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
+from graphssl.models.model import Model
+from graphssl.models.value_model import ValueModel
 
 # `update` keeps the weights until there are this many times as many labels as they were fitted to.
 _MOST_GROWTH = 1.5

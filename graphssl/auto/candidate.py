@@ -8,13 +8,13 @@ from graphssl._utils.arrays import Features, in_memory, is_dask_array
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.auto.pool import Method
 from graphssl.data.samples import Samples
-from graphssl.estimators.ensemble import Ensemble
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.given_graph import GivenGraph
-from graphssl.estimators.held_out import rows_of
-from graphssl.estimators.influence import Question
-from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
+from graphssl.models.ensemble import Ensemble
+from graphssl.models.fit import Fit
+from graphssl.models.given_graph import GivenGraph
+from graphssl.models.held_out import rows_of
+from graphssl.models.influence import Question
+from graphssl.models.space import GraphSpace
 from graphssl.plugin.label_budget import at_most_labeled
 from graphssl.plugin.registry import name_with_parameters
 from graphssl.plugin.scale import ScoreScale

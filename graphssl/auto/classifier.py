@@ -13,9 +13,9 @@ from graphssl.auto.pool import Method, choose_methods
 from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
 from graphssl.encoding import TableEncoder
-from graphssl.estimators.base import SemiSupervisedClassifier
-from graphssl.estimators.model import Knowledge
-from graphssl.estimators.value_model import ValueModel
+from graphssl.estimators.classifying import SemiSupervisedClassifier
+from graphssl.models.model import Knowledge
+from graphssl.models.value_model import ValueModel
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.registry import make_builder, make_solver
 

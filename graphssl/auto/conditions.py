@@ -10,9 +10,9 @@ from graphssl.auto.profile import FEW_DIMENSIONS, Kind, Profile
 from graphssl.auto.workspace import Workspace
 from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
-from graphssl.estimators.given_graph import GivenGraph
-from graphssl.estimators.space import GraphSpace
 from graphssl.linalg.blocks import MAX_WIDTH
+from graphssl.models.given_graph import GivenGraph
+from graphssl.models.space import GraphSpace
 from graphssl.solvers.gaussian_process import MAX_LABELS, MAX_LABELS_TIMES_ROWS
 from graphssl.solvers.matern import Matern
 

@@ -5,9 +5,9 @@ import numpy as np
 from graphssl._utils.arrays import Features
 from graphssl.auto.workspace import Workspace
 from graphssl.data.samples import Samples
-from graphssl.estimators.coverage import coordinates
-from graphssl.estimators.review import correlations, most_informative
+from graphssl.models.coverage import coordinates
 from graphssl.neighbors import nearest_rows
+from graphssl.review.suggestion import correlations, most_informative
 
 TYPICAL, ALIKE, UNLIKE = "typical", "like the labels", "unlike the labels"
 

@@ -12,12 +12,12 @@ from graphssl.auto.conditions import Job, many_classes_of_content, table
 from graphssl.auto.pool import Method
 from graphssl.auto.stacking import LogLossStack, Stack
 from graphssl.data.view import View
-from graphssl.estimators.ensemble import Ensemble
-from graphssl.estimators.held_out import HeldOut, folds_to_hide, rows_of, shares_component
-from graphssl.estimators.induction import fill_unreached
-from graphssl.estimators.model import Knowledge, Model
-from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
+from graphssl.models.ensemble import Ensemble
+from graphssl.models.held_out import HeldOut, folds_to_hide, rows_of, shares_component
+from graphssl.models.induction import fill_unreached
+from graphssl.models.model import Knowledge, Model
+from graphssl.models.space import GraphSpace
 
 _REVIEWED_VIEWS = 3
 # A table's classes mostly overlap. Weights fitted to such noisy labels do worse than a plain average, so they are

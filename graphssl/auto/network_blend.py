@@ -8,8 +8,8 @@ import numpy as np
 from graphssl._utils.arrays import Features
 from graphssl.auto.conditions import Job
 from graphssl.auto.model import BlendModel
-from graphssl.estimators.network_model import OnNetwork
-from graphssl.estimators.shares import ClassShares
+from graphssl.models.network_model import OnNetwork
+from graphssl.models.shares import ClassShares
 
 _REVIEWED_VIEWS = 2
 # A network adds candidates, and so more chances for one to fit the held-out labels by luck.

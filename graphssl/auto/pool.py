@@ -36,7 +36,7 @@ from graphssl.auto.conditions import (
 from graphssl.auto.profile import Kind
 from graphssl.auto.tag_names import TagNames
 from graphssl.data.view import View
-from graphssl.estimators.given_graph import GivenGraph
+from graphssl.models.given_graph import GivenGraph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.registry import Registry, builders, solvers
 from graphssl.plugin.solver import Solver

@@ -16,8 +16,8 @@ from graphssl.data.features import require_same_order
 from graphssl.data.samples import Samples, as_seed
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.nodes import match_nodes
-from graphssl.estimators.positions import read_mask
 from graphssl.graph.network import Network, read_network
+from graphssl.review.positions import read_mask
 from graphssl.tasks import UNLABELED
 from graphssl.tasks.cells import as_label_array
 from graphssl.tasks.classes import encode_labels

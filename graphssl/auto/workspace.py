@@ -14,10 +14,10 @@ from graphssl.auto.views import make_views
 from graphssl.data.samples import Samples
 from graphssl.data.view import View
 from graphssl.encoding.encoded import Block
-from graphssl.estimators.space import shared_graph
 from graphssl.graph import Graph
 from graphssl.graph.network import Network
 from graphssl.linalg.pca import sample_rows
+from graphssl.models.space import shared_graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.registry import builders
 

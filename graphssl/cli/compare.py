@@ -95,7 +95,7 @@ def compare(
     them. The error is the share of wrong classes, the mean absolute error of numbers, or 1 - micro-F1 of tags.
     """
     import graphssl
-    from graphssl.estimators.given_graph import NETWORK
+    from graphssl.models.given_graph import NETWORK
     from graphssl.plugin import registry
     from graphssl.workbench.loading import check_outputs, load
     from graphssl.workbench.network import has_network

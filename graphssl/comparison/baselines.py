@@ -8,21 +8,22 @@ import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl.auto import AutoGraphClassifier
+from graphssl.auto.regressor import AutoGraphRegressor
 from graphssl.comparison.splits import Split
 from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.trials import Outcome
 from graphssl.data.samples import Samples
 from graphssl.estimators.classifier import GraphClassifier
-from graphssl.estimators.collapse import CollapseWarning
 from graphssl.estimators.estimator import OneMethod
-from graphssl.estimators.fit import Fit
 from graphssl.estimators.nodes import match_nodes
-from graphssl.estimators.value_model import ValueModel
+from graphssl.estimators.regressor import GraphRegressor
 from graphssl.graph import Graph
+from graphssl.models.collapse import CollapseWarning
+from graphssl.models.fit import Fit
+from graphssl.models.value_model import ValueModel
 from graphssl.plots.measures import measure_of
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution, Solver
-from graphssl.regression import AutoGraphRegressor, GraphRegressor
 from graphssl.tasks.numbers import NumberScale
 
 # What these rows hold in the columns `builder` and `solver`. The guess is named by its task's `Measure`.

@@ -20,9 +20,9 @@ from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.trials import EstimatorTrial, Failure, Finished, Outcome, Place, Trial, run_trial
 from graphssl.comparison.workers import Job, on_dask, on_joblib
 from graphssl.data.samples import Samples
-from graphssl.estimators.given_graph import GivenGraph
 from graphssl.io.store.cache import StoreCache
 from graphssl.io.store.keys import digest
+from graphssl.models.given_graph import GivenGraph
 
 # Saving may take at most this share of the time, so quick trials are saved in batches and slow ones one by one.
 _SHARE_FOR_SAVING = 0.2

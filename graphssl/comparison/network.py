@@ -11,14 +11,14 @@ from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import encode_table
 from graphssl.estimators.classifier import GraphClassifier
 from graphssl.estimators.estimator import OneMethod
-from graphssl.estimators.given_graph import NETWORK, GivenGraph
 from graphssl.estimators.nodes import match_nodes
+from graphssl.estimators.regressor import GraphRegressor
 from graphssl.graph.network import Network, as_index, shown
 from graphssl.io.store.keys import network_key
+from graphssl.models.given_graph import NETWORK, GivenGraph
 from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
-from graphssl.regression import GraphRegressor
 from graphssl.tasks import TaskName
 from graphssl.tasks.cells import as_label_array
 

@@ -25,15 +25,15 @@ from graphssl.comparison.trials import Built, Failure
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.classifier import GraphClassifier
-from graphssl.estimators.coverage import coordinates
 from graphssl.estimators.estimator import SemiSupervisedEstimator
-from graphssl.estimators.given_graph import NETWORK
 from graphssl.estimators.homophily import describe_homophily
+from graphssl.estimators.regressor import GraphRegressor
 from graphssl.graph import Graph
+from graphssl.models.coverage import coordinates
+from graphssl.models.given_graph import NETWORK
 from graphssl.plots.graphs import shared_points
 from graphssl.plots.measures import measure_of
 from graphssl.plugin.registry import PluginError
-from graphssl.regression import GraphRegressor
 from graphssl.tasks import UNLABELED
 
 if TYPE_CHECKING:

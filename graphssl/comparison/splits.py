@@ -8,7 +8,7 @@ import pandas as pd
 
 from graphssl._utils.parameters import check_integer
 from graphssl.comparison.tasks.labels import Labels, Losses
-from graphssl.estimators.held_out import stratified_folds
+from graphssl.models.held_out import stratified_folds
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,1 +1,1 @@
-"""Held-out scoring, calibration and review, and the estimators that use one given solver."""
+"""The scikit-learn interface, its results for each task, and the estimators that use one given solver."""

@@ -8,9 +8,9 @@ import pandas as pd
 
 from graphssl._utils.parameters import check_positive
 from graphssl._utils.wording import counted, listed
-from graphssl.estimators.findings import Findings
-from graphssl.estimators.guarantee import Guarantee
 from graphssl.estimators.results import Results
+from graphssl.review.findings import Findings
+from graphssl.review.guarantee import Guarantee
 
 _NAMED_CLASSES = 4
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from graphssl.data.samples import Samples
-from graphssl.estimators.base import SemiSupervisedClassifier
-from graphssl.estimators.collapse import warn_collapse
+from graphssl.estimators.classifying import SemiSupervisedClassifier
 from graphssl.estimators.estimator import OneMethod
-from graphssl.estimators.graph_model import GraphModel
-from graphssl.estimators.model import Knowledge
-from graphssl.estimators.network_model import NetworkModel
+from graphssl.models.collapse import warn_collapse
+from graphssl.models.graph_model import GraphModel
+from graphssl.models.model import Knowledge
+from graphssl.models.network_model import NetworkModel
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
 

@@ -19,13 +19,13 @@ from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order, row_names
 from graphssl.data.samples import Samples, as_seed
 from graphssl.encoding.encoded import Encoded
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.given_graph import builder_to_run
 from graphssl.estimators.memory import Footprint, of_one_graph, require_memory
-from graphssl.estimators.model import Knowledge
 from graphssl.estimators.nodes import in_order_of_nodes, match_nodes
 from graphssl.estimators.reading import ReadsFeatures, unchanged_on_failure
-from graphssl.estimators.value_model import ValueModel
+from graphssl.models.fit import Fit
+from graphssl.models.given_graph import builder_to_run
+from graphssl.models.model import Knowledge
+from graphssl.models.value_model import ValueModel
 from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver

@@ -8,8 +8,8 @@ import pandas as pd
 
 from graphssl._utils.chunks import row_chunks
 from graphssl._utils.parameters import check_integer
-from graphssl.estimators.model import Model
 from graphssl.estimators.results import Results
+from graphssl.models.model import Model
 from graphssl.tasks import UNLABELED
 
 _LISTED = 5

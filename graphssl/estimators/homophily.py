@@ -5,9 +5,9 @@ import numpy as np
 from graphssl._utils.intervals import wilson_interval
 from graphssl._utils.wording import counted
 from graphssl.data.samples import Samples
-from graphssl.estimators.error import LEVEL
-from graphssl.estimators.held_out import folds_to_hide
 from graphssl.graph import Graph
+from graphssl.models.error import LEVEL
+from graphssl.models.held_out import folds_to_hide
 from graphssl.tasks import UNLABELED
 
 # With fewer edges between labelled nodes than this, longer paths say more.

@@ -10,15 +10,15 @@ import numpy as np
 
 from graphssl.data.features import check_features
 from graphssl.data.samples import Samples, as_seed
-from graphssl.estimators.calibration import Calibration
-from graphssl.estimators.collapse import warn_collapse
-from graphssl.estimators.coverage import Coverage
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.graph_model import given_shares, keep_ruled_out, shifts_scores
-from graphssl.estimators.model import keep_given
 from graphssl.estimators.nodes import match_nodes
-from graphssl.estimators.shares import find_shares, read_shares
 from graphssl.graph.network import Network, as_index, shown
+from graphssl.models.calibration import Calibration
+from graphssl.models.collapse import warn_collapse
+from graphssl.models.coverage import Coverage
+from graphssl.models.fit import Fit
+from graphssl.models.graph_model import given_shares, keep_ruled_out, shifts_scores
+from graphssl.models.model import keep_given
+from graphssl.models.shares import find_shares, read_shares
 from graphssl.plugin.registry import make_solver
 from graphssl.plugin.scale import as_proportions
 from graphssl.plugin.solver import Solution, Solver

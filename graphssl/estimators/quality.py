@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from graphssl.estimators.audited_classes import audited_estimates
-from graphssl.estimators.class_estimates import Estimate, precision_and_recall, share_estimate
 from graphssl.estimators.results import Results
+from graphssl.models.class_estimates import Estimate, precision_and_recall, share_estimate
+from graphssl.review.audited_classes import audited_estimates
 from graphssl.tasks import UNLABELED
 
 

@@ -8,15 +8,15 @@ import pandas as pd
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
-from graphssl.estimators import review
-from graphssl.estimators.audit import Audit
-from graphssl.estimators.audit_record import blank_record
-from graphssl.estimators.audited_classes import audited_estimates
-from graphssl.estimators.error import LEVEL, ErrorEstimate
-from graphssl.estimators.findings import Findings
 from graphssl.estimators.given_labels import GivenLabels
-from graphssl.estimators.model import Model
-from graphssl.estimators.novelty import Novelty
+from graphssl.models.error import LEVEL, ErrorEstimate
+from graphssl.models.model import Model
+from graphssl.review import suggestion as review
+from graphssl.review.audit import Audit
+from graphssl.review.audit_record import blank_record
+from graphssl.review.audited_classes import audited_estimates
+from graphssl.review.findings import Findings
+from graphssl.review.novelty import Novelty
 from graphssl.tasks import UNLABELED
 
 

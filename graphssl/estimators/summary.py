@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from graphssl._utils.wording import counted, listed
-from graphssl.estimators.audited_classes import audited_estimates
-from graphssl.estimators.class_estimates import Estimate, share_estimate
-from graphssl.estimators.error import ErrorEstimate
-from graphssl.estimators.findings import Findings
 from graphssl.estimators.homophily import describe_homophily
-from graphssl.estimators.model import Model
 from graphssl.estimators.quality import confusions
 from graphssl.estimators.results import Results
-from graphssl.estimators.review import suspects
+from graphssl.models.class_estimates import Estimate, share_estimate
+from graphssl.models.error import ErrorEstimate
+from graphssl.models.model import Model
+from graphssl.review.audited_classes import audited_estimates
+from graphssl.review.findings import Findings
+from graphssl.review.suggestion import suspects
 from graphssl.tasks import UNLABELED
 
 # The width of its interval past which an estimated share is little more than a guess.

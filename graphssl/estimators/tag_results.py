@@ -11,9 +11,9 @@ from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl._utils.intervals import wilson_interval
 from graphssl._utils.wording import counted, listed
-from graphssl.estimators.error import DEPENDENCE, LEVEL
-from graphssl.estimators.tag_calibration import TagCalibration, best_threshold, cross_calibrated
-from graphssl.estimators.value_model import ValueModel
+from graphssl.models.error import DEPENDENCE, LEVEL
+from graphssl.models.tag_calibration import TagCalibration, best_threshold, cross_calibrated
+from graphssl.models.value_model import ValueModel
 from graphssl.tasks.tag_forms import TagEncoding
 
 # The assumed chance that someone who labels a row forgets one of its tags, or adds one in place of it.

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.colors import to_hex
 
 from graphssl._utils.wording import counted
+from graphssl.estimators.number_results import conformal_radius
 from graphssl.plots.measures import amount
 from graphssl.plots.style import NUMBER_COLORS, gradient
-from graphssl.regression.results import conformal_radius
 from graphssl.report.number_axis import NumberAxis, exact
 from graphssl.report.part import Group, Part, Remark
 from graphssl.tasks.numbers import NumberScale

@@ -16,9 +16,9 @@ import pyarrow as pa
 
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding.cells import distinct_texts
-from graphssl.estimators.audit_record import NOT_RANDOM
 from graphssl.io.result_columns import AUDIT, RECORD
 from graphssl.io.table import Table, TableError, fold
+from graphssl.review.audit_record import NOT_RANDOM
 from graphssl.tables.record_cells import RecordCells, is_record, read_counts
 
 _MARK = re.compile(r"round ([1-9]\d{0,8}) \((\d{1,9}) of (\d{1,9}) rows\)")

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import sparse
 
 from graphssl.data.samples import Samples
-from graphssl.estimators.coverage import Coverage
 from graphssl.graph import Graph
+from graphssl.models.coverage import Coverage
 from graphssl.tasks import UNLABELED
 
 

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from graphssl.estimators.audit_record import BANDS, NOT_RANDOM, UNLIKE
+from graphssl.review.audit_record import BANDS, NOT_RANDOM, UNLIKE
 from graphssl.tables.confidence import respelt
 
 _UNLIKE, _OTHER = "unlike every label", "other"

@@ -17,10 +17,10 @@ from graphssl.cli.lists import parse_plugin
 from graphssl.cli.messages import list_in_full, say
 from graphssl.cli.options import ModelOptions, TableOptions
 from graphssl.cli.start_up import import_igraph_alone
-from graphssl.estimators.given_graph import NETWORK
 from graphssl.io.delimited_writer import write_delimited
 from graphssl.io.node_table import NodeTable
 from graphssl.io.table import TextLayout
+from graphssl.models.given_graph import NETWORK
 from graphssl.plugin import registry
 from graphssl.tables.drift import is_unlike_the_others
 from graphssl.tables.target import class_name

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from graphssl.cli.messages import say
 from graphssl.cli.options import ModelOptions, ReviewOptions
-from graphssl.estimators.given_graph import NETWORK
 from graphssl.io.result_columns import ACCEPTED, AUDIT, PREDICTED, PROBABILITY, RECORD, SUGGEST_RANK, SUSPECT_RANK
+from graphssl.models.given_graph import NETWORK
 from graphssl.workbench import fitting
 from graphssl.workbench.loading import Dataset
 from graphssl.workbench.tasks import TASKS, Columns

@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise_distances
 
 import graphssl
 from graphssl import AutoGraphClassifier, GraphClassifier
-from graphssl.estimators import novelty
+from graphssl.review import novelty
 
 X, TRUTH = make_moons(160, noise=0.2, random_state=0)
 Y = np.where(np.arange(160) < 20, TRUTH, -1)

@@ -12,11 +12,11 @@ from sklearn.datasets import make_classification
 from sklearn.metrics import recall_score
 
 from graphssl import GraphClassifier
-from graphssl.estimators.audit import Audit
-from graphssl.estimators.audit_record import blank_record, read_record
-from graphssl.estimators.findings import Findings
-from graphssl.estimators.guarantee import Guarantee
-from graphssl.estimators.risk_control import most_missed, share_of_risk
+from graphssl.review.audit import Audit
+from graphssl.review.audit_record import blank_record, read_record
+from graphssl.review.findings import Findings
+from graphssl.review.guarantee import Guarantee
+from graphssl.review.risk_control import most_missed, share_of_risk
 
 ROWS, TRUTH = make_classification(1800, 6, n_informative=5, n_redundant=0, n_classes=3, class_sep=1.15, random_state=2)
 X = ROWS[:1500]

@@ -8,7 +8,7 @@ from scipy.optimize import check_grad
 from toy_data import blobs
 
 from graphssl import GraphClassifier
-from graphssl.estimators.label_noise import _Tested
+from graphssl.models.label_noise import _Tested
 
 
 @pytest.mark.parametrize(("n_classes", "n_wrong"), [(2, 60), (4, 60), (4, 200)])

@@ -5,7 +5,7 @@ import pytest
 from toy_data import blobs
 
 from graphssl import AutoGraphClassifier, GraphClassifier
-from graphssl.estimators.review import most_informative
+from graphssl.review.suggestion import most_informative
 
 pytestmark = pytest.mark.filterwarnings("ignore::graphssl.UnreachedWarning")
 both = pytest.mark.parametrize("make", [GraphClassifier, AutoGraphClassifier])

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 import graphssl
 from graphssl import AutoGraphClassifier, GraphClassifier
-from graphssl.estimators.calibration import Calibration, ScoredRows
-from graphssl.estimators.shares import estimate_shares
+from graphssl.models.calibration import Calibration, ScoredRows
+from graphssl.models.shares import estimate_shares
 
 both = pytest.mark.parametrize("make", [GraphClassifier, AutoGraphClassifier])
 

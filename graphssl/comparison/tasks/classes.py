@@ -11,11 +11,11 @@ from graphssl._utils.arrays import Features
 from graphssl.comparison.content import Content
 from graphssl.comparison.tasks.labels import Labels, Losses, Wording, without_rows
 from graphssl.data.samples import Samples
-from graphssl.estimators.given_graph import GivenGraph
-from graphssl.estimators.graph_model import classify_rows
-from graphssl.estimators.model import Knowledge
-from graphssl.estimators.network_model import NetworkModel
 from graphssl.graph import Graph
+from graphssl.models.given_graph import GivenGraph
+from graphssl.models.graph_model import classify_rows
+from graphssl.models.model import Knowledge
+from graphssl.models.network_model import NetworkModel
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
 from graphssl.tasks import UNLABELED

@@ -12,9 +12,9 @@ from graphssl.comparison.content import Content
 from graphssl.comparison.tasks.labels import Losses, Wording, without_rows
 from graphssl.comparison.tasks.values import Values, model_of, reading_truth
 from graphssl.data.samples import Samples
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.held_out import HeldOut
 from graphssl.graph import Graph
+from graphssl.models.fit import Fit
+from graphssl.models.held_out import HeldOut
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
 from graphssl.tasks import UNLABELED

@@ -13,10 +13,10 @@ from graphssl.comparison.content import Content
 from graphssl.comparison.tasks.labels import Losses, Wording, without_rows
 from graphssl.comparison.tasks.values import Values, model_of
 from graphssl.data.samples import Samples
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.tag_calibration import base_rates, best_threshold
 from graphssl.estimators.tag_results import TagResults
 from graphssl.graph import Graph
+from graphssl.models.fit import Fit
+from graphssl.models.tag_calibration import base_rates, best_threshold
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
 from graphssl.tasks import UNLABELED

@@ -9,11 +9,11 @@ import numpy as np
 
 from graphssl.comparison.tasks.labels import Labels
 from graphssl.data.samples import Samples
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.given_graph import GivenGraph
-from graphssl.estimators.model import Knowledge
-from graphssl.estimators.value_model import ValueModel
 from graphssl.graph.network import Network
+from graphssl.models.fit import Fit
+from graphssl.models.given_graph import GivenGraph
+from graphssl.models.model import Knowledge
+from graphssl.models.value_model import ValueModel
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.data.samples import Samples
 from graphssl.data.view import View
-from graphssl.estimators.familiarity import Familiarity, nearest_distances
-from graphssl.estimators.given_graph import GivenGraph
-from graphssl.estimators.induction import N_NEIGHBORS, nearest_reached, neighbor_mean
 from graphssl.graph import Graph
+from graphssl.models.familiarity import Familiarity, nearest_distances
+from graphssl.models.given_graph import GivenGraph
+from graphssl.models.induction import N_NEIGHBORS, nearest_reached, neighbor_mean
 from graphssl.neighbors import Neighbors
 from graphssl.plugin.builder import Builder
 

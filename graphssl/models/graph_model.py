@@ -8,16 +8,16 @@ import numpy as np
 from graphssl._utils.arrays import Features
 from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
-from graphssl.estimators.calibration import Calibration
-from graphssl.estimators.coverage import coordinates
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.held_out import HeldOut, folds_to_hide
-from graphssl.estimators.induction import nearest_reached, neighbor_mean
-from graphssl.estimators.influence import Question
-from graphssl.estimators.model import Knowledge, Model
-from graphssl.estimators.shares import ClassShares
-from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
+from graphssl.models.calibration import Calibration
+from graphssl.models.coverage import coordinates
+from graphssl.models.fit import Fit
+from graphssl.models.held_out import HeldOut, folds_to_hide
+from graphssl.models.induction import nearest_reached, neighbor_mean
+from graphssl.models.influence import Question
+from graphssl.models.model import Knowledge, Model
+from graphssl.models.shares import ClassShares
+from graphssl.models.space import GraphSpace
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution, Solver, rule_out_absent_classes
 

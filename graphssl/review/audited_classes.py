@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from graphssl.estimators.class_estimates import Estimate
-from graphssl.estimators.error import LEVEL
-from graphssl.estimators.exact_bounds import highest_rate, lowest_rate
-from graphssl.estimators.findings import Findings
+from graphssl.models.class_estimates import Estimate
+from graphssl.models.error import LEVEL
+from graphssl.review.exact_bounds import highest_rate, lowest_rate
+from graphssl.review.findings import Findings
 
 _RISK = (1 - LEVEL) / 2
 

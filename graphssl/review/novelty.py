@@ -10,9 +10,9 @@ from scipy.sparse.csgraph import connected_components
 
 from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.chunks import row_chunks
-from graphssl.estimators.model import Model
 from graphssl.graph import Graph
 from graphssl.linalg.aggregation import aggregate
+from graphssl.models.model import Model
 from graphssl.neighbors import NeighborSearch
 
 # A larger graph is coarsened first, which keeps the search for communities far cheaper than a fit.

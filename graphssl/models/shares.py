@@ -9,9 +9,9 @@ import pandas as pd
 
 from graphssl._utils.wording import listed
 from graphssl.data.shares import Shares
-from graphssl.estimators.calibration import ScoredRows
-from graphssl.estimators.coverage import Coverage
-from graphssl.estimators.share_estimate import LEAST_CONCENTRATION, ShareGrid, shares_from_counts
+from graphssl.models.calibration import ScoredRows
+from graphssl.models.coverage import Coverage
+from graphssl.models.share_estimate import LEAST_CONCENTRATION, ShareGrid, shares_from_counts
 
 # Shares that people type are rounded, as in 33%, 33% and 33%.
 _ROUNDING = 0.02

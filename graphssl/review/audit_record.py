@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphssl.estimators.positions import read_positions
+from graphssl.review.positions import read_positions
 
 COUNTS = ("round", "drawn", "drawn_from", "since", "top")
 BANDS = 100

@@ -8,8 +8,8 @@ from graphssl._utils.arrays import Features, in_format_of, in_memory
 from graphssl._utils.chunks import row_chunks
 from graphssl.data.samples import Samples
 from graphssl.data.view import View
-from graphssl.estimators.induction import neighbor_mean
-from graphssl.estimators.space import GraphSpace
+from graphssl.models.induction import neighbor_mean
+from graphssl.models.space import GraphSpace
 
 Scorer = Callable[[Features], np.ndarray]
 _ROWS_AT_ONCE = 200_000

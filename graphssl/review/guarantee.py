@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
-from graphssl.estimators.audit_record import BANDS, UNLIKE, next_round
-from graphssl.estimators.cohorts import down_to_each_band
-from graphssl.estimators.error import LEVEL
-from graphssl.estimators.exact_bounds import highest_rate, lowest_rate
-from graphssl.estimators.findings import Findings
-from graphssl.estimators.risk_control import most_missed, share_of_risk
+from graphssl.models.error import LEVEL
+from graphssl.review.audit_record import BANDS, UNLIKE, next_round
+from graphssl.review.cohorts import down_to_each_band
+from graphssl.review.exact_bounds import highest_rate, lowest_rate
+from graphssl.review.findings import Findings
+from graphssl.review.risk_control import most_missed, share_of_risk
 
 # The sizes of a further audit that are tried grow by this factor.
 _GROWTH = 1.2

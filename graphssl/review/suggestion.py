@@ -9,10 +9,10 @@ from scipy import linalg
 from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.parameters import check_integer
 from graphssl.data.samples import Samples
-from graphssl.estimators.model import Knowledge, Model
 from graphssl.graph import Graph
 from graphssl.graph.filters import GraphFilters, Shape
 from graphssl.graph.weights import neighbor_weights
+from graphssl.models.model import Knowledge, Model
 from graphssl.neighbors import NeighborSearch
 
 _POOL_UNLABELED = 2000

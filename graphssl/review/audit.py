@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.parameters import check_integer
-from graphssl.estimators.positions import read_mask
+from graphssl.review.positions import read_mask
 from graphssl.tasks import UNLABELED
 
 # Tells the audit's random numbers from those of a user who chose the labels with the same seed.

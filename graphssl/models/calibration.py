@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from graphssl.data.samples import Samples
-from graphssl.estimators.held_out import HeldOut
+from graphssl.models.held_out import HeldOut
 
 USUAL_SHARPNESS = 0.65
 """The inverse temperature β of a typical table, for scores that `ScoreScale` has standardised."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphssl._utils.intervals import wilson_interval
-from graphssl.estimators.model import Model
+from graphssl.models.model import Model
 
 LEVEL = 0.9
 

@@ -2,10 +2,10 @@
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import rebuildable
-from graphssl.estimators.coverage import Coverage, coordinates
-from graphssl.estimators.graph_model import GraphModel
-from graphssl.estimators.model import Model
 from graphssl.graph import Graph
+from graphssl.models.coverage import Coverage, coordinates
+from graphssl.models.graph_model import GraphModel
+from graphssl.models.model import Model
 
 
 class OnNetwork(Model):

@@ -5,8 +5,8 @@ from sklearn.metrics import roc_auc_score
 
 from graphssl._utils.arrays import Features, in_memory
 from graphssl.data.samples import Samples
-from graphssl.estimators.calibration import ScoredRows
-from graphssl.estimators.coverage import Coverage
+from graphssl.models.calibration import ScoredRows
+from graphssl.models.coverage import Coverage
 from graphssl.neighbors import NeighborSearch
 
 _COMPARED_ROWS = 400

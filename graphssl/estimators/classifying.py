@@ -14,21 +14,22 @@ from sklearn.utils.validation import check_is_fitted
 from graphssl._utils.parameters import check_choice, check_positive
 from graphssl.data.features import require_same_order
 from graphssl.data.samples import Samples
-from graphssl.estimators import acceptance, explanation, quality, review
+from graphssl.estimators import acceptance, explanation, quality
 from graphssl.estimators.acceptance import Acceptance
-from graphssl.estimators.audit import Audit
-from graphssl.estimators.audit_record import DrawnRows, blank_record, read_record
 from graphssl.estimators.estimator import SemiSupervisedEstimator, after_fit
 from graphssl.estimators.given_labels import GivenLabels
-from graphssl.estimators.guarantee import Guarantee
-from graphssl.estimators.model import Knowledge, Model
-from graphssl.estimators.novelty import Novelty
-from graphssl.estimators.positions import read_mask, read_positions
 from graphssl.estimators.propagation import warn_unreached
 from graphssl.estimators.results import Results
-from graphssl.estimators.shares import read_shares
 from graphssl.estimators.summary import summarize
 from graphssl.estimators.tag_results import TagResults
+from graphssl.models.model import Knowledge, Model
+from graphssl.models.shares import read_shares
+from graphssl.review import suggestion as review
+from graphssl.review.audit import Audit
+from graphssl.review.audit_record import DrawnRows, blank_record, read_record
+from graphssl.review.guarantee import Guarantee
+from graphssl.review.novelty import Novelty
+from graphssl.review.positions import read_mask, read_positions
 from graphssl.tasks import UNLABELED
 from graphssl.tasks.classes import encode_labels
 from graphssl.tasks.tag_forms import TagEncoding, read_tags

@@ -8,13 +8,13 @@ from graphssl._utils.arrays import Features, in_format_of
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
-from graphssl.estimators.coverage import Coverage, coordinates
-from graphssl.estimators.ensemble import Ensemble
-from graphssl.estimators.fit import Fit
-from graphssl.estimators.held_out import ENOUGH_TO_WEIGH, folds_to_hide
-from graphssl.estimators.model import Knowledge
-from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
+from graphssl.models.coverage import Coverage, coordinates
+from graphssl.models.ensemble import Ensemble
+from graphssl.models.fit import Fit
+from graphssl.models.held_out import ENOUGH_TO_WEIGH, folds_to_hide
+from graphssl.models.model import Knowledge
+from graphssl.models.space import GraphSpace
 from graphssl.plugin.builder import Builder
 from graphssl.tasks import UNLABELED
 

@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphssl._utils.wording import counted
 from graphssl.data.features import require_same_order
-from graphssl.estimators import review
 from graphssl.estimators.estimator import SemiSupervisedEstimator, after_fit
-from graphssl.estimators.positions import read_mask
+from graphssl.estimators.number_results import NumberResults
 from graphssl.estimators.propagation import warn_unreached
-from graphssl.regression.results import NumberResults
+from graphssl.review import suggestion as review
+from graphssl.review.positions import read_mask
 from graphssl.tasks import UNLABELED
 from graphssl.tasks.numbers import NumberScale, read_numbers, sign_of
 

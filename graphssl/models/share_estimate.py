@@ -15,7 +15,7 @@ from scipy.special import expit, gammaln, kl_div, logsumexp, softmax
 from scipy.stats import dirichlet_multinomial
 
 from graphssl.data.shares import Shares
-from graphssl.estimators.calibration import USUAL_SHARPNESS, ScoredRows, log_prior_of_sharpness
+from graphssl.models.calibration import USUAL_SHARPNESS, ScoredRows, log_prior_of_sharpness
 
 _SHARPNESSES = USUAL_SHARPNESS * np.exp(np.linspace(-1.5, 3, 10))
 _BIASES = 161

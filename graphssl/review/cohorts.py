@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from graphssl.estimators.audit import Audit
-from graphssl.estimators.audit_record import BANDS, UNLIKE
-from graphssl.estimators.risk_control import most_missed, share_of_risk
+from graphssl.review.audit import Audit
+from graphssl.review.audit_record import BANDS, UNLIKE
+from graphssl.review.risk_control import most_missed, share_of_risk
 from graphssl.tasks import UNLABELED
 
 

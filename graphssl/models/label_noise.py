@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from graphssl._utils.chunks import row_chunks
-from graphssl.estimators.held_out import HeldOut
+from graphssl.models.held_out import HeldOut
 
 _RATES = np.linspace(0, 0.63, 26) ** 2
 # The prior probability that no label is wrong. Otherwise the rate is half a Student's t with four degrees of freedom.

@@ -5,8 +5,8 @@ from scipy import stats
 
 from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.caches import DropsCaches, rebuildable
-from graphssl.estimators.error import LEVEL
-from graphssl.estimators.value_model import ValueModel
+from graphssl.models.error import LEVEL
+from graphssl.models.value_model import ValueModel
 from graphssl.neighbors import NeighborSearch
 from graphssl.tasks.numbers import NumberScale
 

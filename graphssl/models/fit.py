@@ -8,9 +8,10 @@ import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl.data.samples import Samples
-from graphssl.estimators.calibration import ScoredRows
-from graphssl.estimators.coverage import Coverage
-from graphssl.estimators.held_out import (
+from graphssl.graph import Graph
+from graphssl.models.calibration import ScoredRows
+from graphssl.models.coverage import Coverage
+from graphssl.models.held_out import (
     ENOUGH_TO_CALIBRATE,
     Fold,
     HeldOut,
@@ -19,11 +20,10 @@ from graphssl.estimators.held_out import (
     rows_of,
     shares_component,
 )
-from graphssl.estimators.induction import fill_unreached
-from graphssl.estimators.influence import Question, label_influence
-from graphssl.estimators.shares import ClassShares, find_shares, shares_for_solver
-from graphssl.estimators.space import shared_graph
-from graphssl.graph import Graph
+from graphssl.models.induction import fill_unreached
+from graphssl.models.influence import Question, label_influence
+from graphssl.models.shares import ClassShares, find_shares, shares_for_solver
+from graphssl.models.space import shared_graph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.scale import ScoreScale, TagScale
 from graphssl.plugin.solver import Solution, Solver

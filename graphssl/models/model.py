@@ -11,15 +11,15 @@ from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl._utils.chunks import row_chunks
 from graphssl.data.samples import Samples
-from graphssl.estimators.calibration import Calibration, ScoredRows, shrink_toward
-from graphssl.estimators.coverage import Coverage
-from graphssl.estimators.held_out import ENOUGH_TO_CALIBRATE, HeldOut
-from graphssl.estimators.label_noise import LabelNoise
-from graphssl.estimators.selection import Selection
-from graphssl.estimators.shares import ClassShares, find_shares
-from graphssl.estimators.space import GraphSpace
 from graphssl.graph import Graph
 from graphssl.graph.network import Network
+from graphssl.models.calibration import Calibration, ScoredRows, shrink_toward
+from graphssl.models.coverage import Coverage
+from graphssl.models.held_out import ENOUGH_TO_CALIBRATE, HeldOut
+from graphssl.models.label_noise import LabelNoise
+from graphssl.models.selection import Selection
+from graphssl.models.shares import ClassShares, find_shares
+from graphssl.models.space import GraphSpace
 from graphssl.plugin.builder import Builder
 from graphssl.tasks import UNLABELED
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from graphssl._utils.intervals import wilson_interval
-from graphssl.estimators.error import BIAS, DEPENDENCE, LEVEL
-from graphssl.estimators.model import Model
+from graphssl.models.error import BIAS, DEPENDENCE, LEVEL
+from graphssl.models.model import Model
 
 _DRAWS = 2000
 # The test's figures and those that the probabilities imply count alike at an unlikeness of this many standard errors.

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ks_2samp, rankdata
 
-from graphssl.estimators.audit import Audit
-from graphssl.estimators.audit_record import BANDS, NOT_RANDOM, UNLIKE, next_round, with_round
-from graphssl.estimators.cohorts import Cohort, find_cohorts
-from graphssl.estimators.error import LEVEL
-from graphssl.estimators.exact_bounds import most_marked
-from graphssl.estimators.risk_control import most_missed, share_of_risk
+from graphssl.models.error import LEVEL
+from graphssl.review.audit import Audit
+from graphssl.review.audit_record import BANDS, NOT_RANDOM, UNLIKE, next_round, with_round
+from graphssl.review.cohorts import Cohort, find_cohorts
+from graphssl.review.exact_bounds import most_marked
+from graphssl.review.risk_control import most_missed, share_of_risk
 from graphssl.tasks import UNLABELED
 
 # The audit rows stand for the rows that are left in groups of this many bands.

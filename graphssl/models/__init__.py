@@ -1,0 +1,1 @@
+"""Fitted models: scores, held-out scores, calibration and class shares."""
