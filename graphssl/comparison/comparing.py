@@ -31,7 +31,7 @@ from graphssl.encoding.encoder import NoFeaturesError, encode_table
 from graphssl.encoding.sources import is_sentences
 from graphssl.estimators.nodes import match_nodes
 from graphssl.io.store import GraphStore
-from graphssl.io.store.cache import StoreCache
+from graphssl.io.store.comparisons import ComparisonStore
 from graphssl.io.store.keys import network_key
 from graphssl.io.store.ladybug_loader import load_ladybug
 from graphssl.plugin import registry
@@ -169,7 +169,7 @@ def compare(
     if store is not None:
         opened = store if isinstance(store, GraphStore) else GraphStore(store)
         features = samples.features if has_features else np.empty((samples.n_rows, 0))
-        cache = StoreCache(opened, features, labels.decode(), names, data_digest, task=labels.task)
+        cache = ComparisonStore(opened, features, labels.decode(), names, data_digest, task=labels.task)
     graphs = FullGraphs(samples, labels, names, cache)
     has_baselines = builders is None
     automatic = None

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from graphssl._utils.wording import listed
-from graphssl.io.store.cache import unused_name
+from graphssl.io.store.graphs import unused_name
 from graphssl.io.store.keys import digest, estimator_key
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.registry import PluginError, Registry, name_with_parameters
@@ -30,13 +30,8 @@ class Contender:
     @cached_property
     def key(self) -> str | None:
         """The key of its results in a store, or None if they must be computed again in every run."""
-        return self._current_key() if self.plugin is not None else ""
-
-    def is_unedited(self) -> bool:
-        """Whether its source is unchanged since `key` was computed. After an edit, workers may import other code."""
-        return self.plugin is None or self._current_key() == self.key
-
-    def _current_key(self) -> str | None:
+        if self.plugin is None:
+            return ""
         key = estimator_key(self.plugin)
         return digest(key, self.data_key) if key and self.data_key else key
 

@@ -21,7 +21,7 @@ from graphssl.comparison.trials import EstimatorTrial, Failure, Finished, Outcom
 from graphssl.comparison.workers import Job, on_dask, on_joblib
 from graphssl.data.samples import Samples
 from graphssl.estimators.given_graph import GivenGraph
-from graphssl.io.store.cache import StoreCache
+from graphssl.io.store.comparisons import ComparisonStore
 from graphssl.io.store.keys import digest
 
 # Saving may take at most this share of the time, so quick trials are saved in batches and slow ones one by one.
@@ -40,7 +40,7 @@ class Experiment:
     solvers: list[Contender]
     splits: list[Split]
     graphs: FullGraphs
-    cache: StoreCache | None
+    cache: ComparisonStore | None
     content: Content
     automatic: Contender | None = None
     outcomes: dict[Place, Outcome] = field(default_factory=dict)
@@ -210,9 +210,6 @@ class Experiment:
     def _save(self) -> None:
         if self.cache and self._unsaved:
             start = time.monotonic()
-            pairs = {(place.builder, place.solver) for place in self._unsaved}
-            unedited = {pair for pair in pairs if all(each.is_unedited() for each in self.pairs[pair])}
-            places = [place for place in self._unsaved if (place.builder, place.solver) in unedited]
-            self.cache.save_trials({self._key(place): self.outcomes[place].to_json() for place in places})
+            self.cache.save_trials({self._key(place): self.outcomes[place].to_json() for place in self._unsaved})
             self._unsaved = []
             self._next_save = start + (time.monotonic() - start) / _SHARE_FOR_SAVING

@@ -11,7 +11,7 @@ from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.trials import Built, Failure, build
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
-from graphssl.io.store.cache import StoreCache
+from graphssl.io.store.comparisons import ComparisonStore
 from graphssl.io.store.errors import UnstorableError
 from graphssl.io.store.keys import digest
 
@@ -25,7 +25,7 @@ class FullGraphs:
     samples: Samples
     labels: Labels
     ids: Any
-    cache: StoreCache | None
+    cache: ComparisonStore | None
     _built: dict[str, Built | Failure] = field(default_factory=dict)
 
     def get(self, builder: Contender) -> Built | Failure:
@@ -55,7 +55,7 @@ class FullGraphs:
             graph = self.export(builder, built)
             graph[_SECONDS], graph[_WARNINGS] = built.seconds, "\n".join(built.warnings)
             # A stored graph lacks its projection.
-            is_reusable = builder.is_unedited() and built.graph.projection is None
+            is_reusable = built.graph.projection is None
             try:
                 self.cache.save_graph(builder.name, graph, self._key(builder) if is_reusable else None)
             except UnstorableError as error:

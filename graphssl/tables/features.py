@@ -1,8 +1,6 @@
 """A file's columns, or a .npy file beside it, as one array of features."""
 
-import copy
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +10,7 @@ import numpy as np
 
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding import TableEncoder
-from graphssl.encoding.codings import BLOCK_KINDS, Kind
+from graphssl.encoding.codings import Kind
 from graphssl.encoding.encoded import Block
 from graphssl.encoding.encoder import encode_table
 from graphssl.encoding.identifiers import IDS, RUNNING_NUMBER, UNIQUE_TEXT
@@ -110,22 +108,6 @@ def encode_features(columns: FileColumns, day_first: bool | None = None, **model
 def without_features(table: Table, notes: Sequence[str]) -> TableFeatures:
     """The features of nodes that are known only by their edges."""
     return TableFeatures(np.empty((len(table), 0)), [], [], list(notes), np.zeros(len(table), dtype=bool))
-
-
-def identifying(features: TableFeatures, columns: FileColumns | None, day_first: bool | None) -> np.ndarray:
-    """The unscaled features by which a store identifies the data set: the numbers and categories, or else all.
-
-    Existing stores were written when no column was taken as text, so the columns are encoded again in that way.
-    """
-    values, kinds = features.values, features.kinds
-    if columns is not None and any(kind in BLOCK_KINDS for kind in kinds):
-        columns = copy.copy(columns)
-        columns.finds_text = False
-        # A table that has nothing but text and images is identified by their vectors.
-        with suppress(ValueError):
-            encoder = _encoder(columns, day_first)
-            values, kinds = encoder.fit_transform(columns), encoder.feature_kinds_.tolist()
-    return values[:, : kinds.count(Kind.NUMBER) + kinds.count(Kind.CATEGORY) or None]
 
 
 def _encoder(columns: FileColumns, day_first: bool | None) -> TableEncoder:

@@ -1,10 +1,16 @@
 """A classifier's graph as a graph on the rows of the user's table."""
 
+from collections.abc import Collection
+
 import igraph
 import numpy as np
+import pyarrow as pa
 
 from graphssl.io.node_table import NodeTable
 from graphssl.io.result_columns import EarlierResults
+from graphssl.io.store.columns import is_plain
+from graphssl.io.table import Table
+from graphssl.io.typed import ColumnType
 
 
 def on_table_rows(graph: igraph.Graph, rows: np.ndarray, n_rows: int) -> igraph.Graph:
@@ -25,6 +31,14 @@ def on_table_rows(graph: igraph.Graph, rows: np.ndarray, n_rows: int) -> igraph.
     for name in graph.vertex_attributes():
         result.vs[rows.tolist()][name] = graph.vs[name][: len(rows)]
     return result
+
+
+def own_columns(table: Table, leave_out: Collection[int | None]) -> pa.Table:
+    """The table's columns but those at these positions, with numbers as numbers. Vectors and bytes are left out."""
+    positions = [at for at, kind in enumerate(table.schema.types) if at not in leave_out and is_plain(kind)]
+    cells = [table.column(at) for at in positions]
+    typed = [ColumnType.of(column, table.decimal, verbatim=False).convert(column) for column in cells]
+    return pa.table(typed, names=[table.title(at) for at in positions])
 
 
 def with_node_attributes(graph: igraph.Graph, table: NodeTable, earlier: EarlierResults) -> igraph.Graph:

@@ -59,10 +59,11 @@ class Labelling:
         self.acceptance: Any = None
         if self.store:
             from graphssl.io.store import GraphStore
-            from graphssl.io.store.cache import StoreCache
+            from graphssl.io.store.cache import RunCache
+            from graphssl.io.store.keys import features_key
 
-            data, store = self.data, GraphStore(self.store)
-            self._cache = StoreCache(store, data.X, data.target.labels, data.names, data.digest, task=data.task)
+            self._store = GraphStore(self.store)
+            self._cache = RunCache(str(self._store.path), features_key(self.data.X), self.data.names)
             self._graph = None if self.needs_fit else self._cache.graph(self._key())
         self._is_reused = self._graph is not None
 
@@ -74,7 +75,11 @@ class Labelling:
             answers, marks = self._task.predictions(self.classifier, self.data) | self._probabilities(), self._marks()
             columns = _blind(answers, marks, self.data) | marks
             return {name: columns[name] for name in types}
-        say(*self.data.describe(), f"Reused the labels in {self.store}.", *self._graph["summary"].splitlines())
+        say(
+            *self.data.describe(),
+            f"Reused the labels of an earlier run with {self.store}.",
+            *self._graph["summary"].splitlines(),
+        )
         return {name: pa.array(self._graph.vs[name], kind) for name, kind in types.items()}
 
     def graph(self, added: Columns) -> "igraph.Graph":
@@ -98,18 +103,32 @@ class Labelling:
         """Put the graph and the predictions in the store, if there is one."""
         if self._cache is None:
             return
+        from graphssl.io.store.state import State, save_state
         from graphssl.plugin.registry import name_with_parameters
+        from graphssl.tables.row_graph import own_columns
 
-        graph = self.graph(added)
+        data, graph = self.data, self.graph(added)
         if not self._is_reused:
-            if self.model.automatic:
-                name = "auto"
-            else:
-                name = NETWORK if self.data.network else name_with_parameters(self.classifier.builder)
-            say(f"Stored the graph in {self.store} as {self._cache.save_graph(name, graph, self._key())!r}.")
-        # Save the predictions even if the graph was reused, since a run with another model may have replaced them.
-        predicted = self.data.target.labels_of(graph.vs[PREDICTED])
-        self._cache.save_predictions(predicted, reached=graph.vs["reached"], **self._task.for_store(graph.vs))
+            self._cache.save_graph(graph, self._key())
+        if self.model.automatic:
+            name = "auto"
+        else:
+            name = NETWORK if data.network else name_with_parameters(self.classifier.builder)
+        state = State(
+            task=data.task,
+            ids=data.names,
+            has_ids=data.id_position is not None,
+            columns=own_columns(data.table, [data.target.position, *data.earlier.replaced]),
+            given=data.target.labels,
+            predicted=data.target.labels_of(graph.vs[PREDICTED]),
+            reached=graph.vs["reached"],
+            **self._task.for_store(graph.vs),
+            graph=graph,
+            graph_name=name,
+            source=data.table.path.name,
+            data_digest=data.digest,
+        )
+        say(f"Stored the graph in {self.store} as {save_state(self._store, state)!r}.")
 
     def _key(self) -> str | None:
         """The cache key of this run, apart from its features. None if the model's code cannot be identified."""

@@ -25,7 +25,7 @@ from graphssl.io.table import Table, TableError, did_you_mean, fold, naming_file
 from graphssl.tables.audit_marks import AuditMarks
 from graphssl.tables.class_codes import class_codes, markers_by_name, with_class_names
 from graphssl.tables.far_cells import describe_far_cells
-from graphssl.tables.features import TableFeatures, encode_features, identifying, load_vectors, without_features
+from graphssl.tables.features import TableFeatures, encode_features, load_vectors, without_features
 from graphssl.tables.joining import JoinedColumns
 from graphssl.tables.results import earlier_results
 from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRows
@@ -319,7 +319,6 @@ def _check_options(options: TableOptions, learn_from: Sequence[Path], classes: S
 def _features(parts: Sequence[FileColumns], options: TableOptions, for_store: bool) -> tuple[TableFeatures, str | None]:
     """The unscaled features of all files' rows, and their digest if it is asked for."""
     day_first = None if options.dates is None else options.dates == "day-first"
-    columns = None
     if options.vectors:
         features = load_vectors(parts[0].table, options.vectors)
     else:
@@ -335,7 +334,7 @@ def _features(parts: Sequence[FileColumns], options: TableOptions, for_store: bo
         return features, None
     from graphssl.io.store.keys import features_key
 
-    return features, features_key(identifying(features, columns, day_first))
+    return features, features_key(features.values)
 
 
 def _describe_files(tables: Sequence[Table], targets: Sequence[Target]) -> list[str]:

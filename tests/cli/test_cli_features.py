@@ -8,7 +8,7 @@ import pytest
 from cli_helpers import WINE, blobs, column, label, loaded, parse, refusal, run, save, with_column
 from sklearn.datasets import load_digits, load_wine
 
-from graphssl import GraphStore, TableEncoder
+from graphssl import TableEncoder
 from graphssl.encoding.inference import UNCLEAR_DATES
 from graphssl.io import parquet
 from graphssl.tables import source
@@ -140,16 +140,6 @@ def test_many_far_cells_are_named_briefly_the_farthest_first(path):
         loaded(path, "--ignore", "day").notes[-1].endswith("row 20 (x = 19000), row 21 (x = 20000) and 17 more rows.")
     )
     assert re.search(r"row 2 \(day is 45,3\d\d days before the median\)", loaded(path, "--ignore", "x").notes[-1])
-
-
-def test_a_store_knows_rows_by_their_numbers_and_categories(tmp_path, path):
-    """So it still knows a table that it took in before dates and gaps gave features."""
-    pytest.importorskip("ladybug")
-    rows = with_column(ROWS, "seen", [f"2024-01-{i + 1:02}" for i in range(24)])
-    save(path, rows)
-    label(path, "--store", tmp_path / "db", "--ignore", "seen")
-    assert "Reused" not in label(path, "--store", tmp_path / "db", "--builder", "epsilon").stderr
-    assert len(GraphStore(tmp_path / "db").query("MATCH (d:Dataset) RETURN d.key")) == 1
 
 
 def test_columns_can_be_chosen(path):

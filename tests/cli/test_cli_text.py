@@ -9,8 +9,7 @@ from cli_helpers import blobs, column, label, loaded, parse, refusal, run, save,
 from click.testing import CliRunner
 
 from graphssl.cli import main
-from graphssl.cli.options import TableOptions, _parse_classes
-from graphssl.workbench.loading import load
+from graphssl.cli.options import _parse_classes
 
 WORDS = {"billing": ["invoice", "charge", "price", "billing"], "delivery": ["parcel", "courier", "late", "delivery"]}
 TEXTS = [f"about {' '.join(some)}" for words in WORDS.values() for some in itertools.permutations(words, 3)]
@@ -145,23 +144,6 @@ def test_the_store_reuses_labels_only_for_the_same_names(path, tmp_path):
     first = run(*command, "a=invoice,b=parcel")
     assert run(*command, "a=invoice,b=parcel").stdout == first.stdout
     assert column(parse(run(*command, "a=parcel,b=invoice").stdout), "predicted") == ["b"] * 24 + ["a"] * 24
-
-
-@pytest.mark.parametrize("n_distinct", [240, 60])
-def test_a_text_column_does_not_change_the_data_set_of_a_store(path, n_distinct):
-    """Stores hold such a table without the text if it is unique, and with the text as categories if it repeats."""
-    texts = [f"{TEXTS[at % n_distinct % 48]} number {at % n_distinct}" for at in range(240)]
-    numbers = np.random.default_rng(0).normal(size=240).round(3)
-    save(path, [["x", "message", "class"], *zip(numbers, texts, LABELS * 5, strict=True)])
-    defaults = dict.fromkeys(TableOptions.__annotations__) | {"file": path, "targets": ("class",), "encoding": "utf-8"}
-    defaults |= dict.fromkeys(["unlabeled", "features", "ignore", "categorical", "text", "images"], ()) | {
-        "scale": "none"
-    }
-    now = load(TableOptions(**defaults), for_store=True)
-    before = {"ignore": ("message",), "id": "message"} if n_distinct == 240 else {"categorical": ("message",)}
-    before = load(TableOptions(**defaults | before), for_store=True)
-    assert now.encoded.blocks
-    assert (now.digest, now.names) == (before.digest, before.names)
 
 
 def test_scaling_keeps_the_class_names_in_the_space_of_the_texts(path):

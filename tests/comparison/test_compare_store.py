@@ -5,7 +5,6 @@ from comparison_support import TRUTH, BlindSpy, Broken, Constant, Spy, X, Y, ass
 
 import graphssl
 from graphssl import GraphStore, compare
-from graphssl.io.store import keys
 
 pytest.importorskip("ladybug")
 
@@ -62,7 +61,7 @@ def test_changed_data_never_meets_a_stale_graph_and_nothing_is_lost(tmp_path):
 
 
 def counts(store):
-    tables = "StoredGraph", "Trial", "Comparison", "Result"
+    tables = "StoredGraph", "Comparison", "Result"
     return [store.query(f"MATCH (n:{table}) RETURN count(*) AS n")["n"][0] for table in tables]
 
 
@@ -77,14 +76,5 @@ def test_work_without_a_key_is_done_again_and_does_not_pile_up(tmp_path):
         found = compare(X, Y, builders, ["harmonic", Constant()], truth=TRUTH, store=store)
         assert found.reused == 2 * run  # those of knn
         assert len(Spy.shown) == run + 1
-        assert counts(store) == [2, 2, 1, 6]
+        assert counts(store) == [2, 1, 6]
     assert store.names() == ["Local", "knn"]
-
-
-def test_work_is_not_kept_under_the_key_of_source_that_was_edited_during_the_run(tmp_path, monkeypatch):
-    source_key = keys._source_key
-    with monkeypatch.context() as edited:
-        edited.setattr(keys, "_source_key", lambda package: None if Spy.shown else source_key(package))
-        compare(X, Y, BlindSpy(), store=tmp_path / "s.db", **QUICK)
-    assert compare(X, Y, BlindSpy(), store=tmp_path / "s.db", **QUICK).reused == 0
-    assert len(Spy.shown) == 2

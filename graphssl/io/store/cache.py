@@ -1,169 +1,131 @@
-"""Keeping the work done on one data set, and finding it again."""
+"""Work that a later run can skip, in files that may be deleted at any time."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from datetime import UTC, datetime
-from itertools import chain, count
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import Any
 
 import igraph
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 
-from graphssl._utils.arrays import Features
-from graphssl.io.store import columns, datasets, graphs, keys, labels
-from graphssl.io.store.cypher import plain_parameters
-from graphssl.io.store.datasets import Record
-from graphssl.io.store.errors import StoreError
-from graphssl.io.store.graph_store import GraphStore
-from graphssl.io.store.neighbor_lists import ListStorage
-from graphssl.io.store.session import Session
+from graphssl._utils.atomic import replacing
+from graphssl.encoding.pretrained.cache import cache_folder
+from graphssl.io.store.errors import UnstorableError
+from graphssl.io.store.graphs import GraphTables
+from graphssl.io.store.keys import digest
 from graphssl.neighbors.kept import keep_lists
-from graphssl.tasks import TaskName
 
-# The key of a graph that a run saved but must not reuse. No real key equals it. The user's own graphs have null.
-_NOT_REUSABLE = "not reusable"
+MOST_BYTES = 2**31
 
 
-def unused_name(name: str, taken: Container[str]) -> str:
-    """The name, or else the first of "name (2)", "name (3)", … that is free."""
-    choices = chain([name], (f"{name} ({number})" for number in count(2)))
-    return next(choice for choice in choices if choice not in taken)
+class RunCache:
+    """Results, graphs, neighbour lists and trials by key, in the folder `runs` of `graphssl.cache_folder()`.
 
+    The result of `label` is kept as its graph, whose attributes hold the columns and the summary. Each entry is one
+    `.npz` file, which is renamed into place when it is complete, so neither a kill nor a second process can leave half
+    of one. Loading runs no code. An entry that is damaged or cannot be written is simply not found, and those used
+    longest ago are removed once the folder exceeds `MOST_BYTES`. LadybugDB is not needed.
 
-class StoreCache:
-    """A store used as a cache by `compare` and `graphssl label`. Creating one writes the samples to the store.
-
-    Every key is combined with a hash of the features, so work on other data is never found.
+    A key must cover all that the work depends on: see `keys`. The key None stands for work that must not be reused.
 
     Args:
-        store: The store.
-        features: The features of the rows.
-        given: Each row's label, or None or NaN. Tags are a collection, or a text such as "a;b" or "no tags".
-        ids: The rows' ids, if they have any.
-        data_digest: A key that identifies the data set. By default, the hash of the features.
-        task: What the labels are.
+        *scope: Plain values that are part of every key, such as the store's path and `features_key(X)`. Neighbour
+            lists have no scope, since their own keys cover the features.
     """
 
-    def __init__(
-        self,
-        store: GraphStore,
-        features: Features,
-        given: Iterable[Any],
-        ids: Iterable[Any] | None = None,
-        data_digest: str | None = None,
-        task: TaskName = "classes",
-    ) -> None:
-        self._file, self._task = store.file, task
-        self._features = keys.features_key(features)
-        self._data = data_digest or self._features
-        self._given = labels.encode(task, "given", given)
-        self._ids = None if ids is None else columns.text_column(ids)
-        with self._writing():
-            pass
+    def __init__(self, *scope: Any) -> None:
+        self._folder, self._scope = cache_folder() / "runs", scope
 
     def graph(self, key: str | None) -> igraph.Graph | None:
-        """The graph that was saved under this key, unless it is gone or damaged."""
-        with self._file.read() as session:
-            for record in self._graph_records(session, key):
-                try:
-                    return graphs.read(session, record).to_igraph()
-                except StoreError:
-                    continue
-        return None
+        """The graph that was saved under this key, with all its attributes."""
+        if key is None or (found := self.get(self._key("graph", key))) is None:
+            return None
+        vertices, edges = (pa.ipc.open_stream(found[part].data).read_all() for part in ("vertices", "edges"))
+        return GraphTables(int(found["size"]), vertices, edges, found["layout"].tobytes().decode()).to_igraph()
 
     def has_graph(self, key: str | None) -> bool:
-        with self._file.read() as session:
-            return bool(self._graph_records(session, key))
+        return key is not None and os.path.isfile(self._path(self._key("graph", key)))
 
-    def save_graph(self, name: str, graph: igraph.Graph, key: str | None) -> str:
-        """Save a graph in place of an earlier run's, and return its name. Without a key it is never reused.
+    def save_graph(self, graph: igraph.Graph, key: str | None) -> None:
+        if key is None:
+            return
+        with suppress(UnstorableError):
+            tables = GraphTables.from_igraph(graph)
+            arrays = {"size": np.array(tables.size), "layout": _as_bytes(tables.layout.encode())}
+            arrays |= {"vertices": _serialised(tables.vertices), "edges": _serialised(tables.edges)}
+            self.put(self._key("graph", key), arrays)
 
-        A graph that the user saved is never replaced: the new one gets a name such as "knn (2)".
-        """
-        tables = graphs.GraphTables.from_igraph(graph)
-        with self._writing(tables.nbytes) as (session, dataset):
-            own = {record["name"] for record in session.records("StoredGraph") if not record["source_key"]}
-            name = unused_name(name, own)
-            graphs.write(session, name, tables, dataset, source_key=_NOT_REUSABLE if key is None else self._key(key))
-        return name
-
-    def save_predictions(
-        self,
-        predicted: Iterable[Any],
-        confidence: Iterable[float | None] | None,
-        reached: Iterable[bool],
-        low: Iterable[float | None] | None = None,
-        high: Iterable[float | None] | None = None,
-    ) -> None:
-        """Save each row's prediction, in the form of the labels. Numbers have `low` and `high`, and no confidence."""
-        results = {"predicted": predicted, "confidence": confidence, "low": low, "high": high, "reached": reached}
-        found = {name: labels.encode(self._task, name, cells) for name, cells in results.items() if cells is not None}
-        table = pa.table(labels.blank(self._task, len(self._given)) | found).drop_columns("given")
-        with self._writing(table.nbytes) as (session, dataset):
-            datasets.write_predictions(session, dataset, table)
-
-    @contextmanager
-    def neighbor_lists(self) -> Iterator[None]:
-        """Within a `with` block, costly neighbour searches are read from the store, or else run and kept there."""
-        storage = ListStorage(self._file, self._dataset)
-        with keep_lists(storage):
-            yield
-        storage.prune()
-
-    def trials(self, wanted: Collection[str]) -> dict[str, Any]:
-        """The outcomes that are stored for any of these keys."""
-        key_of = {self._key(key): key for key in wanted}
-        with self._file.read() as session:
-            rows = session.run(
-                "MATCH (t:Trial) WHERE t.key IN $keys RETURN t.key AS key, t.outcome AS outcome",
-                keys=list(key_of),
-            )
-        return {key_of[row["key"]]: json.loads(row["outcome"]) for row in rows}
+    def trials(self, wanted: Iterable[str]) -> dict[str, Any]:
+        """The outcomes that were saved under any of these keys."""
+        found = {key: self.get(self._key("trial", key)) for key in wanted}
+        return {key: json.loads(entry["outcome"].tobytes()) for key, entry in found.items() if entry}
 
     def save_trials(self, outcomes: Mapping[str, Any]) -> None:
-        texts = {self._key(key): json.dumps(outcome) for key, outcome in outcomes.items()}
-        with self._file.write(sum(map(len, texts.values()))) as session, session.transaction():
-            for key, text in texts.items():
-                session.put("Trial", {"key": key}, outcome=text)
+        """Keep outcomes, which may be anything that JSON holds."""
+        for key, outcome in outcomes.items():
+            self._write(self._key("trial", key), {"outcome": _as_bytes(json.dumps(outcome).encode())})
+        self._prune()
 
-    def save_comparison(self, key: str, settings: Mapping[str, Any], table: pd.DataFrame) -> None:
-        """Keep a comparison's table, in place of that of an earlier run with the same key."""
-        key = self._key(key)[:16]
-        saved = datetime.now(UTC).isoformat(timespec="milliseconds")
-        rows = table.astype(object).where(table.notna(), None).to_dict("records")
-        with self._file.write() as session, session.transaction():
-            session.put(
-                "Comparison",
-                {"key": key},
-                saved=saved,
-                features_digest=self._data,
-                settings=json.dumps({**settings, "task": self._task}),
-            )
-            for rank, row in enumerate(plain_parameters(rows), start=1):
-                session.put("Result", {"key": f"{key}/{rank}"}, comparison=key, rank=rank, **row)
+    def neighbor_lists(self) -> AbstractContextManager[None]:
+        """Within a `with` block, costly neighbour searches are read from the cache, or else run and kept there."""
+        return keep_lists(self)
 
-    @contextmanager
-    def _writing(self, incoming: int = 0) -> Iterator[tuple[Session, Record]]:
-        # Look up the data set for every write, since another process may have stored other data in between.
-        size = len(self._given)
-        with self._file.write(incoming + self._given.nbytes + 128 * size) as session:
-            dataset = datasets.find_or_create(session, size, self._ids, self._data)
-            datasets.write_labels(session, dataset, self._task, self._given)
-            yield session, datasets.make_current(session, dataset)
-            datasets.tidy(session)
+    def get(self, key: str) -> dict[str, np.ndarray] | None:
+        """The arrays that `put` kept. The key is taken as it is, without the scope."""
+        try:
+            with self._path(key).open("rb") as file, np.load(file, allow_pickle=False) as archive:
+                arrays = dict(archive)
+        except Exception:  # Damaged bytes can fail in any way before the archive's checksum is reached.
+            return None
+        with suppress(OSError):
+            os.utime(self._path(key))
+        return arrays
 
-    def _dataset(self, session: Session) -> Record | None:
-        return datasets.find(session, len(self._given), self._ids, self._data)
+    def put(self, key: str, arrays: dict[str, np.ndarray]) -> None:
+        self._write(key, arrays)
+        self._prune()
 
-    def _graph_records(self, session: Session, key: str | None) -> list[Record]:
-        dataset = self._dataset(session)
-        if dataset is None or key is None:
-            return []
-        return session.records("StoredGraph", source_key=self._key(key), dataset=dataset["key"])
+    def _write(self, key: str, arrays: Mapping[str, Any]) -> None:
+        with suppress(OSError):
+            # Results hold ids and labels, so other users may not read them.
+            for folder in (self._folder.parent, self._folder):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with replacing(self._path(key)) as temporary:
+                np.savez(temporary, **arrays)
 
-    def _key(self, key: str) -> str:
-        return keys.digest(self._features, key)
+    def _prune(self) -> None:
+        """Remove the oldest files beyond the limit, among them any that a killed writer left."""
+        files = []
+        for path in self._folder.glob("*.npz"):
+            with suppress(OSError):  # Another process may be pruning too.
+                status = path.stat()
+                files.append((status.st_mtime, status.st_size, path))
+        total = 0
+        for _, size, path in sorted(files, reverse=True):
+            if total + size <= MOST_BYTES:
+                total += size
+                continue
+            with suppress(OSError):
+                path.unlink()
+
+    def _key(self, kind: str, key: str) -> str:
+        return digest(kind, key, *self._scope)
+
+    def _path(self, key: str) -> Path:
+        return self._folder / f"{digest(key)}.npz"
+
+
+def _as_bytes(content: bytes | pa.Buffer) -> np.ndarray:
+    return np.frombuffer(content, np.uint8)
+
+
+def _serialised(table: pa.Table) -> np.ndarray:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as stream:
+        stream.write_table(table)
+    return _as_bytes(sink.getvalue())

@@ -114,6 +114,14 @@ def decode(table: pa.Table, layout: Iterable[Mapping[str, Any]]) -> dict[str, li
     return attributes
 
 
+def is_plain(kind: pa.DataType) -> bool:
+    """Whether a user's column of this type can be read in a query or a picture, as vectors and bytes cannot."""
+    if pa.types.is_dictionary(kind):
+        return is_plain(kind.value_type)
+    is_text = kind in (pa.string(), pa.large_string(), pa.string_view())
+    return is_text or pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
+
+
 def text_column(values: Iterable[Any]) -> pa.Array:
     """Values as text, for reading in queries. Missing ones are null."""
     return pa.array([None if pd.isna(value) is True else str(value) for value in values], TEXT)

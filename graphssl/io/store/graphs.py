@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Container
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, count
 
 import igraph
 import numpy as np
@@ -66,6 +67,12 @@ class GraphTables:
 
     def digest(self) -> str:
         return columns.digest(self.vertices, self.edges, text=f"{self.size};{self.layout}")
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name, or else the first of "name (2)", "name (3)", … that is free."""
+    choices = chain([name], (f"{name} ({number})" for number in count(2)))
+    return next(choice for choice in choices if choice not in taken)
 
 
 def find(session: Session, name: str) -> Record:

@@ -10,7 +10,7 @@ from store_support import contents, fixture_graph, random_graph
 
 from graphssl import GraphStore
 from graphssl.io.store import schema
-from graphssl.io.store.cache import StoreCache
+from graphssl.io.store.comparisons import ComparisonStore
 
 pytest.importorskip("ladybug")
 
@@ -68,5 +68,5 @@ def test_a_store_of_the_first_releases_commands_is_whole_before_and_after_its_up
 
     digest = store.query("MATCH (d:Dataset {sample_table: 'Sample'}) RETURN d.features_digest").iloc[0, 0]
     given, ids = ([row[column] for row in expected["Sample"]] for column in ("n.given", "n.id"))
-    StoreCache(store, np.zeros((6, 1)), given, ids, digest)
+    ComparisonStore(store, np.zeros((6, 1)), given, ids, digest)
     assert held() == (expected, [schema.FORMAT])

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from graphssl.io.store import datasets
-from graphssl.io.store.cache import StoreCache
+from graphssl.io.store.comparisons import ComparisonStore
 
 X = np.arange(3.0)[:, None]
 
@@ -15,7 +15,7 @@ def rows(store, cypher):
 
 
 def test_the_same_rows_take_each_task_in_turn(store):
-    cache = StoreCache(store, X, np.array([0.1 + 0.2, np.nan, -1]), task="numbers")
+    cache = ComparisonStore(store, X, np.array([0.1 + 0.2, np.nan, -1]), task="numbers")
     cache.save_graph("plain", igraph.Graph(3, [(0, 1)]), None)
     cache.save_graph("own", igraph.Graph(3, vertex_attrs={"predicted": [1.0, 2.0, 3.0]}), None)
     cache.save_predictions([9, 10, -1], None, [True] * 3, low=[9, 8, -1], high=[9, 12.5, None])
@@ -24,7 +24,7 @@ def test_the_same_rows_take_each_task_in_turn(store):
     assert store.load("plain", labels=True).vs["given"] == [0.1 + 0.2, None, -1]
     assert list(store.samples()) == ["row", "id", "given", "predicted", "low", "high", "reached"]
 
-    cache = StoreCache(store, X, ["no tags", None, {"it's, b", "a"}], task="tags")
+    cache = ComparisonStore(store, X, ["no tags", None, {"it's, b", "a"}], task="tags")
     assert store.samples()["predicted"].isna().all()
     cache.save_predictions(["no tags", "ab;図", "a;it's, b"], [1, 0.5, 1], [True] * 3)
     assert rows(store, "MATCH (s:Sample) WHERE 'a' IN s.predicted RETURN s.row") == [[2]]
@@ -34,7 +34,7 @@ def test_the_same_rows_take_each_task_in_turn(store):
     assert (graph.get_edgelist(), graph.vs.attributes()) == ([(0, 1)], ["given", "predicted", "confidence", "reached"])
     assert store.load("own", labels=True).vs.attributes() == ["predicted"]
 
-    StoreCache(store, X, ["007", None, "a;b"])
+    ComparisonStore(store, X, ["007", None, "a;b"])
     assert store.load("plain", labels=True).vs[2].attributes() == {"given": "a;b"}
 
 
@@ -42,11 +42,11 @@ def test_an_interrupted_change_of_task_leaves_no_stale_labels(store, monkeypatch
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    StoreCache(store, X, ["a", None, "b"])
+    ComparisonStore(store, X, ["a", None, "b"])
     with monkeypatch.context() as patch:
         patch.setattr(datasets, "_update", interrupt)
         with pytest.raises(KeyboardInterrupt):
-            StoreCache(store, X, [1, None, 2], task="numbers")
+            ComparisonStore(store, X, [1, None, 2], task="numbers")
     assert store.samples()["given"].isna().all()
-    StoreCache(store, X, ["a", None, "b"])
+    ComparisonStore(store, X, ["a", None, "b"])
     assert store.samples()["given"].dropna().tolist() == ["a", "b"]
