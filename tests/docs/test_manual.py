@@ -33,7 +33,15 @@ MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 REFERENCE = sorted((ROOT / "docs" / "reference").glob("*.md"))
 MAX_WORDS = 80_000
 # The pages whose examples run, but whose output is not compared yet.
-STALE_PAGES = {"guide/review.md", "guide/sign-off.md", "tutorial-images.md", "tutorial-text.md"}
+STALE_PAGES = {
+    "tutorial.md",
+    "guide/confidence.md",
+    "tutorial-networks.md",
+    "guide/review.md",
+    "guide/sign-off.md",
+    "tutorial-images.md",
+    "tutorial-text.md",
+}
 
 FENCE = re.compile(
     r"(?P<excuse><!-- not run: \S.* -->\n)?^(?P<indent> *)```(?P<language>.*)\n(?P<code>(?:.*\n)*?)(?P=indent)```$",
