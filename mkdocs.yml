@@ -44,9 +44,6 @@ plugins:
 nav:
   - Overview: index.md
   - Tutorial: tutorial.md
-  - Tutorial on a network: tutorial-networks.md
-  - "Tutorial: text": tutorial-text.md
-  - "Tutorial: images": tutorial-images.md
   - Guide:
       - The command line: guide/command-line.md
       - Files: guide/files.md

@@ -36,11 +36,8 @@ MAX_WORDS = 80_000
 STALE_PAGES = {
     "tutorial.md",
     "guide/confidence.md",
-    "tutorial-networks.md",
     "guide/review.md",
     "guide/sign-off.md",
-    "tutorial-images.md",
-    "tutorial-text.md",
 }
 
 FENCE = re.compile(
