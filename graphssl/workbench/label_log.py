@@ -159,8 +159,10 @@ class LabelLog:
         undone = {action.undoes for action in actions}
         rows = []
         for number, kind, by, time, why, old, new, undoes, entries in actions:
-            labels = [(key, entry.label) for key, entry in entries.items()] or [(None, new)]
-            rows += [(number, kind, key, label, by, time, why, number in undone, old, undoes) for key, label in labels]
+            keys: list[str | None] = [*entries] or [None]
+            for key in keys:
+                label = new if key is None else entries[key].label
+                rows.append((number, kind, key, label, by, time, why, number in undone, old, undoes))
         columns = ["event", "action", "key", "label", "by", "time", "why", "undone", "old", "undoes"]
         types = {"event": int, "time": "datetime64[us, UTC]", "undone": bool, "undoes": "Int64"}
         return pd.DataFrame(rows, columns=columns, dtype=object).astype(types)

@@ -116,6 +116,11 @@ class LogFile:
             raise
         except OSError as error:
             raise LabelLogError(f"{error}{outcome}") from error
+        except ValueError as error:
+            if saving:
+                raise
+            # SQLite checks its pages' structure, but not the labels and times in them.
+            raise self._damaged() from error
         except sqlite3.DatabaseError as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):

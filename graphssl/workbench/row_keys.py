@@ -7,6 +7,7 @@ Logs hold these keys, so a change to how cells are hashed needs a new kind of sc
 """
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from graphssl.encoding.cells import Cells, as_floats, as_text, is_number, is_vec
 from graphssl.workbench.label_log import Entry, LabelLog, LogState
 
 NOWHERE = -1
+_COPY = re.compile(r"(:[0-9a-f]{16})\.\d+$")
 # What programs change in a cell when they save it.
 _RESPELLINGS = [
     (r"\r\n?", "\n"),
@@ -64,8 +66,7 @@ class RowKeys:
         """The keys of these rows. Their columns are recorded in the log, so ask only when about to label."""
         keys, schemes = [], {}
         for row in rows:
-            is_named = self._id is not None and self._index(self._id).is_unique[row]
-            scheme = self._id if self._id and is_named else self._content
+            scheme = self._id if self._id and self._index(self._id).is_unique[row] else self._content
             if scheme not in schemes:
                 schemes[scheme] = scheme.name
             keys.append(f"{schemes[scheme]}:{self._index(scheme).value(row)}")
@@ -91,10 +92,15 @@ class RowKeys:
         A row that was labelled under several keys, before and after a column was added, has its latest entry.
         """
         keys = sorted(state.entries, key=lambda key: state.entries[key].number)
-        rows = self.positions(keys).tolist()
-        found = {row: state.entries[key] for key, row in zip(keys, rows, strict=True) if row != NOWHERE}
-        lost = [key for key, row in zip(keys, rows, strict=True) if row == NOWHERE]
-        return found, [key for key in lost if state.entries[key].label is not None]
+        rows = dict(zip(keys, self.positions(keys).tolist(), strict=True))
+        found = {row: state.entries[key] for key, row in rows.items() if row != NOWHERE}
+        lost = [key for key, row in rows.items() if row == NOWHERE and state.entries[key].label is not None]
+        # Of identical rows, nothing tells which were cut. So a label passes to the first, unless that has its own.
+        firsts = self.positions(_COPY.sub(r"\1.0", key) for key in lost).tolist()
+        for key, row in zip(lost, firsts, strict=True):
+            if row != NOWHERE and found.setdefault(row, state.entries[key]).label == state.entries[key].label:
+                rows[key] = row
+        return found, [key for key in lost if rows[key] == NOWHERE]
 
     def missing_columns(self, keys: Iterable[str]) -> list[str]:
         """The columns that these keys were made from and that the table no longer has."""
@@ -143,10 +149,10 @@ class _Index:
             places = [(int(value[:16], 16) + int(value[17:])) % 2**64 for value in values]
             return self._rows.get_indexer(np.array(places, np.uint64))
         rows = self._rows.get_indexer(_hash_cells(pa.array(values), exact=True))
-        for at in np.flatnonzero(rows != NOWHERE):
+        for at in np.flatnonzero(rows != NOWHERE).tolist():
             if not self.is_unique[rows[at]]:
                 # The id has since been repeated, or 7 has joined 007. Only its very spelling can tell the row.
-                alike = np.flatnonzero(self._hashes == self._hashes[rows[at]])
+                alike = np.flatnonzero(self._hashes == self._hashes[rows[at]]).tolist()
                 same = [row for row in alike if self.value(row) == values[at]]
                 rows[at] = same[0] if len(same) == 1 else NOWHERE
         return rows
