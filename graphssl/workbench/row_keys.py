@@ -17,7 +17,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphssl.encoding.cells import Cells, as_floats, as_text, is_number, is_vector, numbers_among, without_missing
+from graphssl.encoding import cells
+from graphssl.encoding.cells import Cells, as_floats, as_text, is_number, is_text, is_vector
 from graphssl.workbench.label_log import Entry, LabelLog, LogState
 
 NOWHERE = -1
@@ -166,22 +167,23 @@ def _hash_cells(column: Cells, exact: bool) -> np.ndarray:
         places = np.arange(lengths.sum()) - np.repeat(ends - lengths, lengths)
         sums = np.cumsum(_mix(_hash_cells(pc.list_flatten(column), exact) + places.astype(np.uint64)))
         return np.diff(np.insert(sums, 0, 0)[np.insert(ends, 0, 0)])
-    if is_number(column.type):
-        numbers = as_floats(column)
-        if not (exact and (np.abs(numbers) >= 2**53).any()):
-            return _hash_numbers(numbers, exact)
+    numbers = as_floats(column) if is_number(column.type) else None
+    if is_text(column.type):
+        numbers = cells.plain_numbers(pc.if_else(pc.equal(column, ""), None, column))
+    if numbers is not None and not (exact and (np.abs(numbers) >= 2**53).any()):
+        return _hash_numbers(numbers, exact)
     encoded = pa.chunked_array(as_text(column)).cast(pa.large_string()).combine_chunks().dictionary_encode("encode")
-    text = without_missing(encoded.dictionary)
+    text = cells.without_missing(encoded.dictionary)
     is_respelt = pc.match_substring_regex(text, _ANY_RESPELLING).fill_null(False)
     respelt = text.filter(is_respelt)
     for pattern, replacement in _RESPELLINGS:
         respelt = pc.replace_substring_regex(respelt, pattern, replacement)
     text = pc.replace_with_mask(text, is_respelt, respelt)
-    numbers = numbers_among(text)
+    numbers = cells.numbers_among(text)
     hashes = _hash_numbers(numbers, exact)
     # A float cannot tell long ids apart, so they are text.
-    is_text = np.asarray(text.is_valid()) & (np.isnan(numbers) | (exact & (np.abs(numbers) >= 2**53)))
-    hashes[is_text] = _hash_texts(text.filter(is_text).cast(pa.binary()).to_numpy(zero_copy_only=False))
+    is_word = np.asarray(text.is_valid()) & (np.isnan(numbers) | (exact & (np.abs(numbers) >= 2**53)))
+    hashes[is_word] = _hash_texts(text.filter(is_word).cast(pa.binary()).to_numpy(zero_copy_only=False))
     return hashes[np.asarray(encoded.indices)]
 
 
