@@ -61,6 +61,7 @@ nav:
       - Confidence: guide/confidence.md
       - Reviewing labels: guide/review.md
       - From no labels to sign-off: guide/sign-off.md
+      - Audits and guarantees: guide/audits.md
       - The report: guide/report.md
       - Builders and solvers: guide/methods.md
       - Comparing: guide/comparing.md
