@@ -66,9 +66,10 @@ def require_same_order(X: Any, **columns: Any) -> None:
         ids, other_ids = X.index, column.index
         is_reordered = len(ids) == len(other_ids) and ids.isin(other_ids).all() and other_ids.isin(ids).all()
         if is_reordered and not ids.equals(other_ids):
+            plain = "set_axis(X.index)" if isinstance(column, pd.DataFrame) else "to_numpy()"
             raise ValueError(
                 f"The indexes of X and {name} hold the same ids in a different order, so their rows can be paired in "
-                f"two ways. Pass {name}.loc[X.index] to pair them by id, or {name}.to_numpy() to pair them by position."
+                f"two ways. Pass {name}.loc[X.index] to pair them by id, or {name}.{plain} to pair them by position."
             )
 
 

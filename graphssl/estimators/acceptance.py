@@ -78,7 +78,7 @@ def accept(results: Results, precision: float, level: float) -> Acceptance:
     else:
         threshold, (more, advice) = float("nan"), _advice(guarantee, precision)
         sentences = ["Accepted no rows.", _reason(guarantee, goal) if n_unchecked else "", advice]
-    message = " ".join(filter(None, [*sentences, *_ruled_out(findings)]))
+    message = " ".join(filter(None, [*sentences, *_ruled_out(findings, accepted)]))
     unlike, n_wrong = is_unchecked & findings.is_unlike, float(by_class["lost"].sum())
     return Acceptance(accepted, precision, level, threshold, unlike, more, n_wrong, most_wrong, by_class, message)
 
@@ -129,28 +129,38 @@ def _percent(share: float) -> str:
 def _reason(guarantee: Guarantee, goal: str) -> str:
     findings, best = guarantee.findings, guarantee.precision[guarantee.is_eligible].max(initial=0)
     if not len(findings.audit.rows):
-        return "No row has been audited."
+        return "" if len(findings.audit.pending) else "No row has been audited."
     if not len(findings.checked):
         return ""
     reason = f"The audit of {counted(len(findings.audit.rows), 'row')} shows for no set of rows that {goal}."
     return f"{reason} The most that it shows is {np.floor(1000 * best) / 10:.3g}%." if best > 0 else reason
 
 
-def _ruled_out(findings: Findings) -> Iterator[str]:
+def _ruled_out(findings: Findings, accepted: np.ndarray) -> Iterator[str]:
     is_unchecked = findings.audit.is_unchecked
     if n_unlike := int(np.sum(is_unchecked & findings.is_unlike)):
         yield f"Ruled out {counted(n_unlike, 'row')} as unlike every label."
-    is_covered = findings.is_in_frame & findings.is_unchanged
-    if len(findings.audit.rows) and (n_rows := int(np.sum(is_unchecked & ~findings.is_unlike & ~is_covered))):
-        yield f"Ruled out {counted(n_rows, 'row')} that the audit does not cover. A further round would cover them."
+    is_eligible = is_unchecked & ~findings.is_unlike
+    is_covered = findings.is_in_frame & findings.is_unchanged & ~findings.was_unlike
+    if len(findings.audit.rows) and (n_rows := int(np.sum(is_eligible & ~is_covered))):
+        yield f"Ruled out {counted(n_rows, 'row')} that the audit does not cover until its next round."
+    if accepted.any():
+        later = [cohort.open for cohort in findings.cohorts[1:] if not accepted[cohort.open].any()]
+        if n_rows := sum(int((is_eligible & is_covered)[rows].sum()) for rows in later):
+            yield (
+                f"Accepted none of {counted(n_rows, 'row')} that joined the audit later. To draw more of those, take "
+                "the accepted rows out of the table, and audit again."
+            )
     if n_skipped := len(findings.skipped):
-        yield f"Counted {counted(n_skipped, 'audit row')} without a label as wrong: finish the audit first."
+        yield f"Counted {counted(n_skipped, 'audit row')} without a label as wrong."
 
 
 def _advice(guarantee: Guarantee, precision: float) -> tuple[int, str]:
     """How many more rows to audit, and a sentence that says so."""
     if not (n_open := int(guarantee.findings.audit.is_unchecked.sum())):
         return 0, "No row is left unchecked."
+    if n_waiting := len(guarantee.findings.skipped) + len(guarantee.findings.audit.pending):
+        return n_waiting, f"Finish the audit first: label its other {counted(n_waiting, 'row')}."
     if not guarantee.is_eligible.any():
         return 0, "Label some rows at random from all over the data."
     if count := guarantee.enough_rows(precision, is_flawless=False):

@@ -12,7 +12,7 @@ import pandas as pd
 
 from graphssl.estimators.positions import read_positions
 
-COUNTS = ("round", "drawn", "drawn_from", "since", "top")
+COUNTS = ("round", "drawn", "drawn_from", "since", "until", "top")
 BANDS = 100
 UNLIKE = BANDS + 1
 """The `top` of a row that was unlike every label."""
@@ -44,7 +44,7 @@ def blank_record(n_rows: int) -> pd.DataFrame:
 
 
 def next_round(record: pd.DataFrame) -> int:
-    return 1 + int(record[["round", "since"]].to_numpy().max(initial=0))
+    return 1 + int(record[["round", "until"]].to_numpy().max(initial=0))
 
 
 def with_round(record: pd.DataFrame, rows: np.ndarray, n_unchecked: int = 0) -> pd.DataFrame:

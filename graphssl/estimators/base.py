@@ -368,9 +368,9 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     def audit_(self) -> pd.DataFrame:
         """The record of the audit, indexed like `to_frame`. Keep it beside the rows, and pass it to `fit` as `audit`.
 
-        `round` is the round in which a row was drawn, or 0. That round drew `drawn` of `drawn_from` rows. `since` is
-        the first round that tests the row's prediction, or 0. The prediction then was `predicted`, and the row was
-        among the `top` percent by confidence.
+        `round` is the round in which a row was drawn, or 0. That round drew `drawn` of `drawn_from` rows. The rounds
+        from `since` to `until` test the row's prediction, or none if those are 0. The prediction then was `predicted`,
+        and the row was among the `top` percent by confidence.
         """
         record = blank_record(self._rows.n_rows) if self._audit[0] is None else self._of_classes("").findings.record
         return record.set_axis(self.to_frame().index)

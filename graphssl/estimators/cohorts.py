@@ -11,7 +11,7 @@ import pandas as pd
 
 from graphssl.data.labels import UNLABELED
 from graphssl.estimators.audit import Audit
-from graphssl.estimators.audit_record import BANDS, UNLIKE
+from graphssl.estimators.audit_record import BANDS, UNLIKE, next_round
 from graphssl.estimators.risk_control import most_missed, share_of_risk
 
 
@@ -78,7 +78,9 @@ def find_cohorts(record: pd.DataFrame, audit: Audit, truth: np.ndarray, tested: 
     frames = record[rounds > 0].groupby("round")["drawn_from"].agg(["min", "max"])
     # Copied rows, or the audits of two tables in one, are no random sample.
     sound = sizes.index[(sizes["here"] <= sizes["drawn"]) & (frames["min"] == frames["max"]) & (frames["min"] > 0)]
-    last, cohorts = max(rounds.max(), since.max()), []
+    last, cohorts = next_round(record) - 1, []
+    # A row that was away, or had a label, when a round was drawn is no longer tested as the others are.
+    since = np.where((rounds > 0) | (record["until"] == last), since, 0)
     for first in np.unique(since[audit.is_open & (since > 0)]):
         is_member = since == first
         n_here = np.count_nonzero(is_member & (audit.is_open | (rounds > 0)))

@@ -47,9 +47,9 @@ class Findings:
         record, rounds = self.record, self.record["round"].to_numpy()
         for number in np.unique(rounds[(rounds > 0) & ((record["since"] == 0) | (record["drawn_from"] == 0))]):
             is_drawn, is_other = rounds == number, self.audit.is_unchecked | (rounds > number)
-            record = self._on_record(record, is_drawn | is_other, number)
             stated = record["drawn_from"][is_drawn].max()
             is_random = stated != NOT_RANDOM and self._look_random(is_drawn, is_other)
+            record = self._on_record(record, is_drawn | is_other if is_random else is_drawn, number)
             n_frame = max(stated, np.count_nonzero(is_drawn | is_other))
             record.loc[is_drawn, "drawn_from"] = np.int32(n_frame if is_random else NOT_RANDOM)
         return replace(self, record=record)
@@ -73,7 +73,7 @@ class Findings:
         for cohort in self.cohorts:
             is_worth_keeping = not cohort.is_broken and not (cohort.looks and self._gains_afresh(cohort, drawn_share))
             stays[cohort.open] = is_worth_keeping
-        return stays & self.is_unchanged
+        return stays & self.is_unchanged & ~self.was_unlike
 
     @cached_property
     def tested(self) -> np.ndarray:
@@ -84,6 +84,11 @@ class Findings:
     @cached_property
     def is_unchanged(self) -> np.ndarray:
         return self.tested == self.predicted
+
+    @property
+    def was_unlike(self) -> np.ndarray:
+        """Whether each row was unlike every label when it went on record, and no longer is."""
+        return (self.record["top"].to_numpy() == UNLIKE) & ~self.is_unlike
 
     @cached_property
     def cohorts(self) -> list[Cohort]:
@@ -141,6 +146,17 @@ class Findings:
         return int(np.count_nonzero(self.is_in_frame & ~self.is_unchanged))
 
     @property
+    def n_renamed(self) -> int:
+        """How many of those were on record with a class that no longer exists."""
+        return int(np.count_nonzero(self.is_in_frame & (self.tested == UNLABELED)))
+
+    @property
+    def n_copied(self) -> int:
+        """How many labels outside the audit are the predictions on record, and so may be copies of them."""
+        is_undrawn = (self.record["round"] == 0).to_numpy()
+        return int(np.count_nonzero(is_undrawn & (self.truth != UNLABELED) & (self.truth == self.tested)))
+
+    @property
     def error_rate(self) -> float:
         """The weighted error of the audit rows. Rows that none of them stands for are judged by their confidence."""
         rows, is_left_out = self.checked, self.audit.is_open.copy()
@@ -171,6 +187,8 @@ class Findings:
             sample = look.n_drawn, round(look.n_drawn / look.drawn_share), risk
             fewest += max(0, n_covered - (most_marked(n_right + n_unknown, *sample) - n_right))
             most -= max(0, n_covered - (most_marked(n_wrong + n_unknown, *sample) - n_wrong))
+        if fewest > most:
+            return 0.0, 1.0
         return min(float(fewest / n_open), self.error_rate), max(float(most / n_open), self.error_rate)
 
     def bands(self, is_frame: np.ndarray) -> np.ndarray:
@@ -182,11 +200,12 @@ class Findings:
 
     def _on_record(self, record: pd.DataFrame, is_frame: np.ndarray, number: int) -> pd.DataFrame:
         """Put on record, from the round `number` on, the present predictions of the frame's rows that have none."""
-        is_new = is_frame & (record["since"] == 0).to_numpy()
+        is_new = is_frame & ((record["since"] == 0) | (record["until"] < number - 1)).to_numpy()
         predicted = record["predicted"].to_numpy(object, copy=True)
         predicted[is_new] = np.fromiter(self.classes.tolist(), dtype=object)[self.predicted[is_new]]
         return record.assign(
             since=np.where(is_new, np.int32(number), record["since"]),
+            until=np.where(is_frame, np.int32(number), record["until"]),
             top=np.where(is_new, self.bands(is_frame), record["top"]),
             predicted=pd.Series(predicted, dtype=object),
         )

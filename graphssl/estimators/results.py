@@ -93,10 +93,13 @@ class Results(DropsCaches):
     def error(self) -> ErrorEstimate:
         """The error by the audit if there is one, and else by the held-out labels."""
         estimate = ErrorEstimate.of(self.model)
+        unknown = replace(estimate, rate=float("nan"), interval=(0.0, 1.0), beats_guess=False)
         if not self.audit.is_open.any():
-            return replace(estimate, rate=float("nan"), interval=(0.0, 1.0), beats_guess=False)
+            return unknown
         if not self.is_audited:
-            return estimate
+            # A model predicts its own predictions well, so such labels say nothing about other rows.
+            is_circular = len(self.audit.rows) and 2 * self.findings.n_copied > len(self.model.samples.labeled)
+            return unknown if is_circular else estimate
         shares, _, highs = audited_estimates(self.findings)[0]
         interval, commonest = self.findings.error_interval(LEVEL), shares.argmax()
         return replace(

@@ -36,6 +36,8 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
     elif is_complete:
         yield "Every row has a label, so there is no error to estimate."
         yield from _wrong_labels(model)
+    elif len(results.audit.rows) and len(rows.truth) and np.isnan(error.rate):
+        yield "The error cannot be estimated, since most labels are the model's own earlier predictions."
     elif len(model.samples.labeled):
         yield from _verdict(error, len(rows.truth), model.selection.unlikeness())
     else:
@@ -148,11 +150,15 @@ def _gaps(results: Results) -> Iterator[str]:
         return
     findings = results.findings
     if not results.is_audited:
-        yield "The audit's rows are no random sample of the rows that have no label now, so audit a further round."
+        yield (
+            "The audit is no random sample of the rows that have no label now, since rows were added, copied or taken "
+            "out. Audit a further round."
+        )
         return
     gaps = [
         (findings.n_outside, "row", " that came after the draw"),
-        (findings.n_changed, "row", " whose prediction has changed"),
+        (findings.n_changed - findings.n_renamed, "row", " whose prediction has changed"),
+        (findings.n_renamed, "row", " whose class was renamed or removed"),
         (findings.n_gone, "deleted audit row", ""),
     ]
     if named := [counted(count, noun) + rest for count, noun, rest in gaps if count]:

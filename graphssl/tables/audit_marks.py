@@ -77,10 +77,16 @@ class AuditMarks:
     def following(self, record: pd.DataFrame, classes: Collection[Any]) -> "AuditMarks":
         """The cells after a fit, from its `audit_` indexed by position in the table. Only new entries are written."""
         before = self._on_record.loc[record.index]
-        new = record[(record["since"] != before["since"]) | (record["round"] != before["round"])]
+        new = record[(record["until"] != before["until"]) | (record["round"] != before["round"])]
         writer, cells = RecordCells(classes), np.asarray(self.records, dtype=object)
         # Rows that were not drawn share their cells, of which there are few.
-        keys = [np.where(new["round"] > 0, new.index, -1), new["since"], new["top"], pd.factorize(new["predicted"])[0]]
+        keys = [
+            np.where(new["round"] > 0, new.index, -1),
+            new["since"],
+            new["until"],
+            new["top"],
+            pd.factorize(new["predicted"])[0],
+        ]
         groups = new.groupby(keys, sort=False).ngroup().to_numpy()
         firsts = new.iloc[np.unique(groups, return_index=True)[1]]
         cells[new.index] = np.array([writer.write(entry, entry.Index) for entry in firsts.itertuples()], object)[groups]
@@ -102,11 +108,12 @@ class AuditMarks:
 
     @cached_property
     def _counts(self) -> pd.DataFrame:
-        """Marks without a record give the size of the whole table, which is at least that of the rows drawn from."""
+        """Marks without a record give only the size of the table, from which rows may have been deleted since."""
         counts = self._on_record.copy()
         for mark in filter(None, self.marks.categories):
             number, n_drawn, n_rows = map(int, re.findall(r"\d+", mark))
-            entry = np.array([number, n_drawn, n_rows if len(counts) <= n_rows else NOT_RANDOM], dtype=np.int32)
+            n_frame = NOT_RANDOM if len(counts) > n_rows else n_rows if len(counts) < n_rows else 0
+            entry = np.array([number, n_drawn, n_frame], dtype=np.int32)
             counts.loc[(self.marks == mark) & (counts["round"] == 0), ["round", "drawn", "drawn_from"]] = entry
         return counts
 

@@ -122,6 +122,8 @@ def test_a_changed_cell_of_the_audit_is_named(run, accepted, column, cell):
 )
 def test_a_prediction_on_record_is_read_back_as_a_spreadsheet_spells_it(written, read, number):
     for before, after in zip(written, read, strict=True):
-        entry = pd.Series({"round": number, "drawn": 1, "drawn_from": 9, "since": 1, "top": 5, "predicted": before})
+        entry = pd.Series(
+            {"round": number, "drawn": 1, "drawn_from": 9, "since": 1, "until": 2, "top": 5, "predicted": before}
+        )
         cell = RecordCells(written).write(next(entry.to_frame().T.itertuples()), 3)
         assert RecordCells(read).read_prediction(cell) == after

@@ -227,3 +227,37 @@ def test_a_record_in_another_order_or_of_another_length_is_refused(audited):
         GraphClassifier().fit(pd.DataFrame(X), y, audit=clf.audit_[::-1])
     with pytest.raises(ValueError, match="reindex"):
         read_record(clf.audit_, 1400)
+
+
+def test_rows_that_were_away_for_a_round_are_not_tested_by_it(audited):
+    clf, y, audit = audited
+    here = np.union1d(np.arange(900), audit)
+    part, y = GraphClassifier().fit(X[here], y[here], audit=clf.audit_.iloc[here]), y.copy()
+    more = part.draw_audit(400)
+    y[here[more]] = TRUTH[here[more]]
+    record = part.update(y[here], audit=more.record).audit_.set_axis(here)
+    record = pd.concat([record, clf.audit_.drop(here)]).sort_index()
+    whole = GraphClassifier().fit(X, y, audit=record)
+    assert not np.delete(whole.accept(0.5).accepted, here).any()
+    assert_honest(whole, TRUTH[:1500])
+
+
+@pytest.mark.filterwarnings("ignore::graphssl.CollapseWarning")
+def test_copied_predictions_give_no_estimate_for_new_rows(audited):
+    clf, _, audit = audited
+    grown = GraphClassifier().fit(ROWS, np.r_[clf.transduction_, [-1] * 300], audit=audit)
+    assert np.isnan(grown.error_estimate_)
+    assert "own earlier predictions" in grown.summary()
+
+
+def test_an_unfinished_audit_is_to_be_finished(audited):
+    _, y, audit = audited
+    result = GraphClassifier().fit(X, np.where(np.isin(np.arange(1500), audit[1:]), -1, y), audit=audit).accept(0.8)
+    assert result.more_to_audit == 299
+    assert "Finish the audit" in str(result)
+
+
+def test_a_row_that_has_become_like_the_labels_goes_on_record_again():
+    first, is_wrong = np.arange(0, 2000, 10), np.zeros(2000, int)
+    record = replace(findings_of(is_wrong, [], None), is_unlike=np.arange(2000) >= 1500).extended(first)
+    assert findings_of(is_wrong, first, record).extended(first + 1)["since"][[1499, 1502]].tolist() == [1, 2]
