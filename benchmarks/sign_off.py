@@ -113,13 +113,13 @@ def audit_many_times(data, labeled, seed, one_look):
     classifier = data.fit(labeled)
     results, is_wrong = classifier._results, classifier.transduction_ != data.truth
     classes = np.arange(data.truth.max() + 1)
-    encoding = replace(results.given.encoding, classes=classes)
+    task = replace(results.given.task, names=classes)
     confidence, is_eligible = results.confidence, results.audit.is_open & ~results.novelty.is_unlike
 
     def audited(rows):
         codes = keep_labels(data.truth, np.r_[labeled, rows])
         audit = Audit.of(results.findings.extended(rows), None, codes)
-        return replace(results, given=GivenLabels.of(codes, encoding, rows, ()), audit=audit)
+        return replace(results, given=GivenLabels.of(codes, task, rows, ()), audit=audit)
 
     records = []
     for repeat in range(AUDITS):

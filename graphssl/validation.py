@@ -1,25 +1,17 @@
 """Cross-validation on partly labelled data, for scikit-learn's searches and for plugins that tune themselves."""
 
 from collections.abc import Iterator
-from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import BaseCrossValidator
 
-from graphssl._utils.parameters import check_choice
 from graphssl.data.samples import as_seed
 from graphssl.models.held_out import Fold, HeldOut, hold_out, stratified_folds
-from graphssl.tasks import UNLABELED
-from graphssl.tasks.cells import as_label_array, distinct_labels, is_unlabeled
-from graphssl.tasks.classes import encode_labels
-from graphssl.tasks.tag_forms import read_tags
-from graphssl.tasks.target_kinds import are_measurements
+from graphssl.tasks.recognition import find_signs, recognise
+from graphssl.tasks.signs import Doubt
 
 __all__ = ["Fold", "HeldOut", "LabeledKFold", "hold_out", "stratified_folds"]
-
-TASKS = ("auto", "classes", "numbers", "tags")
 
 
 class LabeledKFold(BaseCrossValidator):
@@ -86,42 +78,9 @@ class LabeledKFold(BaseCrossValidator):
 
     def _strata(self, y: Any) -> np.ndarray:
         """Each row's class code, or 0 for a number or tags, and -1 where it is unlabelled."""
-        check_choice("task", self.task, TASKS)
-        if self.task in ("auto", "tags"):
-            sets, tags = read_tags(y, self.unlabeled, is_declared=self.task == "tags")
-            if tags is not None:
-                return np.where(pd.notna(np.asarray(sets)), 0, UNLABELED)
-        if (numbers_or_classes(y, self.unlabeled)[0] if self.task == "auto" else self.task) == "numbers":
-            # Builders import this module, and need no regressor.
-            from graphssl.tasks.numbers import read_numbers
-
-            return np.where(np.isnan(read_numbers(y)), UNLABELED, 0)
-        return encode_labels(y, self.unlabeled, are_classes=self.task == "classes")[0]
-
-
-def numbers_or_classes(y: Any, unlabeled: Any) -> tuple[str, str | None]:
-    """The task of labels that are not tags. If they may be either, it is "numbers", and a phrase says what they hold.
-
-    Fractions are numbers. Whole numbers are judged as on the command line, unless a marker such as -1 takes the place
-    of blanks, as it does only among classes.
-    """
-    from graphssl.tables.task_signs import Doubt, read_signs
-
-    if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
-        return "classes", None
-    positions, values = distinct_labels(as_label_array(y))
-    counts = zip(values, np.bincount(positions[positions >= 0]).tolist(), strict=True)
-    given = {value: count for value, count in counts if not is_unlabeled(value, None)}
-    if not all(isinstance(value, Real) and not isinstance(value, bool) for value in given):
-        is_text_of_amounts = are_measurements(list(given), np.array(list(given.values())))
-        return ("numbers", "text that looks like numbers") if is_text_of_amounts else ("classes", None)
-    is_auto = isinstance(unlabeled, str) and unlabeled == "auto"
-    markers = given.keys() & ({-1, -100} if is_auto else {unlabeled})
-    if not all(float(value).is_integer() for value in given.keys() - markers):
-        return "numbers", None
-    if markers and (not is_auto or sum(given.values()) == len(positions)):
-        return "classes", None
-    if markers and min(given.keys() - markers, default=0) < 0:
-        return "numbers", f"blanks, {max(markers)} and other negative whole numbers"
-    signs = read_signs({str(int(value)): count for value, count in given.items()})
-    return ("numbers", signs.cause) if isinstance(signs, Doubt) else ("classes", None)
+        task = self.task
+        if task == "auto":
+            signs = find_signs(y, self.unlabeled)
+            task = "numbers" if isinstance(signs, Doubt) and signs.other == "numbers" else task
+        cells, found = recognise(y, task, self.unlabeled)
+        return found.read(cells).enough().codes

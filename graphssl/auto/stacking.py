@@ -5,7 +5,7 @@ from scipy import linalg
 from scipy.optimize import minimize, nnls
 from scipy.special import expit, log_softmax, logit
 
-from graphssl.models.tag_calibration import base_rates
+from graphssl.tasks.tags import base_rates
 
 # A candidate with less than this fraction of the largest weight is dropped, which saves scoring every row with it.
 _LEAST_WEIGHT = 0.02

@@ -18,13 +18,8 @@ from graphssl.encoding import TableEncoder
 from graphssl.estimators.nodes import match_nodes
 from graphssl.graph.network import Network, read_network
 from graphssl.review.positions import read_mask
-from graphssl.tasks import UNLABELED
+from graphssl.tasks import UNLABELED, Classes, recognise
 from graphssl.tasks.cells import as_label_array
-from graphssl.tasks.classes import encode_labels
-from graphssl.tasks.tag_forms import read_tags
-
-# `encode_labels` asks for two classes, so it is given two that no row has.
-_ABSENT_CLASSES = ("\0 first", "\0 second")
 
 
 def suggest(
@@ -77,14 +72,15 @@ def suggest(
     check_integer("n", n, minimum=0)
     require_same_order(X, y=y)
     has_rows = X is not None or ids is not None or not (y is None or isinstance(y, Mapping | pd.Series))
-    network, (y, tags) = None, read_tags(y, unlabeled)
+    network, (y, task) = None, recognise(y, unlabeled=unlabeled, among=["classes", "tags"])
+    tags = task.name == "tags"
     if graph is not None:
         network, X, y = _match_nodes(graph, X, y, ids, unlabeled)
     elif X is None or ids is not None:
         raise ValueError("X is None, or ids are given, but there is no graph. Pass your network as graph=.")
     codes, unlabeled = (None, unlabeled) if y is None or tags else _encode(y, unlabeled)
     settings = {"encoder": encoder, "classes": classes, "unlabeled": unlabeled, "random_state": random_state}
-    classifier = AutoGraphClassifier(**settings)
+    classifier = AutoGraphClassifier(**settings, task=task.name)
     if tags or classifier._named_classes() or (codes is not None and codes.max(initial=0) > 0):
         rows = classifier.fit(X, y, graph=network).suggest(n, among)
         reasons = np.full(len(rows), "informative", dtype=object)
@@ -113,10 +109,7 @@ def _encode(y: Any, unlabeled: Any) -> tuple[np.ndarray, Any]:
     ):
         # As two classes, they would leave no row to suggest.
         unlabeled = -1
-    codes = encode_labels(y, unlabeled, _ABSENT_CLASSES)[0]
-    is_labeled = codes != UNLABELED
-    codes[is_labeled] = np.unique(codes[is_labeled], return_inverse=True)[1]
-    return codes, unlabeled
+    return Classes(unlabeled=unlabeled, is_declared=False).read(y).codes, unlabeled
 
 
 def _without_a_model(

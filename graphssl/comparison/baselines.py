@@ -9,9 +9,6 @@ import numpy as np
 from graphssl._utils.arrays import Features
 from graphssl.auto import AutoGraphClassifier
 from graphssl.auto.regressor import AutoGraphRegressor
-from graphssl.comparison.splits import Split
-from graphssl.comparison.tasks.labels import Labels
-from graphssl.comparison.trials import Outcome
 from graphssl.data.samples import Samples
 from graphssl.estimators.classifier import GraphClassifier
 from graphssl.estimators.estimator import OneMethod
@@ -19,12 +16,11 @@ from graphssl.estimators.nodes import match_nodes
 from graphssl.estimators.regressor import GraphRegressor
 from graphssl.graph import Graph
 from graphssl.models.collapse import CollapseWarning
-from graphssl.models.fit import Fit
-from graphssl.models.value_model import ValueModel
 from graphssl.plots.measures import measure_of
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution, Solver
-from graphssl.tasks.numbers import NumberScale
+from graphssl.tasks import Labels
+from graphssl.tasks.number_scale import NumberScale
 
 # What these rows hold in the columns `builder` and `solver`. The guess is named by its task's `Measure`.
 AUTOMATIC, NO_SOLVER = "automatic", ""
@@ -57,22 +53,12 @@ class Guess(Solver):
         return Solution(score(samples.codes), score)
 
 
-class _BlindModel(ValueModel):
-    """It trusts no row's features. So every row gets the base rates of the tags, or the interval of all the numbers."""
-
-    def _trust(self, distances: np.ndarray, is_empty: np.ndarray | None) -> np.ndarray:
-        return np.zeros(len(distances))
-
-
 class _Guessing(OneMethod):
     def _keep_rows(self, X: Any, y: Any, graph: Any, ids: Any, unlabeled: Any) -> Any:
         if graph is not None:
             # The features, which may be a table to encode, are needed only for their ids.
             (graph, _, y), X, ids = match_nodes(graph, X, y, ids, unlabeled), None, None
         return super()._keep_rows(X, y, graph, ids, unlabeled)
-
-    def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
-        return _BlindModel.of_fit(Fit(*self._method(), samples), self._knowledge())
 
 
 class GuessingClassifier(_Guessing, GraphClassifier):
@@ -101,11 +87,6 @@ def make_estimator(classifier: type, regressor: type, task: str, unlabeled: Any,
     return regressor(**settings) if task == "numbers" else classifier(task=task, unlabeled=unlabeled, **settings)
 
 
-def guess_outcome(split: Split) -> Outcome:
-    """How the guess from a split's visible labels does on its hidden rows."""
-    return Outcome(split.score(split.visible.guess()), 0.0, [])
-
-
 def is_guess(builder: str, solver: str) -> bool:
     return solver == NO_SOLVER and builder != AUTOMATIC
 
@@ -114,8 +95,8 @@ def row_name(builder: str, solver: str, labels: Labels, *, starts_sentence: bool
     """The name of a row of the table, for use in a sentence."""
     if solver != NO_SOLVER:
         return f"{builder} with {solver}"
-    guess = f"always guessing the {measure_of(labels.task).guess}"
-    name = f"the {builder} {labels.wording.estimator}" if builder == AUTOMATIC else guess
+    guess = f"always guessing the {measure_of(labels.task.name).guess}"
+    name = f"the {builder} {labels.task.wording.estimator}" if builder == AUTOMATIC else guess
     return name.capitalize() if starts_sentence else name
 
 

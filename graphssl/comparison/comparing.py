@@ -19,12 +19,12 @@ from graphssl.comparison.content import Content
 from graphssl.comparison.experiment import Experiment
 from graphssl.comparison.graphs import FullGraphs
 from graphssl.comparison.network import SOLVERS_WITHOUT_FEATURES, network_and_builders, truth_by_node
+from graphssl.comparison.reading import read_given, read_truth, speaking_of_truth
 from graphssl.comparison.result import Comparison, Protocol
 from graphssl.comparison.scoring import learning_curves, score_table
 from graphssl.comparison.splits import curve_splits, fold_splits, truth_split
-from graphssl.comparison.tasks.reading import read_labels, read_tags_of
 from graphssl.data.features import check_features, require_same_order, row_names
-from graphssl.data.samples import Samples, as_seed
+from graphssl.data.samples import as_seed, samples_of
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import NoFeaturesError, encode_table
@@ -35,7 +35,7 @@ from graphssl.io.store.comparisons import ComparisonStore
 from graphssl.io.store.keys import network_key
 from graphssl.io.store.ladybug_loader import load_ladybug
 from graphssl.plugin import registry
-from graphssl.tasks import UNLABELED
+from graphssl.tasks import recognise
 
 
 def compare(
@@ -119,11 +119,14 @@ def compare(
     if store is not None:
         load_ladybug()  # Fails before any work is done.
     require_same_order(X, y=y, truth=truth, ids=ids)
-    y, truth, tags = read_tags_of(y, truth, task, unlabeled)
+    y, found = recognise(y, task, unlabeled)
     network = None
     if graph is not None:
         network, features, y = match_nodes(graph, X, y, ids, unlabeled)
-        truth = None if truth is None else truth_by_node(network, graph, X, truth, ids, unlabeled)
+        if truth is not None:
+            with speaking_of_truth():
+                truth = found.of(truth, unlabeled)[0]
+            truth = truth_by_node(network, graph, X, truth, ids, unlabeled)
         # The command line has matched the rows already, and gives their ids beside the network.
         X, ids = features, ids if graph is network else network.nodes
     elif X is None:
@@ -133,20 +136,20 @@ def compare(
     read = (_read_node_features if network else _read_features)(X, encoder) if has_features else None
     has_features, (encoded, encoder) = read is not None, read or (Encoded(None), None)
     unreadable = [cell.row for cell in encoded.unreadable]
-    labels = read_labels(y, tags, task, unlabeled, unreadable)
-    samples = labels.on(Samples(encoded.features, labels.codes, 0, as_seed(random_state)))
+    labels = read_given(y, found, unreadable)
+    samples = samples_of(encoded.features, labels, as_seed(random_state))
     # For classes the estimators keep the user's own setting, which is their default too.
-    task = task if labels.task == "classes" else labels.task
+    task = task if labels.task.name == "classes" else labels.task.name
 
     if network:
-        builder_list = network_and_builders(network, builders, has_features, labels.task)
+        builder_list = network_and_builders(network, builders, has_features, found.name)
     elif builders is None:
-        builder_list = default_builders(registry.builders, labels.task)
+        builder_list = default_builders(registry.builders, found.name)
     else:
-        builder_list = contenders(builders, registry.builders, labels.task)
+        builder_list = contenders(builders, registry.builders, found.name)
     if solvers is None:
-        solvers = "matern" if has_features else names_for(labels.task, SOLVERS_WITHOUT_FEATURES, registry.solvers)
-    solver_list = contenders(solvers, registry.solvers, labels.task)
+        solvers = "matern" if has_features else names_for(found.name, SOLVERS_WITHOUT_FEATURES, registry.solvers)
+    solver_list = contenders(solvers, registry.solvers, found.name)
     if n_repeats is None:
         # The automatic estimator and the builders that read labels cross-validate again inside every fold. Fewer of
         # those inner folds would be as quick, but would handicap just these candidates where a class is rare.
@@ -157,7 +160,7 @@ def compare(
         raise ValueError(f"ids has {len(names)} entries but X has {samples.n_rows} rows.")
 
     if truth is not None:
-        true_labels = labels.read_truth(truth).hide(unreadable)
+        true_labels = read_truth(truth, labels).hide(unreadable)
         splits = [truth_split(labels, true_labels), *curve_splits(true_labels, label_counts, n_repeats, samples.seed)]
     elif len(label_counts):
         raise ValueError("Learning curves draw their labels from `truth`. Pass it, or drop label_counts.")
@@ -169,14 +172,14 @@ def compare(
     if store is not None:
         opened = store if isinstance(store, GraphStore) else GraphStore(store)
         features = samples.features if has_features else np.empty((samples.n_rows, 0))
-        cache = ComparisonStore(opened, features, labels.decode(), names, data_digest, task=labels.task)
+        cache = ComparisonStore(opened, features, labels.cells(), names, data_digest, task=found.name)
     graphs = FullGraphs(samples, labels, names, cache)
     has_baselines = builders is None
     automatic = None
     if has_baselines:
-        estimator = baseline_estimator(AUTOMATIC, task, unlabeled=UNLABELED, random_state=samples.seed)
+        estimator = baseline_estimator(AUTOMATIC, found.name, unlabeled=None, random_state=samples.seed)
         automatic = Contender(AUTOMATIC, estimator, data_key=network_key(network) if network else None)
-    content = Content.of(encoded, splits[0].labels.names, network)
+    content = Content.of(encoded, splits[0].labels.task.names.tolist(), network)
     experiment = Experiment(samples, labels, builder_list, solver_list, splits, graphs, cache, content, automatic)
     if progress is None and _is_interactive():
         progress = True

@@ -1,4 +1,4 @@
-"""What the automatic estimator must be told about text, images and the network, in a form to send to a worker."""
+"""What an estimator must be told about text, images and the network, in a form to send to a worker."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from graphssl._utils.arrays import Features
+from graphssl.data.samples import Samples
 from graphssl.encoding.encoded import Block, Encoded
 from graphssl.graph.network import Network
+from graphssl.tasks import Labels
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,14 @@ class Content:
         """What a stored result of the automatic classifier depends on, besides the features."""
         return (self.blocks, self.names) if self.blocks else ()
 
-    def fit_predict(self, estimator: Any, features: Features, y: Any, *, with_names: bool = False) -> np.ndarray:
-        """Fit an estimator to the features with this content, and return its prediction for each row."""
-        encoded = Encoded(features, None, self.blocks, self._encode_names if with_names else None)
-        return estimator.fit_predict(encoded, y, graph=self.network)
+    def fit_predict(self, estimator: Any, rows: Samples, labels: Labels, *, shares_work: bool = True) -> np.ndarray:
+        """Fit an estimator to the rows with these labels, and return its values for all rows.
+
+        If it `shares_work`, it reuses what other fits of these rows did without labels, such as the neighbour search.
+        """
+        encode_names = self._encode_names if self.names else None
+        encoded = Encoded(rows.features, None, self.blocks, encode_names, rows=rows if shares_work else None)
+        return labels.task.encode(estimator.fit_predict(encoded, labels.task.as_y(labels), graph=self.network), labels)
 
     def _encode_names(self, names: Sequence[str]) -> np.ndarray:
         assert self.name_features is not None

@@ -16,13 +16,13 @@ from graphssl.comparison.contenders import Contender
 from graphssl.comparison.content import Content
 from graphssl.comparison.graphs import FullGraphs
 from graphssl.comparison.splits import Split
-from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.trials import EstimatorTrial, Failure, Finished, Outcome, Place, Trial, run_trial
 from graphssl.comparison.workers import Job, on_dask, on_joblib
 from graphssl.data.samples import Samples
 from graphssl.io.store.comparisons import ComparisonStore
 from graphssl.io.store.keys import digest
 from graphssl.models.given_graph import GivenGraph
+from graphssl.tasks import Labels
 
 # Saving may take at most this share of the time, so quick trials are saved in batches and slow ones one by one.
 _SHARE_FOR_SAVING = 0.2
@@ -123,7 +123,7 @@ class Experiment:
         first_split = dict(reversed(waiting))
         for builder, split in sorted(first_split.items()):
             plugin = self.builders[builder].plugin
-            if not (self.labels.are_read_by(plugin) and plugin.search_depth):
+            if not (plugin.reads_labels(self.labels.task.name) and plugin.search_depth):
                 yield from self._finish_here(builder, split)
         jobs = [job for builder, split in waiting if (job := self._job(builder, split))]
         jobs += [(trial, None) for trial in automatic]
@@ -153,11 +153,13 @@ class Experiment:
         trial = self._trial(builder, split)
         if trial is None:
             return None
-        return trial, None if self.labels.are_read_by(trial.builder) else self.graphs.get(self.builders[builder])
+        return trial, None if trial.builder.reads_labels(self.labels.task.name) else self.graphs.get(
+            self.builders[builder]
+        )
 
     def _sees_full_graph(self, trial: Trial) -> bool:
         """Whether the graph of all the given labels can serve, because it saw no label but the trial's own."""
-        if not self.labels.are_read_by(trial.builder):
+        if not trial.builder.reads_labels(self.labels.task.name):
             return True
         return digest(*trial.split.visible.key) == digest(*self.labels.key)
 
@@ -165,7 +167,9 @@ class Experiment:
         places = [Place(builder, solver, split) for solver in range(len(self.solvers))]
         places = list(filter(self._is_open, places))
         solvers = [self.solvers[place.solver].plugin for place in places]
-        return Trial(self.builders[builder].plugin, self.splits[split], solvers, places) if places else None
+        return (
+            Trial(self.builders[builder].plugin, self.content, self.splits[split], solvers, places) if places else None
+        )
 
     def _automatic_trials(self) -> list[EstimatorTrial]:
         if self.automatic is None:

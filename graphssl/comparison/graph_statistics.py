@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphssl.comparison.tasks.labels import Labels
 from graphssl.graph import Graph
+from graphssl.tasks import Labels
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def graph_statistics(graph: Graph, labeled: np.ndarray, labels: Labels, seen: np
     is_known, is_seen = labels.is_known, np.zeros(graph.n_vertices, dtype=bool)
     is_seen[seen] = True
     judged = is_known[source] & is_known[target] & ~(is_seen[source] & is_seen[target])
-    gaps = labels.gaps(source[judged], target[judged])
+    gaps = labels.task.gaps(labels.values, source[judged], target[judged])
     return GraphStatistics(
         edges=len(weight),
         degree_spread=float(degrees.std()),

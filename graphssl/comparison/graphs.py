@@ -7,13 +7,13 @@ from typing import Any
 import igraph
 
 from graphssl.comparison.contenders import Contender
-from graphssl.comparison.tasks.labels import Labels
 from graphssl.comparison.trials import Built, Failure, build
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.io.store.comparisons import ComparisonStore
 from graphssl.io.store.errors import UnstorableError
 from graphssl.io.store.keys import digest
+from graphssl.tasks import Labels
 
 _SECONDS, _WARNINGS = "build_seconds", "build_warnings"
 
@@ -65,5 +65,5 @@ class FullGraphs:
     def _key(self, builder: Contender) -> str | None:
         if builder.key is None:
             return None
-        labels = self.labels.key if self.labels.are_read_by(builder.plugin) else ()
-        return digest("compare", builder.name, builder.key, self.samples.seed, self.labels.task, *labels)
+        labels = self.labels.key if builder.plugin.reads_labels(self.labels.task.name) else ()
+        return digest("compare", builder.name, builder.key, self.samples.seed, self.labels.task.name, *labels)

@@ -10,7 +10,6 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from graphssl._utils.wording import counted
 from graphssl.comparison import report
-from graphssl.comparison.tasks.labels import Labels
 from graphssl.graph import Graph
 from graphssl.plots.errors import pair_names
 from graphssl.plots.layout import in_unit_square, lay_out, sample_rows
@@ -20,6 +19,7 @@ from graphssl.plots.pages import Dot, RowMap, percent, render
 from graphssl.plots.palettes import Palette
 from graphssl.plots.style import colors
 from graphssl.plugin.registry import PluginError
+from graphssl.tasks import Labels
 
 Line = list[tuple[float, float]]
 
@@ -50,7 +50,7 @@ class Panel(NamedTuple):
 
 def as_html(comparison: Any, labels: Labels, maps: dict[str, Any] | None) -> str:
     """The page of a `Comparison`. `maps` come from `draw_graphs`, and are None if every candidate failed."""
-    table, measure = comparison.table, measure_of(labels.task)
+    table, measure = comparison.table, measure_of(labels.task.name)
     ranking, guess_place = _ranking(comparison, measure)
     figures = report.formatted(table, labels).drop(columns=["Builder", "Solver"]).set_axis(pair_names(table))
     p_values = ["-" if np.isnan(value) else f"{value:.2g}" for value in table["p_value"]]
@@ -70,7 +70,7 @@ def as_html(comparison: Any, labels: Labels, maps: dict[str, Any] | None) -> str
         problems=report.problems(table, "failure", labels) + report.problems(table, "warning", labels),
         curves=None if comparison.curves is None else _curves(comparison.curves, measure),
         maps=maps,
-        labels=labels.describe(),
+        labels=labels.task.describe(labels.known),
         figures=figures,
         meanings=meanings,
     )
@@ -93,7 +93,7 @@ def draw_graphs(
     n_rows, first = len(labels.codes), next(iter(found), "")
     if points is not None and len(points) != n_rows:
         raise ValueError(f"The graph has {n_rows} vertices but there are coordinates for {len(points)} rows.")
-    palette = Palette.of(labels.task, [labels.decode(), *(predicted for _, predicted in found.values())], None)
+    palette = Palette.of(labels.task.name, [labels.cells(), *(predicted for _, predicted in found.values())], None)
     rows = sample_rows(np.arange(n_rows), [np.flatnonzero(labels.is_known)])
     kinds = np.where(labels.is_known[rows], "given", "")
     for title, (graph, predicted) in found.items():
@@ -108,7 +108,7 @@ def draw_graphs(
     sentences = [
         "Each map is laid out by its own graph's edges, and not by the predictions." if points is None else "",
         "Outlined rows have a label, and the others have the colour of their prediction.",
-        labels.wording.colors,
+        labels.task.wording.colors,
         f"The same {len(rows):,} of the {n_rows:,} rows are drawn in each." if len(rows) < n_rows else "",
     ]
     if n_graphs > len(names):

@@ -10,8 +10,8 @@ import pandas as pd
 from graphssl._utils.wording import counted, listed
 from graphssl.comparison.baselines import is_guess, row_name
 from graphssl.comparison.scoring import SIGNIFICANCE, count_tests
-from graphssl.comparison.tasks.labels import Labels
 from graphssl.plots.measures import measure_of
+from graphssl.tasks import Labels
 
 # The heading and the meaning of the columns that are the same for every task.
 _SHARED = {
@@ -58,7 +58,7 @@ def describe_test(table: pd.DataFrame, labels: Labels) -> str:
     if len(ran) < 2:
         return ""
     are_guesses = list(map(is_guess, ran["builder"], ran["solver"]))
-    n_candidates, guess = are_guesses.count(False), f"guessing the {measure_of(labels.task).guess}"
+    n_candidates, guess = are_guesses.count(False), f"guessing the {measure_of(labels.task.name).guess}"
 
     def limit(is_against_guess: bool) -> str:
         count = count_tests(n_candidates, is_against_guess)
@@ -89,7 +89,7 @@ def formatted_curves(curves: pd.DataFrame, labels: Labels) -> pd.DataFrame:
     rows: dict[tuple[str, str], dict[str, str]] = {}
     for point in curves.itertuples():
         row = rows.setdefault((point.builder, point.solver), {"Builder": point.builder, "Solver": point.solver})
-        row[f"{point.labels:,}"] = "failed" if pd.isna(point.error) else measure_of(labels.task).write(point.error)
+        row[f"{point.labels:,}"] = "failed" if pd.isna(point.error) else measure_of(labels.task.name).write(point.error)
     return pd.DataFrame(rows.values())
 
 
@@ -105,14 +105,14 @@ def as_text(shown: pd.DataFrame) -> str:
 
 def verdict(table: pd.DataFrame, guess_error: float, labels: Labels) -> list[str]:
     """Which candidates have the lowest error, and then, if there are others, which of those are clearly worse."""
-    ran, measure = table[table["failure"].isna()], measure_of(labels.task)
+    ran, measure = table[table["failure"].isna()], measure_of(labels.task.name)
     if ran.empty:
         return ["Every candidate failed."]
     best, an_error = ran.iloc[0], f"{'an' if measure.name[0] in 'aeiou' else 'a'} {measure.name}"
     if best["error"] >= guess_error:
         return [
             f"No candidate beats always guessing the {measure.guess}, which has {an_error} of "
-            f"{measure.write(guess_error)}. Label more rows, or add columns that {labels.wording.advice}."
+            f"{measure.write(guess_error)}. Label more rows, or add columns that {labels.task.wording.advice}."
         ]
     name, error = row_name(best["builder"], best["solver"], labels), measure.write(best["error"])
     if not measure.is_share:
@@ -150,7 +150,7 @@ def problems(table: pd.DataFrame, column: str, labels: Labels) -> list[str]:
 
 def columns(labels: Labels) -> list[Column]:
     """The columns that are shown for this task, in order."""
-    error, count = measure_of(labels.task).write, "{:,}".format
+    error, count = measure_of(labels.task.name).write, "{:,}".format
     writers: dict[str, Callable[[Any], str]] = {
         "error": error,
         "error_se": error,
@@ -165,5 +165,5 @@ def columns(labels: Labels) -> list[Column]:
         "cross_class_weight": error,
         "judged_edges": count,
     }
-    words = {**_SHARED, **labels.wording.columns}
+    words = {**_SHARED, **labels.task.wording.columns}
     return [Column(name, *words[name], write) for name, write in writers.items() if name in words]

@@ -20,8 +20,7 @@ from graphssl.comparison.experiment import Experiment
 from graphssl.comparison.network import NetworkRowClassifier, NetworkRowRegressor
 from graphssl.comparison.scoring import guess_error
 from graphssl.comparison.splits import Split
-from graphssl.comparison.tasks.labels import Labels
-from graphssl.comparison.trials import Built, Failure
+from graphssl.comparison.trials import Built, Failure, predict_on
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.classifier import GraphClassifier
@@ -34,7 +33,7 @@ from graphssl.models.given_graph import NETWORK
 from graphssl.plots.graphs import shared_points
 from graphssl.plots.measures import measure_of
 from graphssl.plugin.registry import PluginError
-from graphssl.tasks import UNLABELED
+from graphssl.tasks import Labels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -162,7 +161,7 @@ class Comparison:
         self.table, self.curves, self.protocol, self.reused = table, curves, protocol, experiment.reused
         self._samples, self._graphs, self._content = experiment.samples, experiment.graphs, experiment.content
         self._labels: Labels = experiment.labels
-        self.task, self.class_counts = self._labels.task, self._labels.counts
+        self.task, self.class_counts = self._labels.task.name, self._labels.task.counts(self._labels.known)
         self._builders = {builder.name: builder for builder in experiment.builders}
         self._solvers = {solver.name: solver for solver in experiment.solvers}
         self._task, self._unlabeled, self._encoder = task, unlabeled, encoder
@@ -285,7 +284,7 @@ class Comparison:
         graphs, labels = {}, {}
         for name in [builders] if isinstance(builders, str) else builders:
             graphs[name], labels[name] = self._labeled_graph(name)
-        given, features = self._labels.decode(), self._features_to_project()
+        given, features = self._labels.cells(), self._features_to_project()
         return plots.plot_graphs(
             graphs, features, labels, given=given, projection=projection, task=self.task, unlabeled=None, figure=figure
         )
@@ -337,17 +336,19 @@ class Comparison:
         labels = self._labels
         if name in self._baselines:
             graph, predicted = self._baseline_graph(name)
-            return graph, labels.decode(predicted)
+            return graph, labels.task.cells(predicted)
         builder, solver = self._builder(name), self._best_solvers().get(name)
         graph = self._built(builder).graph
         if solver is None:
-            return graph, labels.decode()
-        predicted = labels.predict(builder.plugin, clone(self._solvers[solver].plugin), self._samples, graph)
-        return graph, labels.decode(predicted)
+            return graph, labels.cells()
+        predicted = predict_on(
+            graph, builder.plugin, self._solvers[solver].plugin, self._content, self._samples, labels
+        )
+        return graph, labels.task.cells(predicted)
 
     def _baseline_graph(self, name: str) -> tuple[Graph, np.ndarray]:
-        estimator = baseline_estimator(name, self._task, unlabeled=UNLABELED, random_state=self.protocol.seed)
-        predicted = self._labels.fit_predict(estimator, self._samples.features, self._content)
+        estimator = baseline_estimator(name, self.task, unlabeled=None, random_state=self.protocol.seed)
+        predicted = self._content.fit_predict(estimator, self._samples, self._labels, shares_work=False)
         return Graph.from_any(estimator.graph_), predicted
 
     def _builder(self, name: str) -> Contender:

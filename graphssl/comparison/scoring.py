@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from scipy import signal, stats
 
-from graphssl.comparison.baselines import NO_SOLVER, guess_outcome, is_guess
+from graphssl.comparison.baselines import NO_SOLVER, is_guess
 from graphssl.comparison.experiment import Experiment
 from graphssl.comparison.splits import Split
-from graphssl.comparison.tasks.labels import Losses
 from graphssl.comparison.trials import Failure, Outcome
 from graphssl.plots.measures import measure_of
+from graphssl.tasks import Losses
 
 SIGNIFICANCE = 0.05
 # The exact test's cost grows with the differences' number and their sizes, so real ones are rounded to this many steps.
@@ -142,7 +142,7 @@ def score_table(experiment: Experiment, with_guess: bool) -> pd.DataFrame:
             continue
         mistakes = Mistakes.of(results)
         row["error"], row["error_se"] = mistakes.error, mistakes.mean(mistakes.terms)[1]
-        row["balanced_error"] = mistakes.balanced_error if experiment.labels.names else np.nan
+        row["balanced_error"] = mistakes.balanced_error if len(experiment.labels.task.names) else np.nan
         scored.append((row | _costs([outcome for _, outcome in results]), mistakes))
 
     def rank(row: dict[str, Any]) -> tuple[float, bool, float]:
@@ -187,12 +187,16 @@ def _results(
         for pair, (builder, solver) in experiment.pairs.items()
     }
     if with_guess:
-        results[measure_of(experiment.labels.task).guess, NO_SOLVER] = _guess_results(experiment, label_count)
+        results[measure_of(experiment.labels.task.name).guess, NO_SOLVER] = _guess_results(experiment, label_count)
     return results
 
 
 def _guess_results(experiment: Experiment, label_count: int | None) -> list[tuple[Split, Outcome]]:
-    return [(split, guess_outcome(split)) for split in experiment.splits if split.label_count == label_count]
+    return [
+        (split, Outcome(split.score(split.guess()), 0.0, []))
+        for split in experiment.splits
+        if split.label_count == label_count
+    ]
 
 
 def _costs(outcomes: list[Outcome]) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.parameters import check_integer
-from graphssl.comparison.tasks.labels import Labels, Losses
 from graphssl.models.held_out import stratified_folds
+from graphssl.tasks import Labels, Losses
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,12 @@ class Split:
         """All that a trial may learn from."""
         return self.labels.hide(self.hidden)
 
+    def guess(self) -> np.ndarray:
+        """The prediction that gives every row the same value."""
+        return np.broadcast_to(self.labels.task.guess(self.visible.known), self.labels.values.shape)
+
     def score(self, predicted: np.ndarray) -> Losses:
-        return self.labels.losses(predicted, self.hidden)
+        return self.labels.task.losses(predicted[self.hidden], self.labels.values[self.hidden])
 
 
 def fold_splits(labels: Labels, n_folds: int, n_repeats: int, seed: int) -> list[Split]:
@@ -58,10 +62,10 @@ def truth_split(given: Labels, truth: Labels) -> Split:
 
 def curve_splits(truth: Labels, label_counts: Sequence[int], n_repeats: int, seed: int) -> list[Split]:
     """Draw labels from `truth`: one of each class, and the rest in proportion. A larger draw includes the smaller."""
-    truth, known = truth.renumbered(), np.flatnonzero(truth.is_known)
-    codes, sizes = truth.codes, np.bincount(truth.codes[known])
+    codes, known = truth.codes, np.flatnonzero(truth.is_known)
+    sizes = np.bincount(codes[known])
     for label_count in label_counts:
-        check_integer("Each of label_counts", label_count, minimum=len(sizes))
+        check_integer("Each of label_counts", label_count, minimum=int(np.count_nonzero(sizes)))
         if label_count >= len(known):
             raise ValueError(f"{label_count:,} labels leave none of truth's {len(known):,} rows to score.")
 

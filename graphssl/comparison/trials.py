@@ -6,22 +6,27 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone
 
 from graphssl import progress
+from graphssl.comparison.baselines import make_estimator
 from graphssl.comparison.caught_warnings import caught_warnings
 from graphssl.comparison.content import Content
 from graphssl.comparison.graph_statistics import GraphStatistics, graph_statistics
 from graphssl.comparison.splits import Split
-from graphssl.comparison.tasks.labels import Losses
-from graphssl.data.samples import Samples
+from graphssl.data.samples import Samples, samples_of
+from graphssl.estimators.classifier import GraphClassifier
 from graphssl.estimators.propagation import UnreachedWarning
+from graphssl.estimators.regressor import GraphRegressor
 from graphssl.graph import Graph
+from graphssl.models.collapse import CollapseWarning
+from graphssl.models.given_graph import GivenGraph
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
+from graphssl.tasks import UNLABELED, Labels, Losses
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,7 @@ class Trial:
     """A builder, a split and some solvers. `places` say where their outcomes belong."""
 
     builder: Builder
+    content: Content
     split: Split
     solvers: list[Solver]
     places: list[Place]
@@ -113,19 +119,21 @@ def build(builder: Builder, samples: Samples) -> Built | Failure:
 
 def run_trial(trial: Trial | EstimatorTrial, samples: Samples, built: Built | Failure | None) -> Finished:
     """Run a trial. Without `built`, the graph is built from the labels that the split leaves visible."""
-    labels = trial.split.visible
+    labels, task = trial.split.visible, trial.split.labels.task
     if isinstance(trial, EstimatorTrial):
-        predict = partial(labels.fit_predict, clone(trial.estimator), samples.features, trial.content)
-        return dict.fromkeys(trial.places, _score(labels.wording.estimator, predict, trial.split))
-    visible = labels.on(samples)
-    built = built or build(trial.builder, visible)
+        # It searches for neighbours in its own way, as it would for a user.
+        predict = partial(trial.content.fit_predict, clone(trial.estimator), samples, labels, shares_work=False)
+        return dict.fromkeys(trial.places, _score(task.wording.estimator, predict, trial.split))
+    if built is None:
+        told = labels if labels.are_alike else labels.as_told()
+        built = build(trial.builder, samples.with_targets_of(samples_of(None, told)))
     if isinstance(built, Failure):
         return dict.fromkeys(trial.places, built)
-    seen = visible.labeled if labels.are_read_by(trial.builder) else visible.labeled[:0]
+    seen = np.flatnonzero(labels.is_known & trial.builder.reads_labels(task.name))
     statistics = graph_statistics(built.graph, samples.labeled, trial.split.labels, seen)
     finished: Finished = {}
     for place, solver in zip(trial.places, trial.solvers, strict=True):
-        predict = partial(labels.predict, trial.builder, clone(solver), visible, built.graph)
+        predict = partial(predict_on, built.graph, trial.builder, solver, trial.content, samples, labels)
         outcome = _score("solver", predict, trial.split)
         if isinstance(outcome, Outcome):
             seconds, messages = built.seconds + outcome.seconds, built.warnings + outcome.warnings
@@ -134,17 +142,54 @@ def run_trial(trial: Trial | EstimatorTrial, samples: Samples, built: Built | Fa
     return finished
 
 
+def predict_on(
+    graph: Graph, builder: Builder, solver: Solver, content: Content, rows: Samples, labels: Labels
+) -> np.ndarray:
+    """Fit the estimator of a builder and a solver, which is spared building this graph of these labels again."""
+    method: Builder | str = "knn"
+    if not isinstance(builder, GivenGraph):
+        method, content = _Prebuilt(builder, graph, labels), Content()
+    settings = {"builder": method, "solver": solver, "unlabeled": None, "random_state": rows.seed}
+    return content.fit_predict(
+        make_estimator(GraphClassifier, GraphRegressor, labels.task.name, **settings), rows, labels
+    )
+
+
+class _Prebuilt(GivenGraph):
+    """A builder with the graph that it made from some labels."""
+
+    def __init__(self, builder: Builder, graph: Graph, labels: Labels) -> None:
+        super().__init__(graph, builder.name)
+        self._builder, self._seen = builder, labels.is_known
+        self.tasks, self.uses_labels = (labels.task.name,), builder.reads_labels(labels.task.name)
+        self.accepts_dask = builder.accepts_dask
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    @property
+    def search_metric(self) -> str:
+        return self._builder.search_metric
+
+    def connect(self, samples: Samples) -> Graph:
+        # The estimator hides labels of its own, and a graph that saw them would betray them.
+        if self.uses_labels and not np.array_equal(samples.codes != UNLABELED, self._seen):
+            return clone(self._builder).run(samples)
+        return self._graph
+
+
 def _score(kind: str, predict: Callable[[], np.ndarray], split: Split) -> Outcome | Failure:
     """Time a function that predicts every row, and score the hidden ones."""
-    visible, start = split.visible, time.perf_counter()
+    start = time.perf_counter()
     try:
         with caught_warnings() as messages, progress.shown(False):
             # The estimators refuse labels that are all alike, but a split that leaves only those is not their fault.
-            predicted = visible.guess() if visible.are_alike else predict()
+            predicted = split.guess() if split.visible.are_alike else predict()
     except (Exception, SystemExit) as error:
         return Failure.of(kind, error)
-    # Hiding labels can leave rows unreached, which is not the candidate's fault.
-    messages = [message for message in messages if not message.startswith(UnreachedWarning.__name__)]
+    # Hiding labels can leave rows unreached, which is not the candidate's fault. A collapse shows in the error.
+    expected = (UnreachedWarning.__name__, CollapseWarning.__name__)
+    messages = [message for message in messages if not message.startswith(expected)]
     return Outcome(split.score(predicted), _since(start), messages)
 
 

@@ -16,8 +16,7 @@ from graphssl.data.shares import Shares
 from graphssl.data.targets import Targets
 from graphssl.neighbors import Neighbors, NeighborSearch
 from graphssl.neighbors.copies import Copies
-from graphssl.tasks import UNLABELED, TaskName
-from graphssl.tasks.classes import encode_labels
+from graphssl.tasks import UNLABELED, Labels, TaskName, read_classes
 
 MAX_SCORES = 300_000_000
 
@@ -108,8 +107,7 @@ class Samples(DropsCaches):
         features = check_distances(X) if precomputed else check_features(X)
         if y is None:
             return cls(features, np.full(features.shape[0], UNLABELED), 0, as_seed(random_state))
-        codes, encoding = encode_labels(y, unlabeled)
-        return cls(features, codes, len(encoding.classes), as_seed(random_state))
+        return samples_of(features, read_classes(y, unlabeled), as_seed(random_state))
 
     @property
     def n_rows(self) -> int:
@@ -274,6 +272,18 @@ class Samples(DropsCaches):
         parts = {"codes": self.codes, "row_counts": self.row_counts, "values": self.values}
         taken: dict[str, Any] = {name: part[rows] for name, part in parts.items() if part is not None}
         return replace(self, features=features, _search=NeighborSearch(features, self.seed), **taken)
+
+
+def samples_of(features: Features, labels: Labels, seed: int = 0) -> Samples:
+    """Rows with labels of any task, as solvers read them."""
+    known = labels.task.targets(labels.known)
+    if known is None:
+        return Samples(features, labels.codes, len(labels.task.names), seed)
+    # The size is checked before the array is made.
+    samples = Samples(features, labels.codes, known.shape[1], seed, task=labels.task.name)
+    values = np.zeros((len(labels), known.shape[1]))
+    values[labels.is_known] = known
+    return replace(samples, values=values)
 
 
 def as_seed(random_state: Any) -> int:

@@ -6,11 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Cells: TypeAlias = pa.Array | pa.ChunkedArray
+from graphssl._utils.text import MISSING
 
-# The spellings of a missing value in feature columns. In the label column, NA and None are classes.
-MISSING = {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "?", "-", "--", "–", "—", ".", "\\n"}
-MISSING |= {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
 _MISSING_CELLS = pa.array(sorted(MISSING))
 _PLAIN_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"

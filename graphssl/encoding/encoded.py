@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphssl._utils.arrays import Features
+from graphssl.data.samples import Samples
 from graphssl.encoding.codings import Kind
 from graphssl.encoding.images import Unreadable
 
@@ -27,6 +28,7 @@ class Encoded(NamedTuple):
         blocks: The vectors of text and images among the features.
         encode_names: If there is text, a function from class names to the features of rows that hold only that text.
         unreadable: The cells whose pictures could not be read. Their vectors are blank.
+        rows: Samples of these features, if their work without labels is to be shared with other fits.
     """
 
     features: Features
@@ -34,3 +36,4 @@ class Encoded(NamedTuple):
     blocks: tuple[Block, ...] = ()
     encode_names: Callable[[Sequence[str]], np.ndarray] | None = None
     unreadable: tuple[Unreadable, ...] = ()
+    rows: Samples | None = None

@@ -11,7 +11,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from graphssl._utils.parameters import check_choice, check_positive
+from graphssl._utils.parameters import check_positive
 from graphssl.data.features import require_same_order
 from graphssl.data.samples import Samples
 from graphssl.estimators import acceptance, explanation, quality
@@ -30,9 +30,7 @@ from graphssl.review.audit_record import DrawnRows, blank_record, read_record
 from graphssl.review.guarantee import Guarantee
 from graphssl.review.novelty import Novelty
 from graphssl.review.positions import read_mask, read_positions
-from graphssl.tasks import UNLABELED
-from graphssl.tasks.classes import encode_labels
-from graphssl.tasks.tag_forms import TagEncoding, read_tags
+from graphssl.tasks import UNLABELED, Labels, Task, recognise
 
 
 class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
@@ -92,10 +90,10 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
             UnreachedWarning: If no label reaches some rows through the graph.
         """
         with self._fitting():
-            y, tags = self._read_tags(y)
+            y, task = self._recognise(y)
             y = self._keep_rows(X, y, graph, ids, self.unlabeled)
             self._audit = self._read_audit(audit), audit_among
-            self._learn(y, tags)
+            self._learn(y, task)
         return self
 
     def update(self, y: Any, *, audit: Any = None, audit_among: Any = None) -> Self:
@@ -114,13 +112,13 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """
         check_is_fitted(self)
         with self._fitting():
-            y, tags = self._read_tags(y)
+            y, task = self._recognise(y)
             earlier = None if self._audit[0] is None else self._of_classes("An audit").findings.record
             self._audit = (
                 earlier if audit is None else self._read_audit(audit, earlier),
                 self._audit[1] if audit_among is None else audit_among,
             )
-            self._learn(self._in_row_order(y), tags)
+            self._learn(self._in_row_order(y), task)
         return self
 
     def fit_predict(
@@ -172,26 +170,24 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
             y: A label or a blank for each row. Unlabelled rows are not scored.
             sample_weight: A weight for each row. By default all rows count equally.
         """
-        (features, is_empty), results = self._read_new(X), self._results
+        (features, is_empty), results, task = self._read_new(X), self._results, self._labels.task
         require_same_order(X, y=y, sample_weight=sample_weight)
-        if isinstance(results, TagResults):
-            y = np.asarray(read_tags(y, self.unlabeled, is_declared=True, like=results.encoding)[0])
-        is_labeled = pd.notna(y) if isinstance(results, TagResults) else results.given.encoding.is_labeled(y)
+        truth = task.read_more(y)
+        is_labeled = truth.is_known
         check_consistent_length(X, is_labeled, sample_weight)
         if not len(rows := np.flatnonzero(is_labeled)):
             raise ValueError("y has no labelled rows to score. In cross-validation, use graphssl.LabeledKFold.")
+        counts = list(truth.task.counts(truth.known).values())
+        if any(counts) and not any(counts[: len(task.names)]):
+            raise ValueError(
+                f"No label in y is one of the fitted {task.name}, {task.names.tolist()}. Check their type."
+            )
         asked = features[rows], None if is_empty is None else is_empty[rows]
         if isinstance(results, TagResults):
-            if (seen := frozenset().union(*y[rows])) and seen.isdisjoint(self.classes_.tolist()):
-                raise ValueError(f"No tag in y is one of the fitted tags, {self.classes_.tolist()}. Check their type.")
-            is_tagged = results.predict_proba(*asked) >= results.threshold
-            is_right = np.array([set(self.classes_[row]) for row in is_tagged]) == y[rows]
+            predicted = results.predict_proba(*asked) >= results.threshold
         else:
-            codes = results.given.encoding.encode(y)[rows]
-            if (codes == UNLABELED).all():
-                classes = self.classes_.tolist()
-                raise ValueError(f"No label in y is one of the fitted classes, {classes}. Check their type.")
-            is_right = results.given.known[results.model.predict(*asked)] == codes
+            predicted = results.given.known[results.model.predict(*asked)]
+        is_right = truth.task.is_right(predicted, truth.known)
         weights = None if sample_weight is None else np.asarray(sample_weight)[is_labeled]
         return float(np.average(is_right, weights=weights))
 
@@ -401,9 +397,8 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """A 90% interval (low, high) for `error_estimate_`."""
         return self._results.error.interval
 
-    def _read_tags(self, y: Any) -> tuple[Any, TagEncoding | None]:
-        check_choice("task", self.task, ("auto", "classes", "tags"))
-        return (y, None) if self.task == "classes" else read_tags(y, self.unlabeled, is_declared=self.task == "tags")
+    def _recognise(self, y: Any) -> tuple[Any, Task]:
+        return recognise(y, self.task, self.unlabeled, ["classes", "tags"])
 
     def _read_audit(self, audit: Any, earlier: pd.DataFrame | None = None) -> pd.DataFrame | None:
         if isinstance(audit, pd.DataFrame) and (ids := self._index if self.nodes_ is None else self.nodes_) is not None:
@@ -417,43 +412,37 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         self._audit = read_record(record, self._rows.n_rows), self._audit[1]
         self._results = replace(results, audit=Audit.of(*self._audit, results.given.codes))
 
-    def _learn(self, y: Any, tags: TagEncoding | None) -> None:
+    def _learn(self, cells: Any, task: Task) -> None:
         """Fit the kept rows to labels in their order."""
         self.__dict__.pop("threshold_", None)
-        self._results = self._learn_classes(y) if tags is None else self._learn_tags(np.asarray(y), tags)
+        named = self._named_classes()
+        labels = self._labels = task.read(np.full(self._rows.n_rows, None) if cells is None and named else cells, named)
+        self._results = self._learn_classes(labels) if task.name == "classes" else self._learn_tags(labels)
         self._model, self.task_ = self._results.model, self._results.model.samples.task
         self.reached_ = self._model.reached
         source = "their features" if self._network is None else "what else is known of them"
         warn_unreached(self.reached_, f"They are labelled from {source}, and `reached_` marks them.", self._network, 4)
 
-    def _learn_classes(self, y: Any) -> Results:
-        named = self._named_classes()
-        y = np.full(self._rows.n_rows, None) if y is None and named else y
-        codes, encoding = encode_labels(y, self.unlabeled, named, are_classes=self.task == "classes")
-        samples = self._labelled(codes, len(encoding.classes))
+    def _learn_classes(self, labels: Labels) -> Results:
+        samples, codes, task = self._labelled(labels), labels.codes, labels.task
         audit, unreadable = Audit.of(*self._audit, codes), [cell.row for cell in self._encoded.unreadable]
-        given = GivenLabels.of(codes, encoding, np.r_[audit.rows, unreadable].astype(int), named)
-        knowledge = self._knowledge(given.narrow_shares(read_shares(self.class_shares, encoding.classes)))
+        given = GivenLabels.of(codes, task, np.r_[audit.rows, unreadable].astype(int), self._named_classes())
+        knowledge = self._knowledge(given.narrow_shares(read_shares(self.class_shares, task.names)))
         samples = samples.with_labels(given.visible, len(given.known))
-        model = self._fit_classes(samples, knowledge, encoding.classes[given.known])
+        model = self._fit_classes(samples, knowledge, task.names[given.known])
         results = Results(model, given, audit, Novelty(model))
-        self.classes_, self.transduction_ = encoding.classes, encoding.decode(results.codes)
+        self.classes_, self.transduction_ = task.names, task.decode(results.codes)
         return results
 
-    def _learn_tags(self, sets: np.ndarray, encoding: TagEncoding) -> TagResults:
+    def _learn_tags(self, labels: Labels) -> TagResults:
         if self._audit[0] is not None:
             raise ValueError("An audit is for classes, and these labels are tags.")
         if not isinstance(self.class_shares, str):
             raise ValueError("class_shares is for classes, and these labels are tags.")
-        encoding = encoding.with_tags_of(sets, self._named_classes())
-        indicators, is_known = encoding.encode(sets)
-        given = indicators[is_known]
-        samples = self._labelled(
-            np.where(is_known, 0, UNLABELED), len(encoding.tags), "tags", given - given.mean(axis=0)
-        )
-        results = TagResults(self._fit_values(samples, encoding.tags), encoding, given)
-        self.classes_, self.threshold_ = encoding.tags, results.threshold
-        self.transduction_ = encoding.decode(results.indicators)
+        task = labels.task
+        results = TagResults(self._fit_values(self._labelled(labels), task.names), task, labels.known)
+        self.classes_, self.threshold_ = task.names, results.threshold
+        self.transduction_ = task.decode(results.indicators)
         return results
 
     def _of_classes(self, what: str) -> Results:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache, wraps
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
@@ -17,7 +16,7 @@ from graphssl._utils.arrays import fingerprint
 from graphssl._utils.chunks import using_threads
 from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order, row_names
-from graphssl.data.samples import Samples, as_seed
+from graphssl.data.samples import Samples, as_seed, samples_of
 from graphssl.encoding.encoded import Encoded
 from graphssl.estimators.memory import Footprint, of_one_graph, require_memory
 from graphssl.estimators.nodes import in_order_of_nodes, match_nodes
@@ -29,7 +28,7 @@ from graphssl.models.value_model import ValueModel
 from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
-from graphssl.tasks import UNLABELED, TaskName
+from graphssl.tasks import UNLABELED, Labels, TaskName
 
 if TYPE_CHECKING:
     import igraph
@@ -161,7 +160,8 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
         self._names, self.nodes_ = (row_names(X), None) if network is None else (None, network.nodes)
         features = self._encoded.features
         n_rows = features.shape[0] if network is None or features is not None else len(network.nodes)
-        self._rows = Samples(features, np.full(n_rows, UNLABELED, np.int8), 0, as_seed(self.random_state))
+        rows = Samples(features, np.full(n_rows, UNLABELED, np.int8), 0, as_seed(self.random_state))
+        self._rows = rows if self._encoded.rows is None else self._encoded.rows.with_targets_of(rows)
         self._fingerprint = fingerprint(features)
         return y
 
@@ -177,27 +177,20 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
             require_same_order(pd.DataFrame(index=self._index), y=y)
         return y if self.nodes_ is None else in_order_of_nodes(y, self.nodes_, self._index)
 
-    def _labelled(self, codes: np.ndarray, n_outputs: int, task: TaskName = "classes", known: Any = None) -> Samples:
-        """The kept rows with these labels, if they fit in memory and something can be learned from them.
-
-        For numbers and tags, `known` has the targets of the labelled rows.
-        """
+    def _labelled(self, labels: Labels) -> Samples:
+        """The kept rows with these labels, if they fit in memory and something can be learned from them."""
         rows = self._rows
-        if rows.features is None and len(codes) != rows.n_rows:
-            raise ValueError(f"y has {len(codes):,} entries, but the graph has {rows.n_rows:,} nodes.")
-        labels = Samples(rows.features, codes, n_outputs, task=task)
-        self._require_memory(n_outputs, task)
-        if known is not None:
-            values = np.zeros((len(codes), n_outputs))
-            values[labels.labeled] = known
-            labels = replace(labels, values=values)
+        if rows.features is None and len(labels) != rows.n_rows:
+            raise ValueError(f"y has {len(labels):,} entries, but the graph has {rows.n_rows:,} nodes.")
+        targets = samples_of(rows.features, labels.enough())
+        self._require_memory(targets.n_classes, targets.task)
         if self._network is None and not self._takes_distances():
             refuse_pairwise(rows.features)
         if len(rows.copies.first) == 1:
             if self._network is None:
                 raise ValueError("All rows have the same features, so nothing tells them apart.")
             self._encoded, self._rows = Encoded(None), rows.with_features(None)
-        return self._rows.with_targets_of(labels)
+        return self._rows.with_targets_of(targets)
 
     def _require_memory(self, n_outputs: int, task: TaskName) -> None:
         footprint, n_rows = self._footprint(), self._rows.n_rows

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphssl.tasks import UNLABELED
-from graphssl.tasks.classes import LabelEncoding
+from graphssl.tasks import UNLABELED, Task
 
 
 @dataclass(frozen=True)
@@ -18,46 +17,46 @@ class GivenLabels:
 
     Attributes:
         codes: Each row's class among all classes, or -1.
-        encoding: All classes.
+        task: All classes.
         is_withheld: Whether each row has a label that the model does not see.
         known: For each of the model's classes, its code among all classes.
     """
 
     codes: np.ndarray
-    encoding: LabelEncoding
+    task: Task
     is_withheld: np.ndarray
     known: np.ndarray
 
     @classmethod
-    def of(cls, codes: np.ndarray, encoding: LabelEncoding, hidden: np.ndarray, named: Sequence[Any]) -> "GivenLabels":
+    def of(cls, codes: np.ndarray, task: Task, hidden: np.ndarray, named: Sequence[Any]) -> "GivenLabels":
         """Withhold the labels of the rows at the positions `hidden`. The `named` classes are known without a label."""
         is_withheld = np.zeros(len(codes), dtype=bool)
         is_withheld[hidden] = codes[hidden] != UNLABELED
-        is_known = np.array([name in named for name in encoding.classes.tolist()])
+        is_known = np.array([name in named for name in task.names.tolist()])
         is_known[codes[~is_withheld & (codes != UNLABELED)]] = True
         if is_known.sum() < 2:
             raise ValueError(
                 "The model does not learn from audit rows or from pictures that cannot be read, and the other rows' "
                 "labels hold fewer than two classes. Label other rows of at least two classes."
             )
-        return cls(codes, encoding, is_withheld, np.flatnonzero(is_known))
+        return cls(codes, task, is_withheld, np.flatnonzero(is_known))
 
     @property
     def visible(self) -> np.ndarray:
         """The codes that the model is fitted to."""
-        renumbered = np.full(len(self.encoding.classes) + 1, UNLABELED)
+        renumbered = np.full(len(self.task.names) + 1, UNLABELED)
         renumbered[self.known] = np.arange(len(self.known))
         return np.where(self.is_withheld, UNLABELED, renumbered[self.codes])
 
     def decode(self, model_codes: np.ndarray) -> np.ndarray:
         """The classes that the model's codes stand for."""
-        return self.encoding.decode(self.known[model_codes])
+        return self.task.decode(self.known[model_codes])
 
     def widen(self, values: np.ndarray, fill: float = 0) -> np.ndarray:
         """From a value for each of the model's classes, along the last axis, to one for every class."""
-        if len(self.known) == len(self.encoding.classes):
+        if len(self.known) == len(self.task.names):
             return values
-        widened = np.full((*values.shape[:-1], len(self.encoding.classes)), fill, dtype=values.dtype)
+        widened = np.full((*values.shape[:-1], len(self.task.names)), fill, dtype=values.dtype)
         widened[..., self.known] = values
         return widened
 

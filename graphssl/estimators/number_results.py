@@ -8,7 +8,7 @@ from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl.models.error import LEVEL
 from graphssl.models.value_model import ValueModel
 from graphssl.neighbors import NeighborSearch
-from graphssl.tasks.numbers import NumberScale
+from graphssl.tasks.number_scale import NumberScale
 
 _MAD_TO_DEVIATION = 1.4826
 # Real residuals have heavier tails than the normal distribution, about as heavy as Student's with so many degrees.

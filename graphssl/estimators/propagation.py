@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from graphssl.data.features import check_features
-from graphssl.data.samples import Samples, as_seed
+from graphssl.data.samples import Samples, as_seed, samples_of
 from graphssl.estimators.nodes import match_nodes
 from graphssl.graph.network import Network, as_index, shown
 from graphssl.models.calibration import Calibration
@@ -22,7 +22,7 @@ from graphssl.models.shares import find_shares, read_shares
 from graphssl.plugin.registry import make_solver
 from graphssl.plugin.scale import as_proportions
 from graphssl.plugin.solver import Solution, Solver
-from graphssl.tasks.classes import encode_labels
+from graphssl.tasks import read_classes
 
 
 class UnreachedWarning(UserWarning):
@@ -132,10 +132,10 @@ def propagate(
         )
     network, X, y = match_nodes(graph, X, y, unlabeled=unlabeled, in_graph_order=True)
     graph = network.graph
-    codes, encoding = encode_labels(y, unlabeled)
+    given = read_classes(y, unlabeled)
     features = None if X is None else check_features(X)
-    samples = Samples(features, codes, len(encoding.classes), as_seed(random_state))
-    shares = read_shares(class_shares, encoding.classes)
+    samples = samples_of(features, given, as_seed(random_state))
+    shares = read_shares(class_shares, given.task.names)
     fit = Fit(None, method, samples, graph, fills_unreached=True, given_shares=shares)
     solution = fit.solve()
     # A solver that reads features has an answer where no label reaches, unless it left the scores level.
@@ -151,7 +151,7 @@ def propagate(
     else:
         predicted, find = answers.codes(samples), partial(_calibrated, fit, shares, is_answered, follows_shares=False)
     warn_collapse(predicted, samples, graph, method.name)
-    labels, classes = encoding.decode(predicted), encoding.classes
+    labels, classes = given.task.decode(predicted), given.task.names
     return Propagation(labels, classes, solution.reached, solution.scores, solution.details, network.nodes, find)
 
 

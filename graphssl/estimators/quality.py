@@ -27,7 +27,7 @@ def confusions(results: Results) -> pd.DataFrame:
 
 
 def _classes(results: Results, name: str) -> pd.Index:
-    return pd.Index(results.given.encoding.classes, name=name, tupleize_cols=False)
+    return pd.Index(results.given.task.names, name=name, tupleize_cols=False)
 
 
 def _source(results: Results) -> str:
@@ -41,7 +41,7 @@ def _count_confusions(results: Results) -> np.ndarray:
     else:
         held_out, known = results.model.held_out(), results.given.known
         truth, predicted = known[held_out.truth], known[results.model.calibration(held_out.scores).argmax(axis=1)]
-    counts = np.zeros((len(results.given.encoding.classes),) * 2, dtype=int)
+    counts = np.zeros((len(results.given.task.names),) * 2, dtype=int)
     np.add.at(counts, (truth, predicted), 1)
     return counts
 

@@ -16,8 +16,7 @@ from graphssl.estimators.number_results import NumberResults
 from graphssl.estimators.propagation import warn_unreached
 from graphssl.review import suggestion as review
 from graphssl.review.positions import read_mask
-from graphssl.tasks import UNLABELED
-from graphssl.tasks.numbers import NumberScale, read_numbers, sign_of
+from graphssl.tasks import Numbers
 
 
 class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
@@ -94,7 +93,7 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
             sample_weight: A weight for each row. By default all rows count equally.
         """
         require_same_order(X, y=y, sample_weight=sample_weight)
-        predicted, given = self.predict(X), read_numbers(y)
+        predicted, given = self.predict(X), Numbers().read(y).enough().values
         check_consistent_length(predicted, given, sample_weight)
         known = ~np.isnan(given)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
@@ -184,10 +183,11 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
 
     def _learn(self, y: Any) -> None:
         """Fit the kept rows to labels in their order."""
-        given = self._given = read_numbers(y)
-        is_given = ~np.isnan(given)
-        scale = self._scale = NumberScale.of(given[is_given], sign_of(y))
-        samples = self._labelled(np.where(is_given, 0, UNLABELED), 1, "numbers", scale(given[is_given])[:, None])
+        labels = Numbers().read(y)
+        assert isinstance(labels.task, Numbers)
+        samples, given, is_given = self._labelled(labels), labels.values, labels.is_known
+        scale = labels.task.scale(labels.known)
+        self._labels, self._given, self._scale = labels, given, scale
         self._model = self._fit_values(samples)
         self._results, self.reached_, self.task_ = NumberResults(self._model, scale), self._model.reached, "numbers"
         self.transduction_ = np.where(is_given, given, scale.inverse(self._model.scores[:, 0]))

@@ -59,10 +59,10 @@ class Results(DropsCaches):
 
     def columns(self) -> dict[str, Any]:
         """The columns `given`, `predicted` and `confidence` of all rows."""
-        encoding = self.given.encoding
+        task = self.given.task
         return {
-            "given": np.fromiter([*encoding.classes.tolist(), None], dtype=object)[self.given.codes],
-            "predicted": encoding.decode(self.codes),
+            "given": np.fromiter([*task.names.tolist(), None], dtype=object)[self.given.codes],
+            "predicted": task.decode(self.codes),
             "confidence": self.probabilities.max(axis=1),
         }
 
@@ -76,7 +76,7 @@ class Results(DropsCaches):
         given, audit = self.given, self.audit
         return Findings(
             audit,
-            given.encoding.classes,
+            given.task.names,
             given.codes,
             given.known[self.model.codes],
             self.confidence,

@@ -27,7 +27,7 @@ _NAMED_GROUPS, _EXAMPLES = 3, 3
 def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
     """How good the labels are, the class shares, the weak, untested and missing classes, and what to do next."""
     model, error, rows = results.model, results.error, results.model.scored_rows
-    classes = results.given.encoding.classes[results.given.known].tolist()
+    classes = results.given.task.names[results.given.known].tolist()
     source, all_classes, (shares, lows, highs) = _shares(results)
     commonest, is_complete = int(shares.argmax()), not results.audit.is_open.any()
     is_vague = highs[commonest] - lows[commonest] > _VAGUE_SHARE
@@ -86,7 +86,7 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
 
 def _shares(results: Results) -> tuple[str, list[Any], Estimate]:
     """Where the class shares come from, their classes, and the shares."""
-    classes, codes, given = results.given.encoding.classes, results.given.codes, results.model.knowledge.class_shares
+    classes, codes, given = results.given.task.names, results.given.codes, results.model.knowledge.class_shares
     if results.is_audited:
         return "audited", classes.tolist(), audited_estimates(results.findings)[0]
     if given is None and (codes != UNLABELED).all():
@@ -108,9 +108,9 @@ def _tested_and_found(results: Results) -> tuple[np.ndarray, np.ndarray]:
 
 def _missing_classes(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
     given, is_free = results.given, results.audit.is_free
-    counts = np.bincount(given.codes[given.is_withheld], minlength=len(given.encoding.classes))
+    counts = np.bincount(given.codes[given.is_withheld], minlength=len(given.task.names))
     if len(unknown := np.setdiff1d(np.flatnonzero(counts), given.known)):
-        named = [f"{given.encoding.classes[code]} ({counted(counts[code], 'row')})" for code in unknown]
+        named = [f"{given.task.names[code]} ({counted(counts[code], 'row')})" for code in unknown]
         yield (
             f"Never predicted, since only audit rows or unreadable pictures have that label: {listed(named, 5)}. "
             "Label other rows of the same class."

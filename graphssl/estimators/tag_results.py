@@ -12,9 +12,10 @@ from graphssl._utils.caches import DropsCaches, rebuildable
 from graphssl._utils.intervals import wilson_interval
 from graphssl._utils.wording import counted, listed
 from graphssl.models.error import DEPENDENCE, LEVEL
-from graphssl.models.tag_calibration import TagCalibration, best_threshold, cross_calibrated
+from graphssl.models.tag_calibration import TagCalibration, cross_calibrated
 from graphssl.models.value_model import ValueModel
-from graphssl.tasks.tag_forms import TagEncoding
+from graphssl.tasks import Task
+from graphssl.tasks.tags import best_threshold
 
 # The assumed chance that someone who labels a row forgets one of its tags, or adds one in place of it.
 _SLIP = 0.1
@@ -32,12 +33,12 @@ class TagResults(DropsCaches):
 
     Args:
         model: The fitted scores.
-        encoding: The tags, and the form in which they were given.
+        task: The tags, and the form in which they were given.
         given: The indicator matrix of the labelled rows.
     """
 
-    def __init__(self, model: ValueModel, encoding: TagEncoding, given: np.ndarray) -> None:
-        self.model, self.encoding, self._given, samples = model, encoding, given, model.samples
+    def __init__(self, model: ValueModel, task: Task, given: np.ndarray) -> None:
+        self.model, self.task, self._given, samples = model, task, given, model.samples
         self._truth = given[np.searchsorted(samples.labeled, model.tested)]
         self._calibration = TagCalibration.fit(model.held_out, self._truth)
         self._held_out = self._calibration(model.held_out)
@@ -69,11 +70,11 @@ class TagResults(DropsCaches):
         return self._calibration(*self.model.score_new(features, is_empty))
 
     def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
-        return self.encoding.decode(self.predict_proba(features, is_empty) >= self.threshold)
+        return self.task.decode(self.predict_proba(features, is_empty) >= self.threshold)
 
     def columns(self, *, as_text: bool = False) -> dict[str, Any]:
         """The columns `given`, `predicted` and `confidence` of all rows."""
-        predicted = (self.encoding.texts if as_text else self.encoding.cells)(self.indicators)
+        predicted = (self.task.texts if as_text else self.task.cells)(self.indicators)
         given, labeled = np.full(len(predicted), None), self.model.samples.labeled
         given[labeled] = predicted[labeled]
         return {"given": given, "predicted": predicted, "confidence": self.confidence}
@@ -148,7 +149,7 @@ class TagResults(DropsCaches):
             low, high = wilson_interval(rate, np.maximum(whole, 1) / DEPENDENCE, LEVEL)
             parts = {name: (rate, np.nan), f"{name}_low": (low, 0), f"{name}_high": (high, 1)}
             columns |= {key: np.where(whole > 0, value, unknown) for key, (value, unknown) in parts.items()}
-        return pd.DataFrame(columns, index=pd.Index(self.encoding.tags, name="tag")).assign(source="hidden labels")
+        return pd.DataFrame(columns, index=pd.Index(self.task.names, name="tag")).assign(source="hidden labels")
 
     def suspects(self) -> pd.DataFrame:
         """The rows with a tag that is more likely a slip than not: by Bayes' rule, from its held-out probability."""
@@ -159,12 +160,12 @@ class TagResults(DropsCaches):
         is_slip[truth & (self._given.sum(axis=0) == 1)] = 0
         scores = is_slip.max(axis=1)
         found = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0.5)]
-        given, predicted = map(self.encoding.cells, (truth[found], truth[found] ^ (is_slip[found] > 0.5)))
+        given, predicted = map(self.task.cells, (truth[found], truth[found] ^ (is_slip[found] > 0.5)))
         rows = self.model.tested[found]
         return pd.DataFrame({"row": rows, "given": given, "predicted": predicted, "score": scores[found]})
 
     def summarize(self) -> Iterator[str]:
-        (rate, (low, high)), tags, truth = self._tested_error, self.encoding.tags, self._truth
+        (rate, (low, high)), tags, truth = self._tested_error, self.task.names, self._truth
         predicted, hidden = self._predicted_if_known, counted(len(truth), "row")
         right = np.sum(predicted * truth, axis=0)
         if len(self.model.samples.unlabeled):

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,34 +11,10 @@ import pyarrow.compute as pc
 
 from graphssl.encoding.cells import MISSING, as_text, distinct_texts, is_text, plain_numbers, unread, without_missing
 from graphssl.io.table import Table, TableError, TextLayout, fold
+from graphssl.tasks.amounts import NUMBER, as_float, split_amount
 
-_NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?"
-        r"|[+-]?inf(inity)?"
-    )
-    for mark, group in [(".", ","), (",", ".")]
-}
-_AMOUNT = re.compile(r"([+-]?)([$€£¥₹]?) ?([+-]?[\d.,][\d.,'’ ]*?)( ?[%$€£¥₹]| ?°[cf]?| ?[^\W\d]{1,6})?")
 _CURRENCIES = "$€£¥₹"
 _SAMPLE_ROWS = 200
-
-
-class Amount(NamedTuple):
-    """A number as it was typed. A plain one is whole, and has no currency, percent sign or thousands mark."""
-
-    value: float
-    unit: str
-    is_plain: bool
-
-
-def read_amount(cell: str) -> Amount | None:
-    """One cell's finite number, taken alone. A mark that could be either is read as in English."""
-    digits, unit = _split(fold(cell))
-    mark = next((mark for mark, number in _NUMBER.items() if number.fullmatch(digits)), None)
-    if mark is None or not np.isfinite(value := _as_float(digits, mark)):
-        return None
-    return Amount(value, unit, bool(re.fullmatch(r"[+-]?\d+([.,]00?)?", digits)) and (not unit or unit.isalpha()))
 
 
 def decimal_mark(table: Table, is_ignored: Callable[[str], bool]) -> str | None:
@@ -63,7 +38,7 @@ def decimal_mark_of(cells: Iterable[str]) -> str | None:
     marks = set()
     for cell in cells:
         if "," in cell or ("." in cell and "." not in marks):
-            marks |= _only_marks([_split(fold(cell))[0]])
+            marks |= _only_marks([split_amount(fold(cell))[0]])
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -96,7 +71,7 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray, way_out: st
     typed, codes = distinct_texts(column)
     texts = [fold(cell) for cell in typed]
     present = np.array([text not in MISSING for text in texts])
-    digits, units = zip(*map(_split, texts), strict=True)
+    digits, units = zip(*map(split_amount, texts), strict=True)
     name = table.title(position)
 
     def cell(index: int | np.intp) -> str:
@@ -105,7 +80,7 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray, way_out: st
 
     marks = _only_marks(digits)
     mark = table.decimal or ("," if marks == {","} else ".")
-    fits = {sign: np.array([bool(_NUMBER[sign].fullmatch(text)) for text in digits]) for sign in ".,"}
+    fits = {sign: np.array([bool(NUMBER[sign].fullmatch(text)) for text in digits]) for sign in ".,"}
     is_amount = fits["."] | fits[","]
     kinds, unit_codes = np.unique(units, return_inverse=True)
     usual = str(kinds[np.bincount(unit_codes, np.bincount(codes) * is_amount).argmax()])
@@ -147,14 +122,14 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray, way_out: st
                 f"In column {name!r}, {cell((commas or grouped)[0])}, where the mark may set off decimals "
                 "or thousands. Give the decimal mark with --decimal ',' or --decimal '.'."
             )
-    values = [_as_float(text, mark) if is_number else np.nan for text, is_number in zip(digits, valid, strict=True)]
+    values = [as_float(text, mark) if is_number else np.nan for text, is_number in zip(digits, valid, strict=True)]
     return np.array(values)[codes]
 
 
 def usual_unit(column: pa.ChunkedArray) -> str:
     """The unit or currency of most of a column's first numbers, or the empty text."""
     cells = without_missing(column.drop_null()[:_SAMPLE_ROWS]).drop_null().to_pylist() if is_text(column.type) else []
-    return next(iter(Counter(_split(fold(cell))[1] for cell in cells).most_common(1)), ("", 0))[0]
+    return next(iter(Counter(split_amount(fold(cell))[1] for cell in cells).most_common(1)), ("", 0))[0]
 
 
 def has_doubtful_points(table: Table, column: pa.ChunkedArray) -> bool:
@@ -165,26 +140,11 @@ def has_doubtful_points(table: Table, column: pa.ChunkedArray) -> bool:
     return doubtful and bool(pc.any(pc.match_substring(as_text(column), ".")).as_py())
 
 
-def _as_float(digits: str, mark: str) -> float:
-    return float(re.sub(f"[^{mark}\\w+-]", "", digits).replace(",", "."))
-
-
-def _split(text: str) -> tuple[str, str]:
-    """A cell's signed digits and its unit: ($5) is -5 and $."""
-    text = re.sub(r"^\((.*\d.*)\)$|^([\d.,]+)-$", r"-\1\2", text.replace("−", "-"))
-    amount = _AMOUNT.fullmatch(text)
-    if not amount:
-        return text, ""
-    sign, currency, digits, unit = amount.groups("")
-    # 1 year and 2 years have one unit, but 1 m and 2 ms do not.
-    return sign + digits, currency + re.sub(r"(?<=\w{3})s$", "", unit.strip())
-
-
 def _only_marks(texts: Sequence[str]) -> set[str]:
     """The decimal marks of those numbers that can be read in only one way."""
     marks = set()
     for text in texts:
-        fitting = [mark for mark, number in _NUMBER.items() if number.fullmatch(text)]
+        fitting = [mark for mark, number in NUMBER.items() if number.fullmatch(text)]
         if len(fitting) == 1:
             marks.add(fitting[0])
     return marks

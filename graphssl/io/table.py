@@ -1,8 +1,6 @@
 """A user's table, with its cells as they were typed."""
 
 import difflib
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from graphssl._utils.text import fold, tidy
 from graphssl._utils.wording import listed
 from graphssl.io.parquet import read_batches, rows_per_batch
 
@@ -154,16 +153,6 @@ class Table:
     def title(self, position: int) -> str:
         """A column's name, for messages."""
         return tidy(self.names[position]) or f"(column {position + 1})"
-
-
-def tidy(text: str) -> str:
-    """Normalise what a reader cannot see: extra spaces, and the Unicode form of accents."""
-    return " ".join(re.sub("[\x00\u200b\ufeff]", "", unicodedata.normalize("NFC", text)).split())
-
-
-def fold(text: str) -> str:
-    """Normalise as `tidy` does, and also fold letter case, character width and a formula guard, to compare names."""
-    return unicodedata.normalize("NFKC", re.sub(r"^' ?(?=[=+@-])", "", tidy(text))).casefold()
 
 
 def tally(labels: Iterable[object]) -> str:

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from graphssl.tasks.tags import base_rates
+
 # The centre and the scale of the priors of the shared log slope, of the weight of the base rate, and of the offset.
 _SHARED_CENTERS, _SHARED_SCALES = np.array([0.5, 1, 0]), np.array([0.5, 0.4, 1.5])
 # The scales of the priors of a tag's own change to the log slope, and to the offset.
 _OWN_SCALES = np.array([[0.25], [0.5]])
-_THRESHOLD_SCORES = 1_000_000
 _FOLDS = 10
 
 
@@ -75,14 +76,3 @@ def cross_calibrated(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
         is_hidden = folds == fold
         probabilities[is_hidden] = TagCalibration.fit(scores[~is_hidden], truth[~is_hidden])(scores[is_hidden])
     return probabilities
-
-
-def base_rates(truth: np.ndarray) -> np.ndarray:
-    """Each tag's share of the labelled rows, under Jeffreys' prior."""
-    return (truth.sum(axis=0) + 0.5) / (len(truth) + 1)
-
-
-def best_threshold(probabilities: np.ndarray) -> float:
-    """The threshold with the highest expected micro-F1, which is half of that F1 (Lipton, Elkan and others, 2014)."""
-    falling = -np.sort(-probabilities[:: 1 + probabilities.size // _THRESHOLD_SCORES], axis=None)
-    return float(np.max(np.cumsum(falling) / (np.arange(1, len(falling) + 1) + falling.sum())))

@@ -16,8 +16,8 @@ from graphssl._utils.parameters import check_choice
 from graphssl.plots.measures import amount
 from graphssl.plots.names import short_names
 from graphssl.plots.style import GREY, NUMBER_COLORS, colors, gradient, tick
-from graphssl.tasks.cells import as_label_array
-from graphssl.tasks.classes import LabelEncoding
+from graphssl.tasks import Classes
+from graphssl.tasks.cells import as_label_array, is_unlabeled
 from graphssl.tasks.tag_forms import read_tags
 
 _MOST_IN_LEGEND, _LONGEST_NAME = 20, 60
@@ -66,9 +66,9 @@ class _Classes(Palette):
         values = values.dropna().unique()
         if isinstance(unlabeled, str) and unlabeled == "auto":
             unlabeled = -100 if -100 in set(values) else None if set(values) == {-1, 1} else -1
-        classes = values[LabelEncoding(values, unlabeled).is_labeled(values)]
+        classes = [value for value in values if not is_unlabeled(value, unlabeled)]
         self._classes = sorted(classes, key=lambda value: (isinstance(value, str), value))
-        self._encoding = LabelEncoding(np.fromiter(self._classes, dtype=object), unlabeled)
+        self._task = Classes(np.fromiter(self._classes, dtype=object), markers=(unlabeled,))
         self._rgba = np.vstack([colors(len(classes)), to_rgba(GREY)])
 
     def legend(self) -> list[tuple[Any, str]]:
@@ -76,7 +76,7 @@ class _Classes(Palette):
         return list(zip(self._rgba, short_names(classes, _LONGEST_NAME), strict=False))
 
     def _colors(self, labels: Any) -> tuple[np.ndarray, np.ndarray]:
-        codes = self._encoding.encode(labels)
+        codes = self._task.read_more(labels).values
         return self._rgba[codes], codes >= 0
 
 
@@ -126,4 +126,4 @@ class _Tags(Palette):
         return self._rgba[ranks], pd.notna(sets)
 
     def _read(self, labels: Any) -> np.ndarray:
-        return np.asarray(read_tags(labels, self._unlabeled, is_declared=True)[0])
+        return np.asarray(read_tags(labels, self._unlabeled)[0])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from graphssl.tasks.numbers import NumberScale
+from graphssl.tasks.number_scale import NumberScale
 
 # As a share of the axis. Nearer ticks would have overlapping captions.
 _LEAST_GAP = 0.14

@@ -12,7 +12,7 @@ from graphssl.plots.measures import amount
 from graphssl.plots.style import NUMBER_COLORS, gradient
 from graphssl.report.number_axis import NumberAxis, exact
 from graphssl.report.part import Group, Part, Remark
-from graphssl.tasks.numbers import NumberScale
+from graphssl.tasks.number_scale import NumberScale
 
 _BINS = 16
 # An interval is listed as wide if it is this many times the usual one, on the scale of the model.

@@ -11,7 +11,7 @@ from graphssl.plots.pages import percent
 from graphssl.report.classes import ClassTable
 from graphssl.report.costs import Cost, of_predicted
 from graphssl.report.part import Part, Remark, Tag
-from graphssl.tasks.target_kinds import TAG_SEPARATORS
+from graphssl.tasks.tag_cells import TAG_SEPARATORS
 
 _MOST_ON_A_CARD = 20
 

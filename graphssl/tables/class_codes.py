@@ -14,7 +14,8 @@ from graphssl.io.result_columns import PREDICTED, SUSPECTED
 from graphssl.io.table import Table, TableError
 from graphssl.tables.file_tags import holds_lists
 from graphssl.tables.overlay import Overlay
-from graphssl.tables.target import ClassCodes, class_name, label_columns
+from graphssl.tables.target import ClassCodes, label_columns
+from graphssl.tasks.spelling import class_name
 from graphssl.tasks.tag_cells import split_tags
 
 

@@ -10,10 +10,12 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from graphssl._utils.text import trimmed
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.table import Table, TableError, fold
-from graphssl.tables.target import MAYBE_NO_LABEL, class_name, trimmed
+from graphssl.tables.target import in_column
 from graphssl.tasks import NO_TAGS, tag_cells
+from graphssl.tasks.spelling import MAYBE_NO_LABEL, class_name
 from graphssl.tasks.tag_cells import are_indicators, find_separator, split_tags
 
 JOINT = ";"
@@ -40,9 +42,9 @@ class FileTags:
         """Read a column of text or of lists."""
         typed, codes = distinct_texts(column)
         cells = list(map(trimmed, typed))
-        blanks = {"", *map(_as_marker, unlabeled or _implied_blanks(cells, title))}
-        given = [cell for cell in cells if _as_marker(cell) not in blanks]
-        try:
+        with in_column(title):
+            blanks = {"", *map(_as_marker, unlabeled or tag_cells.usual_marks(cells, has_blanks="" in cells))}
+            given = [cell for cell in cells if _as_marker(cell) not in blanks]
             if are_indicators(given):
                 return cls._of_indicators(cells, given, codes)
             if holds_lists(column.type):
@@ -50,8 +52,6 @@ class FileTags:
                 lists = dict(zip(cells, column.take(np.unique(codes, return_index=True)[1]).to_pylist(), strict=True))
                 return cls(list(map({cell: _entries(lists[cell]) for cell in given}.get, cells)), codes)
             return cls._of_texts(cells, given, codes)
-        except ValueError as error:
-            raise TableError(f"Column {title!r}: {error}") from None
 
     @classmethod
     def of_columns(cls, table: Table, titles: Sequence[str], unlabeled: Collection[str]) -> Self:
@@ -126,13 +126,3 @@ def _marks(table: Table, title: str, unlabeled: Collection[str]) -> np.ndarray:
             "columns of classes or numbers, run the command once for each."
         )
     return np.array(found, np.int8)[codes]
-
-
-def _implied_blanks(cells: list[str], title: str) -> list[str]:
-    marks = [cell for cell in cells if fold(class_name(cell)) in MAYBE_NO_LABEL - {"", "none"}]
-    if marks and "" in cells:
-        raise TableError(
-            f"Column {title!r} has both blanks and {marks[0]!r}. Pass --unlabeled={marks[0]!r} if that means no label, "
-            f"or --unlabeled='' if it is a tag. For a row that has no tag, write {NO_TAGS!r}."
-        )
-    return marks

@@ -1,9 +1,8 @@
 """A column of given numbers, and the digits to which predicted ones are shown."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +10,13 @@ import pyarrow.compute as pc
 
 from graphssl._utils.wording import counted
 from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_number, numbers_among, without_missing
-from graphssl.io.numbers import decimal_mark_of, read_amount, typed_numbers, usual_unit
+from graphssl.io.numbers import decimal_mark_of, typed_numbers, usual_unit
 from graphssl.io.table import Table, TableError, tidy
 from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns
 from graphssl.tasks import TaskName
-from graphssl.tasks.numbers import SIGNS, with_sign
+from graphssl.tasks.amounts import DATE_OR_TIME, read_amount
+from graphssl.tasks.numbers import SIGNS, Numbers
 
-DATE_OR_TIME = re.compile(r"\d+([-/.])\w+\1\d+\b.*|-?\d+:\d\d.*|-?\d+ days?,? .*|(\d+ ?[dhms]\w* ?){2,}")
 _AS_CLASSES = "or pass --task classes if the labels are classes."
 # An interval as narrow as rounding errors must not bring them into view.
 _MOST_DIGITS = 9
@@ -31,9 +30,17 @@ class NumberTarget(Target):
     decimal: str | None = None
     sign: str = ""
 
+    def read(self, value: Any) -> Any:
+        try:
+            found = Numbers().read(np.fromiter([value], object))
+        except ValueError:
+            raise TableError(f"Column {self.title!r} holds numbers, and {value!r} is not plainly one.") from None
+        return found.cells()[0]
+
     def for_estimator(self, labels: np.ndarray) -> np.ndarray:
         # The sign tells the regressor whether 100 is a bound.
-        return with_sign(labels, self.sign)
+        task = Numbers(sign=self.sign)
+        return task.as_y(task.read_more(labels)) if self.sign else labels
 
     def cells(self, labels: Sequence[Any] | np.ndarray) -> pa.Array:
         return pa.array([float(each[:-1]) if isinstance(each, str) else each for each in labels], pa.float64())
@@ -48,6 +55,9 @@ class NumberTarget(Target):
 
     def can_learn(self, labels: np.ndarray) -> bool:
         return len(set(labels) - {None}) > 1
+
+    def _knowing(self, label: Any) -> Self:
+        return self
 
 
 def read_number_targets(

@@ -15,8 +15,9 @@ from graphssl.tables.audit_marks import holds_marks, holds_record
 from graphssl.tables.confidence import changed_classes, check_digits, could_be_checks, match_their_classes
 from graphssl.tables.earlier_intervals import Intervals
 from graphssl.tables.tag_target import loose_tags
-from graphssl.tables.target import Target, class_name
+from graphssl.tables.target import Target
 from graphssl.tasks import TaskName
+from graphssl.tasks.spelling import class_name
 
 _RESULT_NAME = re.compile(rf"({'|'.join(RESULTS)})(_input)*")
 # Spreadsheets save these values in the user's language.

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
+from graphssl._utils.text import trimmed
 from graphssl.io.table import Table, TableError, fold, tally
 from graphssl.tables.file_tags import JOINT, FileTags, holds_lists
 from graphssl.tables.overlay import Overlay
-from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns, one_spelling, trimmed, usual_spelling
+from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns, one_spelling
 from graphssl.tasks import NO_TAGS, TaskName
+from graphssl.tasks.spelling import usual_spelling
 from graphssl.tasks.tag_cells import PUNCTUATION, numbers_in, split_tags
 
 
@@ -38,6 +41,24 @@ class TagTarget(Target):
     @property
     def titles(self) -> Sequence[str]:
         return self.columns or [self.title]
+
+    def read(self, value: Any) -> Any:
+        """A list or set of tags, or a cell such as "a;b" or one with the file's own separator."""
+        if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+            typed = [trimmed(str(tag)) for tag in (sorted(value, key=str) if isinstance(value, Set) else value)]
+        elif pd.isna(value) or not trimmed(str(value)):
+            return None
+        elif self.template and len(numbers_in(str(value)) or ()) == len(self.index):
+            typed = self._read(str(value))
+        else:
+            typed = split_tags(str(value), JOINT if JOINT in str(value) else self.separator.strip() or " ")
+        tags = list(dict.fromkeys(self._spelt(tag, self.case, "tag") for tag in typed if tag != NO_TAGS))
+        for tag in (tag for tag in tags if tag not in self.index):
+            if self.columns or self.template:
+                raise TableError(f"There is no tag {tag!r}. The tags are {', '.join(self.index)}.")
+            if split_tags(tag, JOINT) != [tag]:
+                raise TableError(f"The tag {tag!r} would be read as several tags, or as none. Rename it.")
+        return JOINT.join(tags) or NO_TAGS
 
     def for_estimator(self, labels: np.ndarray) -> np.ndarray:
         # Without a separator after it, the classifier might split a lone tag at its comma or its space.
@@ -76,6 +97,11 @@ class TagTarget(Target):
 
     def can_learn(self, labels: np.ndarray) -> bool:
         return len({frozenset(label.split(JOINT)) for label in set(labels) - {None}}) > 1
+
+    def _knowing(self, label: Any) -> Self:
+        tags = sorted({*self.index, *split_tags(label, JOINT)})
+        examples, index = pa.array(tags, pa.string()), {tag: at for at, tag in enumerate(tags)}
+        return replace(self, examples=examples, index=index, separator=_separator_for(tags, self.separator))
 
     def _write(self, tags: list[str]) -> str:
         if self.template:
@@ -130,17 +156,20 @@ def read_tag_targets(
         raise TableError(f"The tag {odd[0]!r} would be read as several tags, or as none. Rename its column.")
     shared = pa.array(tags, pa.string()), {tag: at for at, tag in enumerate(tags)}
     named_tags = {tag: spelling[trimmed(tag)] for tag in named}
-    written = next((file.separator for file in files if file.separator), JOINT)
-    # Another file may have a tag with this file's separator in it.
-    written = JOINT if any(split_tags(tag, written.strip() or " ") != [tag] for tag in tags) else written
+    written = _separator_for(tags, next((file.separator for file in files if file.separator), JOINT))
     targets: list[Target] = [
-        TagTarget(title, at, own, *shared, named_tags, written, _list_type(column), template, titles)
+        TagTarget(title, at, own, *shared, named_tags, written, _list_type(column), template, titles, case=case)
         for at, own, column in zip(positions, labels, columns, strict=True)
     ]
     if needs_labels and not targets[0].can_learn(np.concatenate(labels)):
         place = "The tags' columns need" if titles else f"Column {title!r} needs"
         raise TableError(f"{place} two labelled rows that differ in their tags. {SUGGEST_FIRST}")
     return targets
+
+
+def _separator_for(tags: Iterable[str], usual: str) -> str:
+    """A tag from elsewhere may have the file's own separator in it."""
+    return JOINT if any(split_tags(tag, usual.strip() or " ") != [tag] for tag in tags) else usual
 
 
 def _list_type(column: pa.ChunkedArray) -> pa.DataType | None:
@@ -173,7 +202,6 @@ def _spelling(
         if split_tags(tag, JOINT) != [tag]:
             raise TableError(f"The tag {tag!r} ({place}) would be read as several tags, or as none. Rename it.")
     typed, where = list(places), list(places.values())
-    spelt = usual_spelling(typed, [counts[tag] for tag in typed])
-    if case != "keep":
-        spelt = one_spelling(spelt, where.__getitem__, merge=case == "merge", noun="tag")
+    usual = usual_spelling((tag, counts[tag]) for tag in typed)
+    spelt = one_spelling([usual[tag] for tag in typed], where.__getitem__, case, "tag")
     return dict(zip(typed, spelt, strict=True))

@@ -2,31 +2,27 @@
 
 import difflib
 import re
-import unicodedata
 import warnings
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphssl.encoding.cells import MISSING, as_text, distinct_texts, is_text
+from graphssl._utils.notes import Option
+from graphssl._utils.text import trimmed
+from graphssl.encoding.cells import as_text, distinct_texts, is_text
 from graphssl.io.table import Table, TableError, fold, no_such_column, tally
-from graphssl.tasks import UNLABELED, TaskName
-from graphssl.tasks.classes import encode_labels
+from graphssl.tasks import Classes, TaskName
+from graphssl.tasks.classes import usual_markers
+from graphssl.tasks.spelling import class_name, first_spelling, usual_spelling, visible
 
-# How data sets, and a failed look-up in a spreadsheet, write "no label".
-NO_LABEL = ("?", "#N/A")
-MAYBE_NO_LABEL = MISSING | {"-1", "-100"}
 SUGGEST_FIRST = "`graphssl suggest` lists the rows to label first."
-# `encode_labels` asks for two classes, and no cell can be one of these.
-_ANY_CLASSES = ["\0 one", "\0 another"]
-_INVISIBLE = "\x00\u200b\ufeff"
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d{0,17})")
 
 
@@ -49,6 +45,7 @@ class Target:
         index: The position of each class's cell in `examples`.
         named: The class that each of the user's class names stands for.
         codes: How the file holds the classes, if it has codes for their names.
+        case: Whether to "merge" or to "keep" names that differ only in letter case, or None to refuse them.
     """
 
     task: ClassVar[TaskName] = "classes"
@@ -59,6 +56,7 @@ class Target:
     index: dict[Any, int]
     named: dict[str, Any]
     codes: ClassCodes | None = field(default=None, kw_only=True)
+    case: str | None = field(default=None, kw_only=True)
 
     @property
     def titles(self) -> Sequence[str]:
@@ -69,6 +67,30 @@ class Target:
     def given(self) -> np.ndarray:
         """Which rows have a label."""
         return np.array([label is not None for label in self.labels])
+
+    def read(self, value: Any) -> Any:
+        """A label as a caller types it, in the form of `labels`. None, NaN and empty text give None."""
+        if isinstance(value, list | tuple | set | frozenset | np.ndarray):
+            raise TableError(f"A row has one class in column {self.title!r}, so it cannot get {value!r}.")
+        if pd.isna(value) or not class_name(str(value)):
+            return None
+        name = self._spelt(
+            class_name(str(value)), "merge" if isinstance(value, bool | np.bool_) else self.case, "class"
+        )
+        return int(name) if _WHOLE.fullmatch(name) and all(isinstance(each, int) for each in self.index) else name
+
+    def with_labels(self, rows: Sequence[int] | np.ndarray, labels: Iterable[Any]) -> Self:
+        """The target with other labels in some rows, given as `read` takes them. Classes are added, never removed."""
+        target, changed, labels = self, self.labels.copy(), list(labels)
+        # Equal texts are read once. Each new class must be known before the next label is read.
+        found: dict[str, Any] = {}
+        for key, label in {repr(label): label for label in labels}.items():
+            found[key] = target.read(label)
+            target = target if found[key] is None else target._knowing(found[key])
+        changed[np.asarray(rows, dtype=int)] = [found[repr(label)] for label in labels]
+        if any(isinstance(name, str) for name in target.index):
+            changed = np.array([label if label is None else str(label) for label in changed], dtype=object)
+        return replace(target, labels=changed)
 
     def for_estimator(self, labels: np.ndarray) -> np.ndarray:
         """These labels as an estimator's `y`."""
@@ -108,6 +130,25 @@ class Target:
     def can_learn(self, labels: np.ndarray) -> bool:
         """Whether a model can be fitted to these labels."""
         return len({*labels, *self.named.values()} - {None}) > 1
+
+    def _spelt(self, name: str, case: str | None, noun: str) -> str:
+        """The known class or tag that a name stands for, or else the name."""
+        known = list(map(str, self.index))
+        name = next((each for each in known if visible(each) == visible(name)), name)
+        if name in known:
+            return name
+        return one_spelling([*known, name], lambda at: "known" if at < len(known) else "new", case, noun)[-1]
+
+    def _knowing(self, label: Any) -> Self:
+        """The target with a cell for this label. One name among whole numbers makes all of them text."""
+        if label in self.index:
+            return self
+        index, named = self.index | {label: len(self.examples)}, self.named
+        if isinstance(label, str):
+            index, named = {str(name): at for name, at in index.items()}, {key: str(named[key]) for key in named}
+        texts = pa.array([*as_text(self.examples).to_pylist(), str(label)], pa.string())
+        classes = np.where(np.isin(np.arange(len(texts)), list(index.values())), texts.to_pylist(), np.array(None))
+        return replace(self, examples=_in_type(texts, classes, self.examples.type), index=index, named=named)
 
 
 def label_columns(tables: Sequence[Table], name: str) -> tuple[str, list[int | None], list[pa.ChunkedArray]]:
@@ -149,28 +190,30 @@ def read_targets(
     def place(index: int) -> str:
         part = int(np.searchsorted(starts, first_rows[index], "right")) - 1
         if part == len(tables):
-            return "in --classes"
+            return f"in {Option('classes')}"
         row = tables[part].row_names[first_rows[index] - starts[part]]
         return f"row {row}" + (f" of {tables[part].path}" if len(tables) > 1 else "")
 
-    implied = () if unlabeled else _implied_blanks([cell for cell in typed if cell not in named], title)
-    blanks = {"", *map(class_name, unlabeled or implied)}
+    blanks = {"", *map(class_name, unlabeled)}
     names = ["" if visible(name) in blanks or name in blanks else name for name in map(class_name, typed)]
-    names = usual_spelling(names, np.bincount(codes, minlength=len(names)).tolist())
-    if all(re.fullmatch(r"[\d.+-]*|nan", spelt, re.IGNORECASE) for spelt in names):
-        # Among numbers, NaN is how programs write a blank.
-        names = ["" if spelt.lower() == "nan" else spelt for spelt in names]
+    if not unlabeled:
+        # Its only warning is that nothing is left to label, which the summary says anyway.
+        with in_column(title), warnings.catch_warnings(action="ignore"):
+            has_blanks = any(not names[code] for code in np.unique(codes))
+            marks = usual_markers([*filter(None, dict.fromkeys(names))], has_blanks, [*map(class_name, named)])
+        names = ["" if name in map(str, marks) else name for name in names]
+    elif all(re.fullmatch(r"[\d.+-]*|nan", name, re.IGNORECASE) for name in names):
+        names = ["" if name.lower() == "nan" else name for name in names]
     if blank := [typed[code] for code in named_codes if not names[code]]:
-        raise TableError(f"--classes has {blank[0]!r}, which means no label.")
-    if case != "keep":
-        names = one_spelling(names, place, merge=case == "merge")
+        raise TableError(f"{Option('classes')} has {blank[0]!r}, which means no label.")
+    usual = usual_spelling(zip(names, np.bincount(codes, minlength=len(names)).tolist(), strict=True))
+    names = one_spelling([usual[name] for name in names], place, case)
 
     whole = all(_WHOLE.fullmatch(spelt) for spelt in names if spelt)
     classes = np.array([(int(spelt) if whole else spelt) if spelt else None for spelt in names], dtype=object)
     declared = classes[named_codes].tolist()
-    marker = None if unlabeled or {"-1", "-100"} & set(map(str, declared)) else "auto"
-    known = declared if needs_labels or declared else _ANY_CLASSES
-    classes[codes[~_labelled_rows(classes[codes], marker, known, title, tables[0])]] = None
+    if needs_labels or declared:
+        _require_two(set(classes) - {None}, title, tables[0], bool(declared))
     examples = column.take(first_rows).combine_chunks()
     if is_text(examples.type):
         # A number keeps its form, such as 3.0.
@@ -179,7 +222,7 @@ def read_targets(
         examples = _in_type(pa.array(cells, examples.type), classes, kind)
     index_of = {label: index for index, label in reversed(list(enumerate(classes))) if label is not None}
     return [
-        Target(title, position, labels, examples, index_of, dict(zip(named, declared, strict=True)))
+        Target(title, position, labels, examples, index_of, dict(zip(named, declared, strict=True)), case=case)
         for position, labels in zip(positions, np.split(classes[codes], starts[1:-1]), strict=True)
     ]
 
@@ -200,31 +243,6 @@ def refuse_misspelt_target(table: Table, name: str) -> None:
     for close in difflib.get_close_matches(name, table.names):
         if table.column(table.names.index(close)).null_count:
             raise TableError(no_such_column(table.path, name, table.names))
-
-
-def class_name(cell: str) -> str:
-    """A label as typed, without outer spaces, and 3.0 as 3, which is how it comes back from many programs."""
-    return re.sub(r"^([+-]?\d+)[.,]0+$", r"\1", trimmed(cell))
-
-
-def trimmed(cell: str) -> str:
-    """A cell without the spaces and invisible characters around it."""
-    return cell.strip().strip(_INVISIBLE).strip()
-
-
-def visible(name: str) -> str:
-    """A name without what a reader cannot see: extra spaces, the form of accents and the kind of line break."""
-    lines = re.sub(f"[{_INVISIBLE}]", "", unicodedata.normalize("NFC", name)).splitlines()
-    return "\n".join(" ".join(line.split()) for line in lines)
-
-
-def usual_spelling(names: Sequence[str], counts: Sequence[int]) -> list[str]:
-    """Each name as it is most often typed, among those that look the same."""
-    totals: Counter[str] = Counter()
-    for name, count in zip(names, counts, strict=True):
-        totals[name] += count
-    usual = {visible(name): name for name, _ in reversed(totals.most_common())}
-    return [usual[visible(name)] for name in names]
 
 
 def _as_one_column(columns: Sequence[Any], named: Sequence[str]) -> tuple[pa.ChunkedArray, pa.DataType]:
@@ -255,44 +273,40 @@ def _in_type(examples: pa.Array, classes: np.ndarray, kind: pa.DataType) -> pa.A
     return examples
 
 
-def _implied_blanks(typed: list[str], title: str) -> list[str]:
-    names = set(map(class_name, typed))
-    marks = [mark for mark in NO_LABEL if mark in names]
-    if marks and "" in names:
-        raise TableError(
-            f"Column {title!r} has both blanks and {marks[0]!r}. Pass --unlabeled={marks[0]!r} if that "
-            "means no label, or --unlabeled='' if it is a class."
-        )
-    return marks
-
-
-def one_spelling(names: list[str], place: Callable[[int], str], merge: bool, noun: str = "class") -> list[str]:
-    """Refuse or `merge` names that differ only in letter case or a final full stop. `place` says where each is."""
-    keys = [unicodedata.normalize("NFKC", visible(name)).casefold().removesuffix(".") or name for name in names]
-    firsts: dict[str, int] = {}
-    for index, name in enumerate(names):
-        first = firsts.setdefault(keys[index], index)
-        if names[first] != name and not merge:
+def one_spelling(names: list[str], place: Callable[[int], str], case: str | None, noun: str = "class") -> list[str]:
+    """Merge, keep or refuse names that differ only in letter case or a final full stop. `place` says where each is."""
+    if case == "keep":
+        return names
+    first = first_spelling(names)
+    for at, name in enumerate(names):
+        if first[name] != name and case != "merge":
             raise TableError(
-                f"The labels hold both {names[first]!r} ({place(first)}) and {name!r} "
-                f"({place(index)}). Spell them alike, or pass --case merge for one {noun} "
-                "or --case keep for two."
+                f"The labels hold both {first[name]!r} ({place(names.index(first[name]))}) and {name!r} ({place(at)}). "
+                f"Spell them alike, or pass {Option('case', 'merge')} for one {noun} "
+                f"or {Option('case', 'keep')} for two."
             )
-    return [names[firsts[key]] for key in keys]
+    return [first[name] for name in names]
 
 
-def _labelled_rows(labels: np.ndarray, unlabeled: str | None, named: list[Any], title: str, table: Table) -> np.ndarray:
-    """Find the labelled rows with `encode_labels`, and reword its errors to name command-line options."""
+@contextmanager
+def in_column(title: str) -> Iterator[None]:
+    """Name the column in what the readers of labels refuse."""
     try:
-        # Its only warning is that nothing is left to label, which the summary says anyway.
-        with warnings.catch_warnings(action="ignore"):
-            return encode_labels(labels, unlabeled, named, are_classes=True)[0] != UNLABELED
+        yield
     except ValueError as error:
-        message = str(error).replace("unlabeled=None", "unlabeled=''").replace("unlabeled=", "--unlabeled=")
-        if table.path.is_dir() and len(set(labels) - {None}) < 2:
+        raise TableError(f"Column {title!r}: {error}") from None
+
+
+def _require_two(classes: Collection[Any], title: str, table: Table, are_named: bool) -> None:
+    try:
+        Classes(np.fromiter(classes, object)).require_enough(np.empty(0))
+    except ValueError as error:
+        if table.path.is_dir():
             raise TableError(f"Put a few pictures of each class in a subfolder of {table.path} named for it.") from None
-        if all(label is None for label in labels) and not named:
-            message += " `label` can also start from another file (--learn-from) or, for text, from names (--classes)."
-        if len(set(labels) - {None}) < 2 and not named:
-            message += f" {SUGGEST_FIRST}"
-        raise TableError(f"Column {title!r}: {re.sub(r', or in Python [^.]*', '', message)}") from None
+        message = f"Column {title!r}: {error}"
+        if not classes:
+            message += (
+                f" `label` can also start from another file ({Option('learn_from')}) or, for text, from names "
+                f"({Option('classes')})."
+            )
+        raise TableError(message if are_named else f"{message} {SUGGEST_FIRST}") from None

@@ -7,16 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from graphssl.encoding.cells import distinct_texts
-from graphssl.io.table import Table, TableError, fold, tidy
+from graphssl.io.table import Table, TableError
 from graphssl.tables.file_tags import holds_lists
 from graphssl.tables.number_target import read_number_targets
 from graphssl.tables.results import earlier_task
 from graphssl.tables.tag_target import read_tag_targets
-from graphssl.tables.target import MAYBE_NO_LABEL, Target, class_name, label_columns, read_targets
-from graphssl.tables.task_signs import Doubt, read_signs
+from graphssl.tables.target import Target, label_columns, read_targets
 from graphssl.tasks import TaskName
-
-_MEANING = {"classes": "if each value is a class", "numbers": "to predict amounts", "tags": "if a row can have several"}
+from graphssl.tasks.signs import Doubt, read_signs
+from graphssl.tasks.spelling import counts_as_text
 
 
 def recognise_task(
@@ -40,12 +39,11 @@ def recognise_task(
     elif are_categories or any(table.path.is_dir() for table in tables):
         signs = "classes"
     else:
-        signs = read_signs(_count_labels(columns, unlabeled))
+        signs = read_signs(counts_as_text(_count_labels(columns), unlabeled))
     if earlier and not isinstance(signs, Doubt) and signs != earlier:
         signs = Doubt(signs, f"labels that now look like {signs}, but an earlier run took them as classes")
     if isinstance(signs, Doubt):
-        choices = ", or ".join(f"--task {task} {_MEANING[task]}" for task in (signs.other, "classes"))
-        raise TableError(f"Column {title!r} holds {signs.cause}. Pass {choices}.")
+        raise TableError(signs.question(f"Column {title!r}"))
     return signs
 
 
@@ -70,12 +68,8 @@ def read_labels(
     return read_targets(tables, names[0], unlabeled, case, named, needs_labels=needs_labels)
 
 
-def _count_labels(columns: Sequence[pa.ChunkedArray], unlabeled: Collection[str]) -> Counter[str]:
-    """How often each label occurs. A value that may mean no label says nothing about the task."""
+def _count_labels(columns: Sequence[pa.ChunkedArray]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    blanks = set(map(class_name, unlabeled))
     for typed, codes in map(distinct_texts, columns):
-        for cell, count in zip(typed, np.bincount(codes).tolist(), strict=True):
-            if (name := class_name(cell)) not in blanks and fold(name) not in MAYBE_NO_LABEL:
-                counts[tidy(cell)] += count
+        counts.update(dict(zip(typed, np.bincount(codes).tolist(), strict=True)))
     return counts

@@ -8,16 +8,22 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from graphssl._utils.text import trimmed
+
 UNLABELED = -1
 """The code of a row without a label. Classes have the codes 0, 1, 2, …"""
 
 # How PyTorch and scikit-learn mark a row without a label.
-_USUAL_MARKERS = (-100, -1)
+USUAL_MARKERS = (-100, -1)
+
+
+def is_auto(unlabeled: object) -> bool:
+    return isinstance(unlabeled, str) and unlabeled == "auto"
 
 
 def possible_markers(unlabeled: object) -> tuple[object, ...]:
     """The values that may mark an unlabelled row: the usual ones for `"auto"`, or else the given one."""
-    return _USUAL_MARKERS if isinstance(unlabeled, str) and unlabeled == "auto" else (unlabeled,)
+    return USUAL_MARKERS if is_auto(unlabeled) else (unlabeled,)
 
 
 def has_unlabeled(y: Any, unlabeled: Any = "auto") -> bool:
@@ -45,6 +51,8 @@ def as_label_array(y: Any) -> np.ndarray:
         message = "A column-vector y was passed when a 1d array was expected. It is read as one label a row."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         labels = labels[:, 0]
+    if labels.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y holds complex numbers.")
     if labels.ndim != 1:
         raise ValueError(f"y should be a 1d array with one label a row, but it has the shape {labels.shape}.")
     return labels
@@ -59,7 +67,7 @@ def distinct_labels(labels: np.ndarray) -> tuple[np.ndarray, list[Any]]:
     return positions, [value.item() if isinstance(value, np.generic) else value for value in values]
 
 
-def _equals(value: Any, marker: Any) -> bool:
+def equals(value: Any, marker: Any) -> bool:
     """Equality under which the text "-1" or "-1.0" is -1, as it is in a column read from a file."""
     if isinstance(value, bool) != isinstance(marker, bool):
         return False
@@ -70,7 +78,7 @@ def _equals(value: Any, marker: Any) -> bool:
 
 
 def is_unlabeled(value: Any, marker: Any) -> bool:
-    return (isinstance(value, str) and not value.strip()) or (marker is not None and _equals(value, marker))
+    return (isinstance(value, str) and not trimmed(value)) or (marker is not None and equals(value, marker))
 
 
 def sorted_classes(values: list[Any]) -> np.ndarray:
@@ -78,6 +86,6 @@ def sorted_classes(values: list[Any]) -> np.ndarray:
     if len({str(value) for value in values}) < len(values):
         raise ValueError(f"The labels mix numbers with the same numbers as text: {values[:10]}. Use one type.")
     ordered = sorted(values, key=lambda value: ("" if isinstance(value, Real) else str(type(value)), value))
-    if all(isinstance(value, Real) for value in values):
+    if values and all(isinstance(value, Real) for value in values):
         return np.array(ordered)
     return np.fromiter(ordered, dtype=object)

@@ -1,137 +1,196 @@
-"""Convert a user's labels to class codes, and back."""
+"""One class for each row."""
 
+import re
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
+from graphssl._utils.notes import Option
+from graphssl.tasks import spelling
 from graphssl.tasks.cells import (
-    _USUAL_MARKERS,
     UNLABELED,
-    _equals,
+    USUAL_MARKERS,
     as_label_array,
     distinct_labels,
+    equals,
+    is_auto,
     is_unlabeled,
     sorted_classes,
 )
-from graphssl.tasks.target_kinds import require_classes
+from graphssl.tasks.task import Labels, Losses, Task, Wording
+
+# How data sets, and a failed look-up in a spreadsheet, write "no label".
+_NO_LABEL = ("?", "#N/A")
+_COLUMNS = {
+    "error": ("Error", "The share of the tested rows that got the wrong class."),
+    "error_se": ("± SE", "The standard error of that share."),
+    "balanced_error": ("Balanced", "The error if every class counts equally, however small it is."),
+    "cross_class_weight": ("Crossing", "The share of the judged edges' weight that joins different classes."),
+    "judged_edges": ("Judged", "The number of edges between rows of known class. If few, ignore Crossing."),
+}
 
 
-@dataclass(frozen=True)
-class LabelEncoding:
-    """The classes, in order of their codes, and the value besides blanks that marks an unlabelled row."""
+@dataclass(frozen=True, eq=False)
+class Classes(Task):
+    """The values are codes, which count the sorted classes from 0. Texts that look the same are one class.
 
-    classes: np.ndarray
-    marker: Any
+    Attributes:
+        markers: The values that `read` took for no label, besides blanks.
+        is_declared: Whether the user said that the labels are classes as they stand, even `Yes` beside `yes`.
+    """
 
-    def is_labeled(self, y: Any) -> np.ndarray:
+    name = "classes"
+    wording = Wording("classifier", "tell the classes apart", "", _COLUMNS)
+    blank = UNLABELED
+    markers: tuple[Any, ...] = ()
+    is_declared: bool = True
+
+    @classmethod
+    def of(cls, y: Any, unlabeled: Any = "auto", *, is_declared: bool = True) -> tuple[Any, Self]:
+        return y, cls(unlabeled=unlabeled, is_declared=is_declared)
+
+    def read(self, cells: Any, named: Sequence[Any] = ()) -> Labels:
+        column = as_label_array(cells)
+        positions, values = distinct_labels(column)
+        filled = [value for value in values if not is_unlabeled(value, None)]
+        if is_auto(self.unlabeled):
+            has_blanks = len(filled) < len(values) or bool((positions < 0).any())
+            markers = usual_markers(filled, has_blanks, named)
+            if "nan" in filled and "nan" not in markers:
+                raise ValueError(
+                    "The labels hold the text 'nan', which is what numpy makes of a missing value among strings. "
+                    "Pass unlabeled='nan' if it marks unlabelled rows, or unlabeled=None if it is a class."
+                )
+        else:
+            markers = () if self.unlabeled is None else (self.unlabeled,)
+        task = replace(self, markers=markers)
+        counts = zip(values, np.bincount(positions[positions >= 0]).tolist(), strict=True)
+        given = task._spelt([(value, count) for value, count in counts if task._is_label(value)], named)
+        spelling.require_same_spelling(given, named)
+        if not self.is_declared:
+            spelling.warn_two_spellings([name for name in given if name not in named], self.name)
+        if named or column.dtype.kind not in "biufUS":
+            names = sorted_classes(list(dict.fromkeys([*given, *named])))
+        else:
+            names = np.array(sorted(given), dtype=column.dtype)
+        return replace(task, names=names)._labels(positions, values)
+
+    def read_more(self, y: Any) -> Labels:
         positions, values = distinct_labels(as_label_array(y))
-        return np.array([not is_unlabeled(value, self.marker) for value in values] + [False])[positions]
+        known = set(map(_look, self.names.tolist()))
+        new = {_look(value): value for value in values if self._is_label(value) and _look(value) not in known}
+        task = replace(self, names=np.fromiter([*self.names.tolist(), *new.values()], object)) if new else self
+        return task._labels(positions, values)
 
-    def encode(self, y: Any) -> np.ndarray:
-        """The code of each label. A row that is unlabelled, or of no known class, gets -1."""
-        positions, values = distinct_labels(as_label_array(y))
-        code_of = {value: code for code, value in enumerate(self.classes.tolist())}
-        return np.array([code_of.get(value, UNLABELED) for value in values] + [UNLABELED])[positions]
+    def require_enough(self, known: np.ndarray) -> None:
+        if len(self.names) < 2:
+            found = "There are no labels: every row is unlabelled."
+            if len(self.names):
+                found = f"The labels hold only one class, {self.names.tolist()[0]!r}."
+            raise ValueError(f"{found} Label rows of at least two classes.")
 
-    def decode(self, codes: np.ndarray) -> np.ndarray:
-        """The class of each code. Code -1 becomes the marker if it and the classes are numbers, or else NaN or None."""
-        labels = self.classes[codes]
-        missing = codes == UNLABELED
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        """Code -1 becomes the marker if it and the classes are numbers, or else NaN or None."""
+        labels, missing = self.names[values], values == UNLABELED
         if missing.any():
-            if self.classes.dtype.kind in "if" and isinstance(self.marker, int | float | np.number):
-                labels = labels.astype(np.result_type(labels, np.min_scalar_type(self.marker)))
-                labels[missing] = self.marker
-            elif self.classes.dtype.kind == "f":
+            marker = self.markers[0] if self.markers else None
+            if self.names.dtype.kind in "if" and isinstance(marker, int | float | np.number):
+                labels = labels.astype(np.result_type(labels, np.min_scalar_type(marker)))
+                labels[missing] = marker
+            elif self.names.dtype.kind == "f":
                 labels[missing] = np.nan
             else:
                 labels = labels.astype(object)
                 labels[missing] = None
         return labels
 
+    def from_texts(self, texts: Iterable[str | None]) -> Labels:
+        as_text = Classes(np.array(list(map(str, self.names.tolist())), dtype=object))
+        return replace(as_text._labels(*distinct_labels(np.fromiter(texts, object))), task=self)
 
-def encode_labels(
-    y: Any, unlabeled: Any = "auto", named: Sequence[Any] = (), *, are_classes: bool = False
-) -> tuple[np.ndarray, LabelEncoding]:
-    """Decide which rows are labelled, and give each class a code.
+    def as_y(self, labels: Labels) -> Any:
+        return labels.cells()
 
-    None, NaN, `pd.NA` and empty text always mean unlabelled. With `unlabeled="auto"` so does -1 or -100, unless
-    the classes are -1 and +1. With None nothing else does. Any other value is the marker. The `named` classes are
-    classes too, whether or not a row has them.
+    def encode(self, predictions: np.ndarray, labels: Labels) -> np.ndarray:
+        return self._labels(*distinct_labels(predictions)).values
 
-    Measurements and lists of tags are refused, unless `are_classes` or a pandas categorical declares the values to be
-    classes. That check reads how often each label occurs, so pass every row's label, not the distinct ones.
-    """
-    labels = as_label_array(y)
-    positions, values = distinct_labels(labels)
-    filled = [value for value in values if not is_unlabeled(value, None)]
-    has_blanks = len(filled) < len(values) or bool((positions < 0).any())
-    is_auto = isinstance(unlabeled, str) and unlabeled == "auto"
-    marker = _infer_marker(filled, has_blanks) if is_auto else unlabeled
-    kept = [at for at, value in enumerate(values) if not is_unlabeled(value, marker)]
-    given = [values[at] for at in kept]
-    _require_same_spelling(given, named)
-    classes = _class_array(list(dict.fromkeys([*given, *named])), np.dtype(object) if named else labels.dtype)
-    if given and not (are_classes or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)):
-        require_classes(given, np.bincount(positions[positions >= 0])[kept])
-    if is_auto and has_blanks:
-        marker = None
-    encoding = LabelEncoding(classes, marker)
-    return encoding.encode(labels), encoding
+    def codes(self, values: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+        return values
+
+    def targets(self, known: np.ndarray) -> None:
+        return None
+
+    def guess(self, known: np.ndarray) -> np.ndarray:
+        return np.asarray(np.bincount(known).argmax())
+
+    def is_right(self, predicted: np.ndarray, truth: np.ndarray, tolerance: float | None = None) -> np.ndarray:
+        return predicted == truth
+
+    def losses(self, predicted: np.ndarray, truth: np.ndarray) -> Losses:
+        return Losses(predicted != truth)
+
+    def counts(self, known: np.ndarray) -> dict[Any, int]:
+        return dict(zip(self.names.tolist(), np.bincount(known, minlength=len(self.names)).tolist(), strict=True))
+
+    def _is_label(self, value: Any) -> bool:
+        return not any(is_unlabeled(value, marker) for marker in (None, *self.markers))
+
+    def _spelt(self, counts: list[tuple[Any, int]], named: Sequence[Any]) -> list[Any]:
+        """The distinct classes, each as it is named, or else as it is most often typed."""
+        as_named = {_look(name): name for name in named}
+        usual = spelling.usual_spelling(counts, _look).values()
+        return list(dict.fromkeys(as_named.get(_look(name), name) if isinstance(name, str) else name for name in usual))
+
+    def _labels(self, positions: np.ndarray, values: list[Any]) -> Labels:
+        code_of = {name: code for code, name in enumerate(self.names.tolist())}
+        alike = {_look(name): code for name, code in code_of.items()}
+        found = [code_of.get(value, alike.get(_look(value), UNLABELED)) for value in values]
+        codes = np.array([*found, UNLABELED])[positions]
+        return Labels(self, codes, codes != UNLABELED)
 
 
-def _infer_marker(values: list[Any], has_blanks: bool) -> int | None:
-    """Decide what `unlabeled="auto"` means for these distinct labels, and refuse labels that are ambiguous."""
-    if "nan" in values:
-        raise ValueError(
-            "The labels hold the text 'nan', which is what numpy makes of a missing value among strings. "
-            "Pass unlabeled='nan' if it marks unlabelled rows, or unlabeled=None if it is a class."
-        )
-    markers = [marker for marker in _USUAL_MARKERS if any(_equals(value, marker) for value in values)]
+def usual_markers(values: Sequence[Any], has_blanks: bool, named: Sequence[Any] = ()) -> tuple[Any, ...]:
+    """Which of these distinct labels mean no label, if the user has not said. Ambiguous labels are refused."""
+    values = [value for value in values if value not in named]
+    texts = [value for value in values if isinstance(value, str)]
+    marks = [text for text in texts if spelling.class_name(text) in _NO_LABEL]
+    if has_blanks:
+        spelling.refuse_blanks_beside(marks, "class")
+    if all(re.fullmatch(r"[\d.+-]*|nan", text.strip(), re.IGNORECASE) for text in texts if text not in marks):
+        # Among numbers, NaN is how programs write a blank.
+        marks += [text for text in texts if text.strip().lower() == "nan"]
+    values, has_blanks = [value for value in values if value not in marks], has_blanks or bool(marks)
+    marker = None if {"-1", "-100"} & set(map(str, named)) else _numeric_marker(values, has_blanks)
+    return tuple(marks) if marker is None else (marker, *marks)
+
+
+def _numeric_marker(values: list[Any], has_blanks: bool) -> int | None:
+    """-1 or -100 takes the place of blanks, unless the classes are -1 and +1."""
+    markers = [marker for marker in USUAL_MARKERS if any(equals(value, marker) for value in values)]
     if not markers:
-        return -1
+        return None if has_blanks else -1
     marker = markers[0]
-    others = [value for value in values if not _equals(value, marker)]
-    if len(others) == 1 and _equals(others[0], -marker):
+    others = [value for value in values if not equals(value, marker)]
+    if len(others) == 1 and equals(others[0], -marker):
         if not has_blanks:
             warnings.warn(
                 f"The labels are all {marker} or +{-marker}, which are read as two classes, so nothing is left to "
                 "label. Leave the unlabelled rows blank (None or NaN).",
-                stacklevel=5,
+                stacklevel=6,
             )
         return None
     if has_blanks and others:
-        raise ValueError(
-            f"The labels hold both blanks and {marker}, so {marker} may be a class or may mark unlabelled rows. "
-            f"Pass unlabeled={marker} if it marks them, or unlabeled=None if it is a class."
-        )
-    if len(markers) > 1 and not all(_equals(value, -1) or _equals(value, 1) for value in others):
+        spelling.refuse_blanks_beside([marker], "class")
+    if len(markers) > 1 and not all(equals(value, -1) or equals(value, 1) for value in others):
         raise ValueError(
             "The labels hold both -100 and -1, and either may mark unlabelled rows. "
-            "Pass unlabeled=-100 or unlabeled=-1 to say which does."
+            f"Pass {Option('unlabeled', -100)} or {Option('unlabeled', -1)} to say which does."
         )
     return marker
 
 
-def _require_same_spelling(given: Sequence[Any], named: Sequence[Any]) -> None:
-    """Refuse a named class without labels that differs from a label only in letter case or in spaces around it."""
-    unnamed = {label.strip().casefold(): label for label in given if isinstance(label, str) and label not in named}
-    for name in named:
-        if isinstance(name, str) and name not in given and (label := unnamed.get(name.strip().casefold())):
-            raise ValueError(
-                f"The classes have {name!r}, but the labels have {label!r}. Spell them alike, or name both as classes "
-                "if they differ."
-            )
-
-
-def _class_array(values: list[Any], given_dtype: np.dtype) -> np.ndarray:
-    if not values:
-        raise ValueError("There are no labels: every row is unlabelled. Label rows of at least two classes.")
-    if len(values) == 1:
-        raise ValueError(f"The labels hold only one class, {values[0]!r}. Label rows of at least two classes.")
-    if given_dtype.kind in "biufUS":
-        return np.array(sorted(values), dtype=given_dtype)
-    return sorted_classes(values)
+def _look(value: Any) -> Any:
+    return spelling.visible(spelling.class_name(value)) if isinstance(value, str) else value

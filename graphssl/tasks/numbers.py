@@ -1,113 +1,138 @@
-"""Reading a target of numbers, and the scale on which it is modelled."""
+"""One number for each row."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from graphssl._utils.notes import Option
+from graphssl._utils.text import MISSING, fold
 from graphssl._utils.wording import counted
-from graphssl.tasks.cells import as_label_array
+from graphssl.tasks.amounts import read_amount
+from graphssl.tasks.cells import as_label_array, distinct_labels, is_auto
+from graphssl.tasks.number_scale import NumberScale
+from graphssl.tasks.task import Labels, Losses, Task, Wording
 
-# The logarithm is taken if it makes the labels this much likelier to be normal. Chance seldom does.
-_LOG_LIKELIHOOD_GAIN = 2
-_NEARLY_100 = 90
 SIGNS = tuple("%$€£¥₹")
+_ONE_COMMA = re.compile(r"\D*[1-9]\d{0,2},\d{3}\D*")
+_COLUMNS = {
+    "error": ("Error", "The mean absolute error on the tested rows, in the target's unit."),
+    "error_se": ("± SE", "The standard error of that mean."),
+    "cross_class_weight": ("Edge gap", "The weighted mean difference between the numbers at a judged edge's ends."),
+    "judged_edges": ("Judged", "The number of edges between rows whose numbers are known. If few, ignore Edge gap."),
+}
 
 
-def read_numbers(y: Any) -> np.ndarray:
-    """Each row's number, or NaN. None, NaN, `pd.NA` and empty text are unlabelled, and -1 is a number.
+@dataclass(frozen=True, eq=False)
+class Numbers(Task):
+    """The values are floats in the user's unit. -1 is a number, and so is text such as "12%" or "$1,250".
 
-    Percentages and money may be text such as "12%" or "$12", which are 12.
+    Attributes:
+        sign: The percent or currency sign of the labels, which tells whether 100 is a bound.
     """
-    labels = as_label_array(y)
-    if labels.dtype.kind in "cmM":
-        raise ValueError(f"y must hold real numbers, not {labels.dtype}. Complex data not supported.")
-    cells = pd.Series(labels.tolist() if labels.dtype.kind in "US" else labels)
-    if labels.dtype.kind in "OUS":
-        cells = cells.astype(object).map(lambda cell: (cell.strip() or None) if isinstance(cell, str) else cell)
-    sign = sign_of(labels)
-    digits = cells.map(lambda cell: cell.replace(sign, "", 1), na_action="ignore") if sign else cells
-    values = pd.to_numeric(digits, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    if (bad := np.flatnonzero(~np.isfinite(values) & cells.notna().to_numpy() & (cells != "nan").to_numpy())).size:
+
+    name = "numbers"
+    wording = Wording("regressor", "say more about the numbers", "The colour bar is in the target's unit.", _COLUMNS)
+    blank = np.nan
+    sign: str = ""
+
+    def read(self, cells: Any, named: Sequence[Any] = ()) -> Labels:
+        if self.unlabeled is not None and not is_auto(self.unlabeled):
+            raise ValueError(f"unlabeled is for classes and tags. Among numbers, replace {self.unlabeled!r} with NaN.")
+        values, unit = _read(as_label_array(cells))
+        return replace(self, sign=unit if unit in SIGNS else "")._labels(values)
+
+    def read_more(self, y: Any) -> Labels:
+        return self._labels(_read(as_label_array(y))[0])
+
+    def require_enough(self, known: np.ndarray) -> None:
+        if len(known) < 2:
+            raise ValueError(f"y has a number for only {counted(len(known), 'sample')}. Label at least two rows.")
+
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def from_texts(self, texts: Iterable[str | None]) -> Labels:
+        return self._labels(np.array([np.nan if pd.isna(text) else float(str(text)) for text in texts], dtype=float))
+
+    def as_y(self, labels: Labels) -> Any:
+        if not self.sign:
+            return labels.values
+        return np.array([text and text + self.sign for text in labels.texts()], dtype=object)
+
+    def encode(self, predictions: np.ndarray, labels: Labels) -> np.ndarray:
+        return predictions
+
+    def scale(self, known: np.ndarray) -> NumberScale:
+        """The scale on which these labels are modelled."""
+        return NumberScale.of(known, self.sign)
+
+    def targets(self, known: np.ndarray) -> np.ndarray:
+        return self.scale(known)(known)[:, None]
+
+    def guess(self, known: np.ndarray) -> np.ndarray:
+        return np.asarray(np.median(known))
+
+    def is_right(self, predicted: np.ndarray, truth: np.ndarray, tolerance: float | None = None) -> np.ndarray:
+        if tolerance is None:
+            raise ValueError(f"Say how far off a number may be and still count as right, with {Option('tolerance')}.")
+        # In floats, 1.1 - 1.0 is more than 0.1.
+        return np.isclose(predicted, truth, rtol=4 * np.finfo(float).eps, atol=tolerance)
+
+    def losses(self, predicted: np.ndarray, truth: np.ndarray) -> Losses:
+        return Losses(np.abs(predicted - truth))
+
+    def describe(self, known: np.ndarray) -> str:
+        low, median, high = np.quantile(known, [0, 0.5, 1])
+        return f"numbers from {low:,.7g} to {high:,.7g}, with the median {median:,.7g}"
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return self.name, self.sign
+
+    def _labels(self, values: np.ndarray) -> Labels:
+        return Labels(self, values, ~np.isnan(values))
+
+
+def _read(column: np.ndarray) -> tuple[np.ndarray, str]:
+    """Each row's number or NaN, and the one unit that texts have."""
+    if column.dtype.kind in "mM":
+        raise ValueError(f"y must hold real numbers, not {column.dtype}.")
+    units: dict[str, int] = {}
+    if column.dtype.kind in "biuf":
+        values = column.astype(float)
+    else:
+        positions, distinct = distinct_labels(column)
+        amounts = list(map(_amount, distinct))
+        values = np.array([value for value, _ in amounts] + [np.nan])[positions]
+        units = {unit: at for at, (value, unit) in enumerate(amounts) if np.isfinite(value)}
+    if len(bad := np.flatnonzero(np.isinf(values))):
         raise ValueError(
-            f"Row {bad[0]} of y holds {cells[bad[0]]!r}, which is not a finite number. Correct it, or use NaN for an "
-            "unlabelled row. For classes, use a classifier."
+            f"Row {bad[0]} of y holds {column.tolist()[bad[0]]!r}, which is not plainly a finite number. Correct it, "
+            "or use NaN for an unlabelled row. For classes, use a classifier."
         )
-    if (count := int(np.count_nonzero(~np.isnan(values)))) < 2:
-        raise ValueError(f"y has a number for only {counted(count, 'sample')}. Label at least two rows.")
-    return values
+    if units.keys() & SIGNS[1:]:
+        # People often leave out a column's one currency.
+        units.pop("", None)
+    if len(units) > 1:
+        first, second = (distinct[at] for at in list(units.values())[:2])
+        raise ValueError(f"y holds both {first!r} and {second!r}. Use one unit throughout.")
+    return values, next(iter(units), "")
 
 
-def sign_of(y: Any) -> str:
-    """The percent or currency sign that every label has, or else the empty text."""
-    cells = np.asarray(y).ravel()
-    if cells.dtype.kind not in "OU":
-        return ""
-    given = [text for text in map(str, cells[pd.notna(cells)]) if text.strip() not in ("", "nan")]
-    return next((sign for sign in SIGNS if given and all(sign in text for text in given)), "")
-
-
-def with_sign(numbers: np.ndarray, sign: str) -> np.ndarray:
-    """Labels such as "12.0%", with None for no label. Without a sign they stay numbers."""
-    if not sign:
-        return numbers
-    return np.array([None if pd.isna(number) else f"{float(number)!r}{sign}" for number in numbers], dtype=object)
-
-
-def natural_bounds(labels: np.ndarray, sign: str) -> tuple[float, float]:
-    """The least and the greatest number that a row can have.
-
-    Zero bounds most things that are measured. Labels without a sign are taken for shares if they lie below 1, and for
-    percentages if they stop just short of 100. A wrong bound costs little, since a random row lies beyond all n labels
-    with a chance of at most 1 / (n + 1).
-    """
-    top = labels.max()
-    if labels.min() < 0:
-        return -np.inf, np.inf
-    if top <= 100 and (sign == "%" or (not sign and top >= _NEARLY_100)):
-        return 0, 100
-    return 0, 1 if top <= 1 and not sign else np.inf
-
-
-@dataclass(frozen=True)
-class NumberScale:
-    """Standardises numbers, after the logarithm ln(y + shift) if they are skewed like prices.
-
-    A prediction on the logarithmic scale is a median, which has the least absolute error. No number that comes
-    back from the scale leaves the `bounds`.
-    """
-
-    shift: float | None
-    center: float
-    spread: float
-    bounds: tuple[float, float]
-
-    @classmethod
-    def of(cls, labels: np.ndarray, sign: str = "") -> "NumberScale":
-        shift = None
-        if labels.min() >= 0 and np.ptp(labels) > 0:
-            shift = 0.0 if labels.min() > 0 else float(np.median(labels[labels > 0]))
-            logs = np.log(labels + shift)
-            gain = len(labels) * np.log(_deviation(labels) / _deviation(logs)) - logs.sum()
-            shift = shift if gain > _LOG_LIKELIHOOD_GAIN else None
-        values = labels if shift is None else np.log(labels + shift)
-        return cls(shift, values.mean(), _deviation(values), natural_bounds(labels, sign))
-
-    def __call__(self, numbers: np.ndarray) -> np.ndarray:
-        return ((numbers if self.shift is None else np.log(numbers + self.shift)) - self.center) / self.spread
-
-    def inverse(self, standard: np.ndarray) -> np.ndarray:
-        values = standard.astype(float) * self.spread + self.center
-        return np.clip(values if self.shift is None else np.exp(values) - self.shift, *self.bounds)
-
-    def bounded(self, standard: np.ndarray) -> np.ndarray:
-        """Standardised numbers, moved within the bounds."""
-        with np.errstate(divide="ignore"):
-            return np.clip(standard, *self(np.array(self.bounds)))
-
-
-def _deviation(values: np.ndarray) -> float:
-    """The standard deviation, without overflow or underflow in the squares. It is 1 for equal values."""
-    width = float(np.ptp(values))
-    return float(np.std(values / width)) * width if width else 1.0
+def _amount(cell: Any) -> tuple[float, str]:
+    """A cell's number and unit. The number is NaN for no label, and infinite if the cell cannot be read."""
+    if isinstance(cell, str) and fold(cell) in MISSING:
+        return np.nan, ""
+    unit = next((sign for sign in SIGNS if isinstance(cell, str) and sign in cell), "")
+    try:
+        return float(cell.replace(unit, "", 1) if unit else cell), unit
+    except (TypeError, ValueError):
+        amount = read_amount(cell) if isinstance(cell, str) else None
+    # The comma of 1,250 may set off decimals or thousands, except in dollars and pounds.
+    if amount is None or (_ONE_COMMA.fullmatch(cell) and amount.unit not in ("$", "£")):
+        return np.inf, ""
+    return amount.value, amount.unit

@@ -8,9 +8,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 
+from graphssl._utils.text import fold
+from graphssl.tasks.spelling import may_mean_no_label, refuse_blanks_beside
+
 NO_TAGS = "no tags"
 """The text of a row that is labelled, and has no tag."""
 PUNCTUATION = ";|,"
+TAG_SEPARATORS = f"{PUNCTUATION}# "
 
 _MEANS_NO_TAGS = (NO_TAGS, "no tag", "none")
 # How programs write a list into a cell: ['a', 'b'], {a,b} or ('a',).
@@ -49,6 +53,14 @@ def split_tags(cell: str, separator: str) -> list[str]:
     elif parts is None:
         parts = cell.split(None if separator == " " else separator)
     return list(dict.fromkeys(filter(None, map(str.strip, parts))))
+
+
+def usual_marks(cells: Iterable[str], *, has_blanks: bool) -> list[str]:
+    """The cells such as NA and ? that mean no label, if the user has not said. Beside blanks they are refused."""
+    marks = [cell for cell in cells if may_mean_no_label(cell) and fold(cell) not in ("", "none")]
+    if has_blanks:
+        refuse_blanks_beside(marks, "tag", f" For a row that has no tag, write {NO_TAGS!r}.")
+    return marks
 
 
 def holds_choices(cell: str) -> bool:

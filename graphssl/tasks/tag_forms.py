@@ -1,128 +1,98 @@
-"""Convert a user's tags to an indicator matrix, and back into the form in which they were given."""
+"""The forms in which Python users write tags: collections, texts, records, and matrices of 0 and 1."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from graphssl.tasks.cells import as_label_array, distinct_labels, is_unlabeled, possible_markers, sorted_classes
+from graphssl.tasks.cells import as_label_array, distinct_labels, is_auto, is_unlabeled, possible_markers
 from graphssl.tasks.tag_cells import (
     NO_TAGS,
     are_indicators,
     find_separator,
-    holds_choices,
     read_indicators,
     require_one_separator,
     split_tags,
+    usual_marks,
 )
-from graphssl.tasks.target_kinds import tag_list
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
-@dataclass(frozen=True)
-class TagEncoding:
-    """The tags, in the order of the indicator matrix's columns, and the form of a row's tags.
+class TagForm(NamedTuple):
+    """How a row's tags are written.
 
     Attributes:
-        tags: The tags. It is None until `with_tags_of` has found them, unless a matrix names them.
-        form: `list`, `set`, `str` for cells such as "a;b", or the type of an indicator matrix's numbers.
+        kind: `list`, `set`, `str` for cells such as "a;b", or the type of an indicator matrix's numbers.
         separator: What stands between the tags of a cell.
+        columns: The tags that a matrix names.
     """
 
-    tags: Any
-    form: Any
+    kind: Any
     separator: str = ";"
-
-    def with_tags_of(self, sets: np.ndarray, named: Sequence[Any] = ()) -> "TagEncoding":
-        """Complete the encoding with the tags of these rows. The `named` tags need no row."""
-        given = [row for row in sets if row is not None]
-        if len(given) < 2:
-            raise ValueError(f"y has tags for {len(given)} of its rows. Label at least two, with different tags.")
-        if len(set(given)) == 1:
-            raise ValueError("All labelled rows have the same tags. Label rows that differ in their tags.")
-        if self.tags is None:
-            return replace(self, tags=sorted_classes([*frozenset(named).union(*given)]))
-        if unknown := [tag for tag in named if tag not in self.tags.tolist()]:
-            raise ValueError(f"classes names {unknown[0]!r}, which is not a column of y.")
-        return self
-
-    def encode(self, sets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The indicator matrix, and which rows are labelled. A tag that is not known is left out."""
-        column_of = {tag: column for column, tag in enumerate(self.tags.tolist())}
-        indicators, is_known = np.zeros((len(sets), len(self.tags)), dtype=bool), pd.notna(sets)
-        for row in np.flatnonzero(is_known):
-            indicators[row, [column_of[tag] for tag in sets[row] if tag in column_of]] = True
-        return indicators, is_known
-
-    def decode(self, indicators: np.ndarray) -> np.ndarray:
-        """Each row's tags, in the form of the labels."""
-        return indicators.astype(self.form) if isinstance(self.form, np.dtype) else self.cells(indicators)
-
-    def cells(self, indicators: np.ndarray) -> np.ndarray:
-        """The same with one entry for each row. The rows of a matrix become lists of tags."""
-        if self.form is str:
-            return self.texts(indicators)
-        return self._each(indicators, set if self.form is set else list)
-
-    def texts(self, indicators: np.ndarray) -> np.ndarray:
-        """Each row's tags as one text."""
-        return self._each(indicators, lambda tags: self.separator.join(map(str, tags)) or NO_TAGS)
-
-    def _each(self, indicators: np.ndarray, make: Callable[[list[Any]], Any]) -> np.ndarray:
-        return np.fromiter((make(self.tags[row].tolist()) for row in indicators), object, len(indicators))
+    columns: Any = None
 
 
-def read_tags(
-    y: Any, unlabeled: Any = "auto", *, is_declared: bool = False, like: TagEncoding | None = None
-) -> tuple[Any, TagEncoding | None]:
-    """If `y` holds tags, return it with a frozenset or None for each row, and its encoding. If not, return (y, None).
+def holds_collections(rows: Any, unlabeled: Any) -> bool:
+    """Whether the labels are tags by their type alone."""
+    markers = _markers(unlabeled)
+    rows = _in_plain_form(rows, markers)
+    if _as_matrix(rows, markers, 2) is not None:
+        return True
+    if not _is_column_of_objects(rows) or not any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, rows))):
+        return False
+    given = [cell for cell in rows if not _is_blank(cell, markers)]
+    # To scikit-learn, lists of one label each are a column of classes. Tuples of one length are compound classes.
+    is_column = all(isinstance(cell, list | tuple) and len(cell) == 1 for cell in rows)
+    are_compound = all(isinstance(cell, tuple) for cell in given) and len(set(map(len, given))) == 1
+    return not (is_column or are_compound)
 
-    A mapping or a pandas object keeps its keys. Unless `is_declared`, what could as well be classes is left alone.
-    With `like`, `y` is read as the labels of that encoding were.
+
+def read_tags(y: Any, unlabeled: Any, *, is_declared: bool = True, like: TagForm | None = None) -> tuple[Any, TagForm]:
+    """Return `y` with a frozenset or None for each row, and its form. A mapping or a pandas object keeps its keys.
+
+    With `like`, `y` is read as the labels of that form were.
     """
-    if y is None:
-        return y, None
-    markers = possible_markers("[]" if isinstance(unlabeled, list | tuple | set) and not unlabeled else unlabeled)
-    rows: Any = list(y.values()) if isinstance(y, Mapping) else y
+    markers = _markers(unlabeled)
+    rows = _in_plain_form(list(y.values()) if isinstance(y, Mapping) else y, markers)
+    may_be_matrix = like is None or isinstance(like.kind, np.dtype) or len(getattr(rows, "shape", ())) == 2
+    matrix = _as_matrix(rows, markers, 1) if may_be_matrix else None
+    if matrix is None:
+        separator = like.separator if like and like.kind is str else None
+        sets, form = _read_cells(rows, markers, separator, finds_marks=is_auto(unlabeled))
+    else:
+        columns = getattr(y, "column_names", getattr(y, "columns", None))
+        if like is not None and (columns is None or not set(columns) & set(like.columns.tolist())):
+            if matrix.shape[1] != len(like.columns):
+                raise ValueError(f"y has {matrix.shape[1]:,} columns, but there are {len(like.columns):,} tags.")
+            columns = like.columns.tolist()
+        sets, form = _read_matrix(matrix, None if columns is None else list(columns), markers)
+        if not is_declared:
+            _refuse_zeros_for_blanks(sets)
+    if isinstance(y, Mapping):
+        return dict(zip(y, sets, strict=True)), form
+    return pd.Series(sets, y.index) if isinstance(y, pd.Series | pd.DataFrame) else sets, form
+
+
+def _markers(unlabeled: Any) -> Sequence[Any]:
+    return possible_markers("[]" if isinstance(unlabeled, list | tuple | set) and not unlabeled else unlabeled)
+
+
+def _is_column_of_objects(rows: Any) -> bool:
+    is_column = isinstance(rows, list | tuple) or len(getattr(rows, "shape", ())) == 1
+    return is_column and getattr(getattr(rows, "dtype", None), "kind", "O") in "OU"
+
+
+def _in_plain_form(rows: Any, markers: Sequence[Any]) -> Any:
+    """Rows in which a cell that a program wrote, as a record of choices or as the text `[0, 1, 0]`, is a list."""
     if hasattr(rows, "null_count") and not hasattr(rows, "columns"):
         rows = rows.to_pylist() if hasattr(rows, "to_pylist") else rows.to_list()
-    rows = _in_plain_form(rows, markers, is_declared)
-    found: tuple[np.ndarray, TagEncoding] | None
-    may_be_matrix = like is None or isinstance(like.form, np.dtype) or len(getattr(rows, "shape", ())) == 2
-    if may_be_matrix and (matrix := _as_matrix(rows, markers, is_declared)) is not None:
-        columns = getattr(y, "column_names", getattr(y, "columns", None))
-        if like is not None and (columns is None or not set(columns) & set(like.tags.tolist())):
-            if matrix.shape[1] != len(like.tags):
-                raise ValueError(f"y has {matrix.shape[1]:,} columns, but there are {len(like.tags):,} tags.")
-            columns = like.tags.tolist()
-        found = _read_matrix(matrix, None if columns is None else list(columns), markers)
-        if not is_declared:
-            _refuse_zeros_for_blanks(found[0])
-    else:
-        found = _read_cells(rows, markers, is_declared, like.separator if like and like.form is str else None)
-    if found is None:
-        return y, None
-    sets, encoding = found
-    if isinstance(y, Mapping):
-        return dict(zip(y, sets, strict=True)), encoding
-    return pd.Series(sets, y.index) if isinstance(y, pd.Series | pd.DataFrame) else sets, encoding
-
-
-def _in_plain_form(rows: Any, markers: Sequence[Any], is_declared: bool) -> Any:
-    """Rows in which a cell that a program wrote, as a record of choices or as the text `[0, 1, 0]`, is a list."""
-    dtype = getattr(rows, "dtype", np.dtype(object))
-    is_column = isinstance(rows, list | tuple) or len(getattr(rows, "shape", ())) == 1
-    if not is_column or getattr(dtype, "kind", "O") not in "OU":
+    if not _is_column_of_objects(rows):
         return rows
-    if isinstance(dtype, pd.CategoricalDtype) and not is_declared:
-        return rows
-    if any(isinstance(cell, dict) for cell in rows):
+    if any(issubclass(kind, dict) for kind in set(map(type, rows))):
         return [cell.get("choices", cell) if isinstance(cell, dict) else cell for cell in rows]
     texts = dict.fromkeys(cell for cell in rows if isinstance(cell, str))
     given = [text for text in texts if not _is_blank(text, markers)]
@@ -138,9 +108,8 @@ def _is_blank(cell: Any, markers: Sequence[Any]) -> bool:
     return pd.isna(cell) or any(is_unlabeled(cell, marker) for marker in markers)
 
 
-def _as_matrix(rows: Any, markers: Sequence[Any], is_declared: bool) -> np.ndarray | None:
+def _as_matrix(rows: Any, markers: Sequence[Any], fewest_columns: int) -> np.ndarray | None:
     """The rows as a 2-d array, if they are one, or if they are equally long lists of only 0 and 1."""
-    fewest_columns = 1 if is_declared else 2
     if sparse.issparse(rows):
         return rows.toarray()
     shape: Any = getattr(rows, "shape", ())
@@ -165,7 +134,7 @@ def _as_matrix(rows: Any, markers: Sequence[Any], is_declared: bool) -> np.ndarr
     return matrix
 
 
-def _read_matrix(matrix: np.ndarray, names: list[Any] | None, markers: Sequence[Any]) -> tuple[np.ndarray, TagEncoding]:
+def _read_matrix(matrix: np.ndarray, names: list[Any] | None, markers: Sequence[Any]) -> tuple[np.ndarray, TagForm]:
     tags = np.arange(matrix.shape[1]) if names is None else np.fromiter(names, object)
     if len(set(tags)) < len(tags):
         raise ValueError("Two columns of y have the same name. Give each tag one column.")
@@ -187,7 +156,7 @@ def _read_matrix(matrix: np.ndarray, names: list[Any] | None, markers: Sequence[
     sets = np.full(len(matrix), None)
     for row in np.flatnonzero(~is_blank[:, 0]):
         sets[row] = frozenset(tags[is_tagged[row]].tolist())
-    return sets, TagEncoding(tags, matrix.dtype if matrix.dtype != object else np.dtype(int))
+    return sets, TagForm(matrix.dtype if matrix.dtype != object else np.dtype(int), columns=tags)
 
 
 def _refuse_zeros_for_blanks(sets: np.ndarray) -> None:
@@ -201,36 +170,23 @@ def _refuse_zeros_for_blanks(sets: np.ndarray) -> None:
 
 
 def _read_cells(
-    rows: Any, markers: Sequence[Any], is_declared: bool, separator: str | None = None
-) -> tuple[np.ndarray, TagEncoding] | None:
-    dtype = getattr(rows, "dtype", np.dtype(object))
-    if not is_declared and (isinstance(dtype, pd.CategoricalDtype) or getattr(dtype, "kind", "O") not in "OU"):
-        return None
+    rows: Any, markers: Sequence[Any], separator: str | None, *, finds_marks: bool
+) -> tuple[np.ndarray, TagForm]:
     if not isinstance(rows, list | tuple) and len(getattr(rows, "shape", ())) != 1:
-        return _read_cells(as_label_array(rows), markers, True) if is_declared else None
+        rows = as_label_array(rows)
     cells = np.fromiter(rows, object, len(rows))
-    kinds = {kind for kind in set(map(type, cells)) if issubclass(kind, _COLLECTIONS)}
-    if kinds:
-        given = [cell for cell in cells if not _is_blank(cell, markers)]
-        # To scikit-learn, lists of one label each are a column of classes. Tuples of one length are compound classes.
-        is_column = all(isinstance(cell, list | tuple) and len(cell) == 1 for cell in cells)
-        are_compound = all(isinstance(cell, tuple) for cell in given) and len(set(map(len, given))) == 1
-        if not is_declared and (is_column or are_compound):
-            return None
+    if kinds := {kind for kind in set(map(type, cells)) if issubclass(kind, _COLLECTIONS)}:
         sets = (None if _is_blank(cell, markers) else _as_set(cell, at, markers) for at, cell in enumerate(cells))
-        return np.fromiter(sets, object, len(cells)), TagEncoding(None, set if kinds <= {set, frozenset} else list)
+        return np.fromiter(sets, object, len(cells)), TagForm(set if kinds <= {set, frozenset} else list)
     positions, values = distinct_labels(cells)
-    # The names of classes often hold a comma or a bar, as in "Billing|Refund", so those are not taken on a guess.
-    is_plain = any(re.search(r";|^\[", str(value)) for value in values) and tag_list(values)
-    if not (is_declared or is_plain or any(holds_choices(str(value)) for value in values)):
-        return None
     texts = [None if _is_blank(value, markers) else str(value) for value in values]
-    if "nan" in texts:
-        raise ValueError("The labels hold the text 'nan'. Pass unlabeled='nan' if it marks unlabelled rows.")
+    if finds_marks:
+        marks = usual_marks(filter(None, texts), has_blanks=None in texts or bool((positions < 0).any()))
+        texts = [None if text in marks else text for text in texts]
     separator = separator or find_separator(filter(None, texts))
     distinct = [None if text is None else frozenset(split_tags(text, separator)) for text in texts]
     require_one_separator(filter(None, texts), separator)
-    return np.fromiter([*distinct, None], object)[positions], TagEncoding(None, str, separator)
+    return np.fromiter([*distinct, None], object)[positions], TagForm(str, separator)
 
 
 def _as_set(cell: Any, row: int, markers: Sequence[Any]) -> frozenset[Any]:

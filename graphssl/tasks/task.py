@@ -1,5 +1,230 @@
-"""What every task can do."""
+"""What every task can do, and the labels of some rows under a task."""
 
-from typing import Literal
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+
+from graphssl.tasks.cells import UNLABELED
 
 TaskName = Literal["classes", "numbers", "tags"]
+
+
+class Losses(NamedTuple):
+    """How far off the predictions of some rows are. The error is the sum of `rows` over the sum of `sizes`.
+
+    Attributes:
+        rows: Each row's loss: whether its class is wrong, its absolute error, or its wrong and missing tags.
+        sizes: For tags, each row's predicted tags plus its true ones. Otherwise every row has the size one.
+        tags: For tags, the same two sums for each tag, of shape (2, tags).
+    """
+
+    rows: np.ndarray
+    sizes: np.ndarray | None = None
+    tags: np.ndarray | None = None
+
+    @property
+    def error(self) -> float:
+        return self.rows.mean() if self.sizes is None else self.rows.sum() / max(self.sizes.sum(), 1)
+
+
+class Wording(NamedTuple):
+    """What a page says about a task.
+
+    Attributes:
+        estimator: "classifier" or "regressor".
+        advice: What further columns should do, if nothing beats a constant guess.
+        colors: A sentence on the colours of the rows in a picture, if the legend does not say enough.
+        columns: The heading and the meaning of each column of a comparison that depends on the task.
+    """
+
+    estimator: str
+    advice: str
+    colors: str
+    columns: Mapping[str, tuple[str, str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Task(ABC):
+    """A kind of label, together with the way in which one user writes it.
+
+    Inside the library, labels and predictions are *values*: an array with a class code, a number or a row of tag
+    indicators for each row.
+
+    Attributes:
+        names: The classes or tags, in the order of their codes. `read` finds them.
+        unlabeled: The value that marks a row without a label, besides blanks.
+    """
+
+    name: ClassVar[TaskName]
+    wording: ClassVar[Wording]
+    blank: ClassVar[Any]
+    """The value of a row without a label."""
+
+    names: np.ndarray = field(default_factory=lambda: np.empty(0, object))
+    unlabeled: Any = "auto"
+
+    @classmethod
+    def of(cls, y: Any, unlabeled: Any = "auto", *, is_declared: bool = True) -> tuple[Any, Self]:
+        """`y` with one cell for each row, and the task in its spelling. A mapping or a Series keeps its keys.
+
+        Unless the task `is_declared`, it was recognised, and the user may have overlooked something.
+        """
+        return y, cls(unlabeled=unlabeled)
+
+    @abstractmethod
+    def read(self, cells: Any, named: Sequence[Any] = ()) -> "Labels":
+        """Read the cells that `of` returned, however few are labelled. The `named` classes or tags need no row."""
+
+    @abstractmethod
+    def read_more(self, y: Any) -> "Labels":
+        """Read other labels, such as true ones, by the rules that `read` settled. New names follow the known ones."""
+
+    @abstractmethod
+    def require_enough(self, known: np.ndarray) -> None:
+        """Refuse labels from which nothing can be learned."""
+
+    @abstractmethod
+    def decode(self, values: np.ndarray) -> np.ndarray:
+        """The values in the user's own spelling and type."""
+
+    def cells(self, values: np.ndarray) -> np.ndarray:
+        """The same with one entry for each row, as a table's column needs."""
+        return self.decode(values)
+
+    def texts(self, values: np.ndarray) -> np.ndarray:
+        """Each row's value as one text."""
+        return np.array(list(map(str, self.cells(values).tolist())), dtype=object)
+
+    @abstractmethod
+    def from_texts(self, texts: Iterable[str | None]) -> "Labels":
+        """The inverse of `texts`. None, and a text with an unknown name, give no label."""
+
+    @abstractmethod
+    def as_y(self, labels: "Labels") -> Any:
+        """The labels as the `y` of an estimator with this task and `unlabeled=None`. It betrays no hidden label."""
+
+    @abstractmethod
+    def encode(self, predictions: np.ndarray, labels: "Labels") -> np.ndarray:
+        """The values of the predictions of an estimator that was given `as_y(labels)`."""
+
+    def codes(self, values: np.ndarray, is_known: np.ndarray) -> np.ndarray:
+        """The groups that folds keep in proportion, with -1 for a row without a label."""
+        return np.where(is_known, 0, UNLABELED)
+
+    @abstractmethod
+    def targets(self, known: np.ndarray) -> np.ndarray | None:
+        """What solvers fit for the labelled rows, of shape (labels, outputs). It is None if they read the codes."""
+
+    @abstractmethod
+    def guess(self, known: np.ndarray) -> np.ndarray:
+        """The one value that is best for every row, if the features say nothing."""
+
+    @abstractmethod
+    def is_right(self, predicted: np.ndarray, truth: np.ndarray, tolerance: float | None = None) -> np.ndarray:
+        """Whether each row has the true class, exactly the true tags, or a number within `tolerance` of the truth."""
+
+    @abstractmethod
+    def losses(self, predicted: np.ndarray, truth: np.ndarray) -> Losses:
+        """How far off each row is."""
+
+    def gaps(self, values: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """How much the values differ within each pair of rows, in the unit of the error."""
+        return self.losses(values[first], values[second]).rows
+
+    def counts(self, known: np.ndarray) -> dict[Any, int]:
+        """The number of labels of each class or tag."""
+        return {}
+
+    def describe(self, known: np.ndarray) -> str:
+        """The labels in a phrase."""
+        return ", ".join(f"{name} ({count})" for name, count in self.counts(known).items())
+
+    def widen(self, values: np.ndarray) -> np.ndarray:
+        """Values from before `read_more` added names, in this task's shape."""
+        return values
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """What a fit depends on, besides the values."""
+        return self.name, len(self.names)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What is known about each row.
+
+    Attributes:
+        task: The task, with the names of the classes or tags.
+        values: Each row's class code, number or tag indicators. Without a label they are -1, NaN or all False.
+        is_known: Whether each row has a label.
+    """
+
+    task: Task
+    values: np.ndarray
+    is_known: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.is_known)
+
+    @property
+    def known(self) -> np.ndarray:
+        """The values of the labelled rows."""
+        return self.values[self.is_known]
+
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's class code, or 0 for numbers and tags. It is -1 without a label."""
+        return self.task.codes(self.values, self.is_known)
+
+    @property
+    def are_alike(self) -> bool:
+        """Whether the labels are all the same, so that there is nothing to predict but them."""
+        return bool((self.known == self.known[:1]).all())
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """All that a fit to these labels depends on."""
+        return *self.task.key, self.is_known, self.known
+
+    def enough(self) -> Self:
+        """These labels, if something can be learned from them. Otherwise a `ValueError` says what is missing."""
+        self.task.require_enough(self.known)
+        return self
+
+    def hide(self, rows: Any) -> Self:
+        """The same without the labels of some rows. The task keeps its names."""
+        values, is_known = self.values.copy(), self.is_known.copy()
+        values[rows], is_known[rows] = self.task.blank, False
+        return replace(self, values=values, is_known=is_known)
+
+    def as_told(self) -> "Labels":
+        """The labels as an estimator reads `as_y`: without the names that only hidden labels have."""
+        cells, task = self.task.of(self.task.as_y(self), None)
+        return task.read(cells)
+
+    def filling(self, values: np.ndarray) -> np.ndarray:
+        """A copy of some values for all rows, such as predictions, with the given labels in their places."""
+        filled = values.copy()
+        filled[self.is_known] = self.known
+        return filled
+
+    def completed_by(self, truth: "Labels") -> "Labels":
+        """These labels, and those from `read_more` where there is none."""
+        own = Labels(truth.task, truth.task.widen(self.values), self.is_known)
+        return Labels(truth.task, own.filling(truth.values), self.is_known | truth.is_known)
+
+    def cells(self) -> np.ndarray:
+        """Each row's label in the user's spelling, or None."""
+        return self._or_none(self.task.cells(self.known))
+
+    def texts(self) -> np.ndarray:
+        """Each row's label as text, or None."""
+        return self._or_none(self.task.texts(self.known))
+
+    def _or_none(self, known: np.ndarray) -> np.ndarray:
+        cells = np.full(len(self), None)
+        cells[self.is_known] = known
+        return cells

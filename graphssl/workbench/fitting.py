@@ -23,7 +23,7 @@ from graphssl.io.table import TextLayout
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin import registry
 from graphssl.tables.drift import is_unlike_the_others
-from graphssl.tables.target import class_name
+from graphssl.tasks.spelling import class_name
 from graphssl.workbench.loading import Dataset, load
 from graphssl.workbench.network import has_network
 from graphssl.workbench.tasks import TASKS

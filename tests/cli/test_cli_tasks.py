@@ -75,15 +75,15 @@ def test_a_plain_case_is_recognised_and_named(path, labels, task):
 @pytest.mark.parametrize(
     ("labels", "cause"),
     [
-        (PRICES, "57 different whole numbers.*--task numbers"),
+        (PRICES, "57 different whole numbers.*task.+numbers"),
         (PRICES[:8], "whole numbers"),
         (np.random.default_rng(0).integers(18, 60, 200), "whole numbers"),
         ([0.5, 1.0, 1.5] * 4, "grades"),
         (np.arange(1, 11) / 2, "grades"),
         ([f"2024-01-{day:02}" for day in range(1, 29)], "dates"),
-        (["a", "b"] * 15 + ["a;b"], "';' in 1 of its 31 labels.*--task tags"),
-        (["red, big", "big"] * 3, "--task tags"),
-        (["animal|cat", "animal|dog", "plant|oak"], "--task tags"),
+        (["a", "b"] * 15 + ["a;b"], "';' in 1 of its 31 labels.*task.+tags"),
+        (["red, big", "big"] * 3, "task.+tags"),
+        (["animal|cat", "animal|dog", "plant|oak"], "task.+tags"),
     ],
 )
 def test_a_doubtful_case_asks_and_any_column_can_be_classes(path, labels, cause):

@@ -11,8 +11,8 @@ import graphssl
 from graphssl import compare, make_builder
 from graphssl.comparison.scoring import sign_flip_p_value
 from graphssl.comparison.splits import curve_splits
-from graphssl.comparison.tasks.classes import Classes
 from graphssl.neighbors import search
+from graphssl.tasks import Classes, Labels
 
 FREE = Y == -1
 
@@ -125,16 +125,16 @@ def test_learning_curves():
     assert list(found.curves["labels"]) == [3, 30]
     assert list(found.curves["error"]) == pytest.approx([2 / 3, 2 / 3])
     truth = np.repeat([0, 1, -1, 4], [80, 18, 5, 2])
-    splits = curve_splits(Classes(truth, 5, None), [3, 50], 1, 0)
+    splits = curve_splits(Labels(Classes(np.arange(5)), truth, truth >= 0), [3, 50], 1, 0)
     small, large = (np.delete(split.labels.codes, split.hidden) for split in splits)
-    assert list(np.bincount(small + 1)) == [5, 1, 1, 1]
-    assert list(np.bincount(large + 1)) == [5, 40, 9, 1]
+    assert list(np.bincount(small + 1)) == [5, 1, 1, 0, 0, 1]
+    assert list(np.bincount(large + 1)) == [5, 40, 9, 0, 0, 1]
 
 
 def test_truth_may_have_gaps_and_other_classes():
     truth = np.where(FREE, 0, Y)
     truth[20:30], truth[30:40] = -1, 9
-    with pytest.warns(UserWarning, match="10 rows of truth are of classes that y has no label of"):
+    with pytest.warns(UserWarning, match="truth has 10 labels of classes that y has no label of"):
         found = compare(X, Y, "knn", Constant(), truth=truth)
     assert (found.best.error, found.best.balanced_error) == pytest.approx((10 / 32, 1 / 2))
 
@@ -146,7 +146,7 @@ def test_truth_may_have_gaps_and_other_classes():
         ({"solvers": []}, "no solver to compare"),
         ({"y": np.where(np.arange(60) < 3, TRUTH, -1)}, "each class has only one"),
         ({"truth": TRUTH[:5]}, "truth has 5 entries"),
-        ({"truth": TRUTH.astype(str)}, "No class of truth"),
+        ({"truth": TRUTH.astype(str)}, "None of the classes of truth"),
         ({"y": TRUTH, "truth": TRUTH}, "nothing to score"),
         ({"label_counts": [10]}, "from `truth`"),
         ({"truth": TRUTH, "label_counts": [2]}, "at least 3"),

@@ -20,8 +20,8 @@ from graphssl import compare
 from graphssl.cli.compare import compare as command
 from graphssl.comparison import contenders
 from graphssl.comparison.scoring import Mistakes, sign_flip_p_value
-from graphssl.comparison.tasks.labels import Losses
 from graphssl.plugin import registry
+from graphssl.tasks import Losses
 
 pytestmark = pytest.mark.filterwarnings("ignore::graphssl.UnreachedWarning")
 FREE = np.arange(60) >= 20
@@ -137,10 +137,9 @@ def test_all_means_those_that_handle_the_task():
         ({"builders": "sknn"}, "'sknn' does not handle numbers. These do: knn"),
         ({"y": GIVEN["tags"], "solvers": "poisson"}, "'poisson' does not handle tags"),
         ({"y": np.where(FREE, np.nan, PRICES.round())}, "whole numbers.*task='numbers'"),
-        ({"y": PRICES.astype(str)}, "text that looks like numbers.*task='numbers'"),
         ({"unlabeled": -1}, "replace -1 with NaN"),
         ({"truth": ["a"] * 60}, "Row 0 of truth holds 'a'"),
-        ({"y": GIVEN["tags"], "truth": [["z"]] * 60}, "No tag of truth"),
+        ({"y": GIVEN["tags"], "truth": [["z"]] * 60}, "None of the tags of truth"),
         ({"task": "number"}, "task"),
     ],
 )

@@ -6,8 +6,8 @@ from sklearn.base import clone
 
 import graphssl
 from graphssl.comparison.content import Content
-from graphssl.comparison.tasks.classes import Classes
 from graphssl.encoding.encoder import encode_table
+from graphssl.tasks import read_classes
 
 WORDS = {"billing": ["invoice", "charge", "price", "billing"], "delivery": ["parcel", "courier", "late", "delivery"]}
 TEXTS = [f"about {' '.join(some)}" for words in WORDS.values() for some in itertools.permutations(words, 3)]
@@ -31,7 +31,7 @@ def test_the_automatic_baseline_is_the_classifier_that_a_user_would_fit(comparis
     assert own.encoder.text_model is None
 
     encoded = encode_table(clone(own.encoder), TEXTS, fit=True)
-    labels, baseline = Classes.read(Y, None, [], is_declared=True), clone(own).set_params(unlabeled=-1)
-    labels.fit_predict(baseline, encoded.features, Content.of(encoded, list(WORDS)))
+    labels, baseline = read_classes(Y), clone(own)
+    Content.of(encoded, list(WORDS)).fit_predict(baseline, graphssl.Samples.from_data(encoded.features), labels)
     np.testing.assert_allclose(baseline.label_distributions_, own.label_distributions_, atol=1e-5)
     assert comparison.graph("automatic")["view"] == own.graph_["view"]

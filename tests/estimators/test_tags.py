@@ -182,7 +182,8 @@ def test_task_decides_what_text_and_one_column_mean():
     cells = FORMS["cells"](y)
     assert len(GraphClassifier(task="classes").fit(X, cells).classes_) == 4
     single = [cell and cell.split(";")[0] for cell in cells]
-    assert GraphClassifier().fit(X, single).task_ == "classes"
+    with pytest.warns(UserWarning, match="'no tags', but no list of tags"):
+        assert GraphClassifier().fit(X, single).task_ == "classes"
     assert GraphClassifier(task="tags").fit(X, single).classes_.tolist() == TAGS.tolist()
     assert GraphClassifier(task="tags").fit(X, matrix(y)[:, :1]).label_distributions_.shape == (160, 1)
 
@@ -196,7 +197,7 @@ def test_task_decides_what_text_and_one_column_mean():
         ([["a", "b"], None, None, None], "Label at least two"),
         ([["a"], ["a"], None, None], "same tags"),
         (["a;b", "b", "a,b", "a"], "'a,b' would be one tag"),
-        (["a|b", "b", "a", None], 'task="tags"'),
+        (["a|b", "b", "a", None], "task='tags'"),
         (pd.Series(["a;b", None, None, None]).str.get_dummies(";"), "3 of its 4 rows are all zeros"),
         ([[0, 1, 2], [1, 0, 0], [-1] * 3, [-1] * 3], "Row 1 of y .* not a matrix"),
         ([["a"], ["b"], None], "X has 4 rows but y has 3"),
@@ -237,5 +238,5 @@ def test_score_reads_the_tags_as_fit_did():
     assert GraphClassifier().fit(X, numbered).score(both, [[0, 1]] * 2) == 1
     cells = [cell and cell.replace("east", "far, east") for cell in FORMS["cells"](y)]
     assert GraphClassifier(task="tags").fit(X, cells).score([[3, 0]], ["far, east"]) == 1
-    with pytest.raises(ValueError, match="No tag in y"):
+    with pytest.raises(ValueError, match="No label in y"):
         GraphClassifier().fit(X, y).score(both, [[5], [6, 7]])

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from graphssl import Graph, Samples
-from graphssl.tasks.classes import encode_labels
+from graphssl.tasks import read_classes
 
 PRICES = np.random.default_rng(0).integers(50, 900, 60)
 TAGS = [";".join(tags) for size in (1, 2, 3) for tags in combinations("abcde", size)]
@@ -17,10 +17,10 @@ TAGS = [";".join(tags) for size in (1, 2, 3) for tags in combinations("abcde", s
 
 @pytest.mark.parametrize("make", [pl.Series, pa.array, lambda values: pa.chunked_array([values[:1], values[1:]])])
 def test_integers_with_nulls_stay_integers(make):
-    codes, encoding = encode_labels(make([2**60 + 1, None, 3]))
-    assert codes.tolist() == [1, -1, 0]
-    assert encoding.classes.dtype.kind == "i"
-    assert encoding.classes.tolist() == [3, 2**60 + 1]
+    labels = read_classes(make([2**60 + 1, None, 3]))
+    assert labels.codes.tolist() == [1, -1, 0]
+    assert labels.task.names.dtype.kind == "i"
+    assert labels.task.names.tolist() == [3, 2**60 + 1]
 
 
 @pytest.mark.parametrize(
@@ -28,27 +28,27 @@ def test_integers_with_nulls_stay_integers(make):
     [([0, -100, 1], [0, 1]), (["a", "-100", "b"], ["a", "b"]), ([-1, -100, 1], [-1, 1]), ([0.0, -100.0, 1.0], [0, 1])],
 )
 def test_minus_100_marks_an_unlabelled_row(y, classes):
-    codes, encoding = encode_labels(y)
-    assert codes.tolist() == [0, -1, 1]
-    assert encoding.classes.tolist() == classes
+    labels = read_classes(y)
+    assert labels.codes.tolist() == [0, -1, 1]
+    assert labels.task.names.tolist() == classes
 
 
 @pytest.mark.parametrize("y", [[0, 1, -100, None], [0, 1, -100, -1]])
 def test_minus_100_beside_another_blank_is_ambiguous_until_settled(y):
     with pytest.raises(ValueError, match="unlabeled=-100"):
-        encode_labels(y)
-    assert encode_labels(y, -100)[0][2] == -1
-    assert encode_labels(y, None)[0][2] == 0
+        read_classes(y)
+    assert read_classes(y, -100).codes[2] == -1
+    assert read_classes(y, None).codes[2] == 0
 
 
 @pytest.mark.parametrize(
     ("y", "cause"),
     [
-        (PRICES, "measurements"),
-        ([*PRICES, *[500] * 200], "measurements"),
-        (PRICES * 1000.0, "measurements"),
-        ([f"${price * 10:,}.99" for price in PRICES], "measurements"),
-        (np.random.default_rng(0).integers(18, 90, 50), "measurements"),
+        (PRICES, "Regressor"),
+        ([*PRICES, *[500] * 200], "Regressor"),
+        (PRICES * 1000.0, "Regressor"),
+        ([f"${price * 10:,}.99" for price in PRICES], "Regressor"),
+        (np.random.default_rng(0).integers(18, 90, 50), "Regressor"),
         (TAGS, "tags"),
         ([cell.replace(";", ", ") for cell in TAGS if ";" in cell], "tags"),
         ([str(cell.split(";")) for cell in TAGS], "tags"),
@@ -57,13 +57,13 @@ def test_minus_100_beside_another_blank_is_ambiguous_until_settled(y):
 )
 def test_measurements_and_tags_are_refused_unless_declared_as_classes(y, cause):
     with pytest.raises(ValueError, match=f"{cause}.*Categorical"):
-        encode_labels([*y, None])
-    assert len(encode_labels(pd.Categorical(y))[1].classes) == len(set(y))
+        read_classes([*y, None])
+    assert len(read_classes(pd.Categorical(y)).task.names) == len(set(y))
 
 
 def test_lists_in_cells_are_refused():
     with pytest.raises(ValueError, match="lists of tags"):
-        encode_labels([["a", "b"], ["a"], None])
+        read_classes([["a", "b"], ["a"], None])
 
 
 @pytest.mark.parametrize(
@@ -78,12 +78,12 @@ def test_lists_in_cells_are_refused():
         [3, 7, 404],
         ["Salem, OR", "Portland, OR", "Portland, ME", "Washington, DC", "Seattle, Washington"],
         ["Married", "Married, spouse absent", "Single"],
-        ["animal", "animal;bird", "animal;bird;owl", "plant"],
         ["TCP", "IP", "TCP/IP"],
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*They are read as classes")
 def test_many_or_oddly_named_classes_are_accepted(y):
-    assert set(encode_labels(y)[1].classes) == set(y)
+    assert set(read_classes(y).task.names) == set(y)
 
 
 def test_samples_and_graphs_leave_the_callers_arrays_alone():

@@ -1,19 +1,29 @@
 """What the given labels say about the task: whether they are plainly classes, numbers or tags, or leave it in doubt."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
-from graphssl.io.numbers import Amount, read_amount
-from graphssl.tables.number_target import DATE_OR_TIME
-from graphssl.tasks import NO_TAGS, TaskName
-from graphssl.tasks.tag_cells import are_indicators, find_separator, holds_choices, split_tags
-from graphssl.tasks.target_kinds import FEW_CLASSES, are_class_codes, tag_list
+from graphssl.tasks.amounts import DATE_OR_TIME, Amount, read_amount
+from graphssl.tasks.tag_cells import (
+    NO_TAGS,
+    PUNCTUATION,
+    are_indicators,
+    find_separator,
+    holds_choices,
+    split_tags,
+)
+from graphssl.tasks.task import TaskName
 
+# Up to this many whole numbers, such as 3, 7 and 404, may well be classes with one label each.
+_FEW_CLASSES = 20
+# Whole numbers still count as class codes 0 … n if one code in this many occurs, since a few labels miss most codes.
+_CODES_PER_SEEN_CODE = 4
 # Fewer different values than this, such as 3, 7 and 404, are too few to look like measurements, unless large.
 _FEWEST_MEASUREMENTS = 5
 _LARGE_CODE = 1000
@@ -22,13 +32,26 @@ _CODES_IN_USE = 0.9
 # Fewer lists than one label in ten may be a labeller's hesitation between two classes.
 _FEW_LISTS = 0.1
 _WRITTEN_BY_A_PROGRAM = re.compile(r"\[(['\"].*)?\]")
+_MEANING = {"classes": "if each value is a class", "numbers": "to predict amounts", "tags": "if a row can have several"}
 
 
 class Doubt(NamedTuple):
-    """Labels that may be classes or the `other` task. The `cause` completes "The column holds"."""
+    """Labels that may be classes or the `other` task.
+
+    Attributes:
+        other: That task.
+        cause: The end of a sentence that starts "The labels hold".
+        guess: The reading with which a classifier goes on after a warning, or None if it must ask.
+    """
 
     other: TaskName
     cause: str
+    guess: TaskName | None = "classes"
+
+    def question(self, subject: str) -> str:
+        """The message that asks for the task."""
+        choices = ", or ".join(f"{Option('task', task)} {_MEANING[task]}" for task in (self.other, "classes"))
+        return f"{subject} holds {self.cause}. Pass {choices}."
 
 
 def read_signs(counts: Mapping[str, int]) -> TaskName | Doubt:
@@ -57,7 +80,9 @@ def _of_amounts(amounts: Mapping[str, Amount], counts: np.ndarray) -> TaskName |
         codes, places = np.unique(values, return_inverse=True)
         if _are_codes(codes, np.bincount(places, counts)):
             return "classes"
-        return Doubt("numbers", f"{len(codes):,} different whole numbers, such as {cells[0]} and {cells[1]}")
+        # Measurements seldom repeat, and do not count from zero as a few labels of many classes do.
+        guess: TaskName | None = "classes" if np.median(counts) > 1 or _are_class_codes(codes) else None
+        return Doubt("numbers", f"{len(codes):,} different whole numbers, such as {cells[0]} and {cells[1]}", guess)
     if len(cells) == 1:
         return "numbers"
     if len(cells) == 2 and counts.min() > 1:
@@ -71,8 +96,8 @@ def _are_codes(codes: np.ndarray, counts: np.ndarray) -> bool:
     """Whether distinct whole numbers, in rising order, are plainly classes."""
     if len(codes) < 3 or (len(codes) < _FEWEST_MEASUREMENTS and codes[-1] < _LARGE_CODE):
         return True
-    if len(codes) <= FEW_CLASSES:
-        return bool(np.median(counts) > 1) or are_class_codes(codes)
+    if len(codes) <= _FEW_CLASSES:
+        return bool(np.median(counts) > 1) or _are_class_codes(codes)
     is_numbered = codes[0] in (0, 1) and len(codes) >= _CODES_IN_USE * codes[-1]
     # Only a person who labels class by class gives each value equally often.
     return bool(is_numbered or 1 < counts.min() == counts.max())
@@ -81,7 +106,7 @@ def _are_codes(codes: np.ndarray, counts: np.ndarray) -> bool:
 def _may_be_grades(values: np.ndarray, counts: np.ndarray) -> bool:
     """Whether fractions or prices may name classes, as the grades 0.5, 1.0 and 1.5 or the plans $5 and $10 do."""
     distinct = np.unique(values)
-    if len(distinct) > FEW_CLASSES:
+    if len(distinct) > _FEW_CLASSES:
         # However often measurements repeat, some occur only once.
         return bool(counts.min() > 1)
     if len(distinct) < len(values) or counts.mean() >= 2:
@@ -103,12 +128,13 @@ def _of_words(counts: Mapping[str, int]) -> TaskName | Doubt:
         return Doubt("tags", f"{NO_TAGS!r}, but no list of tags") if NO_TAGS in map(str.lower, counts) else "classes"
     if separator == " ":
         # Nothing but their meaning tells "shirt dress" beside "shirt" and "dress" from two tags.
-        return Doubt("tags", f"words that may be tags with spaces between them, such as {lists[0][:60]!r}")
+        return Doubt("tags", f"words that may be tags with spaces between them, such as {lists[0][:60]!r}", None)
     n_lists, n_labels = sum(counts[cell] for cell in lists), sum(counts.values())
     # A tag turns up at several places in lists of several lengths. A part of a name or a path keeps its place.
     places = {(part, at, len(each)) for each in parts.values() for at, part in enumerate(each)}
     moves = len(places) > len({part for part, _, _ in places})
-    are_tags = bool(tag_list(list(counts))) or (moves and separator not in ",#")
+    most_move = _most_parts_move(list(counts), separator)
+    are_tags = most_move or (moves and separator not in ",#")
     if separator in ",#" and not are_tags:
         # Names often hold these, as "Salem, OR" and "Room#2" do. But their parts are seldom labels, and they have few
         # lengths.
@@ -121,4 +147,35 @@ def _of_words(counts: Mapping[str, int]) -> TaskName | Doubt:
         return "classes"
     if are_tags and n_lists >= max(min(2, n_labels / 2), _FEW_LISTS * n_labels):
         return "tags"
-    return Doubt("tags", f"{separator!r} in {n_lists:,} of its {counted(n_labels, 'label')}, such as {lists[0][:60]!r}")
+    cause = f"{separator!r} in {n_lists:,} of its {counted(n_labels, 'label')}, such as {lists[0][:60]!r}"
+    if not most_move:
+        return Doubt("tags", cause)
+    # Unlike a comma or a bar, a semicolon is seldom part of a name.
+    return Doubt("tags", cause, "tags" if separator == ";" else None)
+
+
+def _are_class_codes(codes: np.ndarray) -> bool:
+    """Whether distinct whole numbers, in rising order, have no gap or look like some of the codes 0 … n."""
+    largest_gap = np.diff(codes).max()
+    counts_from_zero = 0 <= codes[0] <= largest_gap and codes[-1] <= _CODES_PER_SEEN_CODE * len(codes)
+    return bool(largest_gap == 1 or counts_from_zero)
+
+
+def _most_parts_move(texts: Sequence[str], separator: str) -> bool:
+    """Whether most parts of the lists behave like tags.
+
+    A tag occurs in different positions: alone, first in a list, or later in one. A part of a name, such as "OR" in
+    "Salem, OR", always has the same position.
+    """
+    parts_of = {text: split_tags(text, "#") if separator == "#" else _parts(text) for text in texts}
+    places = defaultdict(set)
+    for parts in parts_of.values():
+        for position, part in enumerate(parts):
+            places[part].add("alone" if len(parts) == 1 else "later" if position else "first")
+    lists = [value for value, parts in parts_of.items() if len(parts) > 1]
+    moves = [len(places[part]) > 1 for value in lists for part in parts_of[value]]
+    return 2 * sum(moves) > len(moves)
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip(" []{}()'\"") for part in re.split(f"[{PUNCTUATION}]", text.strip(" " + PUNCTUATION))]

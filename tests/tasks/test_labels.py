@@ -8,7 +8,7 @@ from toy_data import blobs
 
 import graphssl
 from graphssl import AutoGraphClassifier, GraphClassifier
-from graphssl.tasks.classes import encode_labels
+from graphssl.tasks import Classes
 
 X = np.array([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]])
 both = pytest.mark.parametrize("make", [GraphClassifier, AutoGraphClassifier])
@@ -111,5 +111,5 @@ def test_cross_validation_scores_labelled_rows_only():
 
 def test_a_named_class_must_be_spelt_like_its_labels():
     with pytest.raises(ValueError, match="classes have 'OSX', but the labels have 'osx'"):
-        encode_labels(["osx", "linux", None], named=["OSX"])
-    assert encode_labels(["osx", None], named=["OSX", "osx"])[1].classes.tolist() == ["OSX", "osx"]
+        Classes().read(["osx", "linux", None], named=["OSX"])
+    assert Classes().read(["osx", None], named=["OSX", "osx"]).task.names.tolist() == ["OSX", "osx"]
