@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from graphssl.neighbors import Neighbors as Neighbors
     from graphssl.plugin.builder import Builder as Builder
     from graphssl.plugin.builder import build_graph as build_graph
-    from graphssl.plugin.registry import PluginError as PluginError
+    from graphssl.plugin.lookup import PluginError as PluginError
     from graphssl.plugin.registry import describe_builder as describe_builder
     from graphssl.plugin.registry import describe_solver as describe_solver
     from graphssl.plugin.registry import list_builders as list_builders
@@ -62,8 +62,8 @@ _NAMES_BY_MODULE = {
     "io.store": ["GraphStore"],
     "neighbors": ["Neighbors"],
     "estimators.propagation": ["Propagation", "UnreachedWarning", "propagate"],
+    "plugin.lookup": ["PluginError"],
     "plugin.registry": [
-        "PluginError",
         "describe_builder",
         "describe_solver",
         "list_builders",

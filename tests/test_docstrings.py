@@ -17,7 +17,7 @@ from graphssl import validation
 from graphssl.comparison.result import Protocol
 from graphssl.io.parquet import read_parquet_features
 from graphssl.plugin import toolkit
-from graphssl.plugin.registry import Description
+from graphssl.plugin.lookup import Description
 
 
 def is_ours(value):

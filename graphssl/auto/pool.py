@@ -38,7 +38,7 @@ from graphssl.auto.tag_names import TagNames
 from graphssl.data.view import View
 from graphssl.models.given_graph import GivenGraph
 from graphssl.plugin.builder import Builder
-from graphssl.plugin.registry import Registry, builders, solvers
+from graphssl.plugin.lookup import Registry, builders, solvers
 from graphssl.plugin.solver import Solver
 
 

@@ -19,7 +19,7 @@ from graphssl.graph.network import Network
 from graphssl.linalg.pca import sample_rows
 from graphssl.models.space import shared_graph
 from graphssl.plugin.builder import Builder
-from graphssl.plugin.registry import builders
+from graphssl.plugin.lookup import builders
 
 
 class Workspace:

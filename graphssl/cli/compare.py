@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
-    from graphssl.plugin.registry import Registry
+    from graphssl.plugin.lookup import Registry
     from graphssl.workbench.loading import Dataset
 
 

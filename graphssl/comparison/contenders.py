@@ -9,7 +9,8 @@ from graphssl._utils.wording import listed
 from graphssl.io.store.graphs import unused_name
 from graphssl.io.store.keys import digest, estimator_key
 from graphssl.plugin.builder import Builder
-from graphssl.plugin.registry import PluginError, Registry, name_with_parameters
+from graphssl.plugin.lookup import PluginError, Registry
+from graphssl.plugin.registry import name_with_parameters
 from graphssl.tasks import TaskName
 
 ALL = "all"

@@ -18,7 +18,7 @@ from graphssl.plots.names import short_names
 from graphssl.plots.pages import Dot, RowMap, percent, render
 from graphssl.plots.palettes import Palette
 from graphssl.plots.style import colors
-from graphssl.plugin.registry import PluginError
+from graphssl.plugin.lookup import PluginError
 from graphssl.tasks import Labels
 
 Line = list[tuple[float, float]]

@@ -32,7 +32,7 @@ from graphssl.models.coverage import coordinates
 from graphssl.models.given_graph import NETWORK
 from graphssl.plots.graphs import shared_points
 from graphssl.plots.measures import measure_of
-from graphssl.plugin.registry import PluginError
+from graphssl.plugin.lookup import PluginError
 from graphssl.tasks import Labels
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from graphssl.data.features import row_names
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.neighbors import METRICS
+from graphssl.plugin.lookup import PluginError, builders
 from graphssl.plugin.nesting import HoldsPlugins
-from graphssl.plugin.registry import PluginError, builders, make_builder
 from graphssl.tasks import TaskName
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ class Builder(HoldsPlugins, ABC):
     uses_labels: bool = True
     needs_labels: bool = False
     tasks: tuple[TaskName, ...] = ("classes",)
+    _registry = builders
     accepts_dask: bool = False
     in_default_comparison: bool = True
 
@@ -185,4 +186,4 @@ def build_graph(
         >>> graph.get_edgelist(), graph.es["distance"]
         ([(0, 1), (2, 3)], [1.0, 2.0])
     """
-    return make_builder(builder, **parameters).build(X, y, unlabeled=unlabeled, random_state=random_state)
+    return builders.make(builder, **parameters).build(X, y, unlabeled=unlabeled, random_state=random_state)

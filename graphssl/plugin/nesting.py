@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from sklearn.base import BaseEstimator
 
-from graphssl.plugin.registry import PluginError, Registry
+from graphssl.plugin.lookup import PluginError, Registry
 
 
 class HoldsPlugins(BaseEstimator):

@@ -12,9 +12,9 @@ from scipy import sparse
 from graphssl._utils.arrays import Features, is_dask_array
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
+from graphssl.plugin.lookup import PluginError, solvers
 from graphssl.plugin.nesting import HoldsPlugins
 from graphssl.plugin.pooling import Pooling
-from graphssl.plugin.registry import PluginError, solvers
 from graphssl.tasks import UNLABELED, TaskName
 
 
@@ -98,6 +98,7 @@ class Solver(HoldsPlugins, ABC):
     """
 
     tasks: tuple[TaskName, ...] = ("classes",)
+    _registry = solvers
     needs_features: bool = False
     uses_graph: bool = True
     needs_distances: bool = False

@@ -14,9 +14,9 @@ from graphssl.neighbors import nearest_rows, pair_distances, resolve_metric, uni
 from graphssl.neighbors.copies import Copies
 from graphssl.neighbors.distances import Frame, is_zero_row
 from graphssl.plugin.label_budget import at_most_labeled
+from graphssl.plugin.lookup import builders as BUILDERS
+from graphssl.plugin.lookup import solvers as SOLVERS
 from graphssl.plugin.merit import class_margins, merit
-from graphssl.plugin.registry import builders as BUILDERS
-from graphssl.plugin.registry import solvers as SOLVERS
 from graphssl.plugin.relevance import column_relevance
 from graphssl.plugin.scale import standardize
 
