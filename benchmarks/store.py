@@ -9,6 +9,7 @@ import multiprocessing
 import statistics
 import tempfile
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -18,7 +19,9 @@ import numpy as np
 import pyarrow as pa
 
 from graphssl.io.store import GraphStore
+from graphssl.io.store.state import State, save_state
 
+LABELS = 20
 READ = "MATCH (a:Sample)-[e:Edge]->(b:Sample) RETURN a.row, b.row, e.weight, e.distance"
 
 
@@ -88,54 +91,72 @@ def speed(folder, edges, repeats):
 
 
 def version(number, edges):
-    """Every third version has other vertices, so that the samples are replaced too."""
-    vertices = edges // 10 + number // 3
-    graph = as_graph(edge_table(number, vertices, edges), vertices)
-    graph.vs["version"] = graph["version"] = number
-    return graph
+    """A run that changes every label. Every third has one more row, so that the samples are replaced too."""
+    rows = np.arange(edges // 10 + number // 3)
+    graph = as_graph(edge_table(number, len(rows), edges), len(rows))
+    graph["version"] = number
+    return State(
+        task="classes",
+        ids=rows,
+        has_ids=True,
+        columns=pa.table({"x": rows}),
+        given=[f"v{number}" if row < LABELS else None for row in rows],
+        predicted=[f"v{number}"] * len(rows),
+        confidence=np.ones(len(rows)),
+        reached=[True] * len(rows),
+        graph=graph,
+        graph_name="graph",
+        source="table.csv",
+    )
 
 
 def keep_saving(path, first, edges, saved):
     store = GraphStore(path)
     for number in count(first):
-        graph = version(number, edges)
+        state = version(number, edges)
         saved.send(number - 1)
-        store.save("graph", graph)
+        save_state(store, state)
+
+
+def is_whole(store, number, edges):
+    """Whether the graph, the rows, their predictions and all the labels so far are those of this version."""
+    state, samples = version(number, edges), store.samples()
+    history = store.query("MATCH (:Source)-[l:LABELLED]->(:Sample) RETURN l.label AS label, count(*) AS n")
+    return (
+        same(store.load("graph"), state.graph)
+        and samples["predicted"].tolist() == state.predicted
+        and samples["given"].dropna().tolist() == state.given[:LABELS]
+        and dict(history.to_numpy()) == {f"v{earlier}": LABELS for earlier in range(number + 1)}
+    )
 
 
 def kills(folder, edges, number_of_kills):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["__main__", "graphssl.io.store", "ladybug"])
-    store = GraphStore(folder / "store.db")
-    bystander = version(0, edges)
-    store.save("bystander", bystander)
-    one_save, _ = timed(store.save, "graph", bystander)
+    context.set_forkserver_preload(["__main__", "graphssl.io.store.state", "ladybug"])
+    store, first = GraphStore(folder / "store.db"), version(0, edges)
+    store.save("bystander", first.graph)
+    one_save, _ = timed(save_state, store, first)
     rng = np.random.default_rng(0)
-    held, outcomes, logs = 0, {"old": 0, "new": 0}, 0
+    held, outcomes = 0, {"old": 0, "new": 0}
     for _ in range(number_of_kills):
         receiver, sender = context.Pipe(duplex=False)
         writer = context.Process(target=keep_saving, args=(store.path, held + 1, edges, sender))
         writer.start()
         sender.close()
-        old = receiver.recv()
+        before = acknowledged = receiver.recv()
         time.sleep(rng.uniform(0, 2 * one_save))
         writer.kill()
         writer.join()
-        try:
+        with suppress(EOFError):
             while True:
-                old = receiver.recv()
-        except EOFError:
-            pass
-        logs += any(folder.glob("store.db.wal*"))
-        graph = store.load("graph")
-        held = graph["version"]
-        whole = same(graph, version(held, edges)) and set(graph.vs["version"]) == {held}
-        if not (whole and held in (old, old + 1) and same(store.load("bystander"), bystander)):
-            raise SystemExit(f"Killed while replacing version {old}, the store is not whole.")
-        outcomes["old" if held == old else "new"] += 1
+                acknowledged = receiver.recv()
+        held = store.load("graph")["version"]
+        if not (held >= acknowledged and is_whole(store, held, edges) and same(store.load("bystander"), first.graph)):
+            raise SystemExit(f"Killed while replacing version {acknowledged}, the store is not whole.")
+        outcomes["old" if held == before else "new"] += 1
     print(
-        f"{number_of_kills} kills while saving {edges:,} edges: the whole old graph {outcomes['old']} times, "
-        f"the whole new one {outcomes['new']} times; {logs} left a log to replay"
+        f"{number_of_kills} kills while saving runs of {edges:,} edges: the whole old state {outcomes['old']} times, "
+        f"a whole new one {outcomes['new']} times"
     )
 
 
@@ -143,9 +164,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("what", choices=["speed", "kills"])
     parser.add_argument("--edges", type=int, help="default: 1,000,000 for speed, 20,000 for kills")
-    parser.add_argument("--repeats", type=int, help="default: 3 for speed, 50 for kills")
+    parser.add_argument("--repeats", type=int, help="default: 3 for speed, 200 for kills")
     options = parser.parse_args()
-    run, edges, repeats = {"speed": (speed, 1_000_000, 3), "kills": (kills, 20_000, 50)}[options.what]
+    run, edges, repeats = {"speed": (speed, 1_000_000, 3), "kills": (kills, 20_000, 200)}[options.what]
     with tempfile.TemporaryDirectory() as folder:
         run(Path(folder), options.edges or edges, options.repeats or repeats)
 

@@ -25,12 +25,19 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise PermissionError(f"Cannot write {path}: the folder {target.parent} is read-only.")
 
 
+def describe_failure(path: str | os.PathLike[str], cause: str) -> str:
+    """The message for a write that failed before its file was renamed into place."""
+    state = "The old file is intact." if os.path.exists(path) else "No file was made."
+    return f"Cannot write {path}: {cause.rstrip('.')}. {state}"
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path beside `path`, and rename it to `path` if the block succeeds.
 
     The temporary file exists, is empty, and has the suffix of `path`. A file that is replaced keeps its
-    permissions, and a symbolic link keeps pointing at it. An error or a signal to stop leaves nothing behind.
+    permissions, and a symbolic link keeps pointing at it. An error or a signal to stop leaves nothing behind, and an
+    `OSError` says so and names the file.
     """
     check_writable(path)
     target = Path(path).resolve()
@@ -45,5 +52,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             with temporary.open("rb+") as written:
                 os.fsync(written.fileno())
             temporary.replace(target)
+        except OSError as error:
+            # Arrow wraps the system's reason in words of its own. An error about another file must keep its name.
+            is_ours = error.errno and error.filename in (None, str(temporary))
+            named = type(error)(describe_failure(path, os.strerror(error.errno or 0) if is_ours else str(error)))
+            named.errno = error.errno
+            raise named from error
         finally:
             temporary.unlink(missing_ok=True)

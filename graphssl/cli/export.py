@@ -15,14 +15,15 @@ from graphssl.cli.options import EXISTING_FILE, NEW_FILE
 def export(store: Path, name: str, file: Path) -> None:
     """Write a stored graph as GraphML, for Gephi or Cytoscape.
 
-    Its vertices get the ids, labels and confidence that the store has. `graphssl query DB` lists the graphs.
+    Its vertices get the rows' ids, columns, labels and confidence. `graphssl query DB` lists the graphs.
     """
-    from graphssl.io.graphml import write_graphml
+    from graphssl.io.graphml import CAPTIONS, add_columns, write_graphml
     from graphssl.io.store import GraphStore
     from graphssl.workbench.loading import check_outputs
 
     check_outputs([file], [store])
     with GraphStore(store, create=False) as opened:
         graph = opened.load(name, labels=True)
+        add_columns(graph, opened.columns(name).to_dict("list").items(), CAPTIONS)
     write_graphml(graph, file)
     say(f"Wrote {file}: {graph.vcount():,} vertices and {graph.ecount():,} edges.")

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from graphssl._utils.wording import listed
-from graphssl.io.store.graphs import unused_name
 from graphssl.io.store.keys import digest, estimator_key
+from graphssl.io.store.schema import unused_name
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.lookup import PluginError, Registry
 from graphssl.plugin.registry import name_with_parameters

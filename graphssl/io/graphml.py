@@ -4,7 +4,8 @@ import math
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
@@ -20,6 +21,8 @@ from graphssl.graph import Graph
 from graphssl.graph.formats import graphml_defaults
 from graphssl.io.graphml_parser import parse_graphml
 
+# Gephi shows this attribute as the caption, so a table's column must not have its name.
+CAPTIONS = ("label",)
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -78,6 +81,25 @@ def write_graphml(graph: Any, path: str | os.PathLike[str]) -> None:
             for (source, target), values in zip(graph.get_edgelist(), data["edge"], strict=False)
         )
         file.write("</graph>\n</graphml>\n")
+
+
+def add_columns(graph: igraph.Graph, columns: Iterable[tuple[str, list[Any]]], reserved: Collection[str] = ()) -> None:
+    """Add a table's columns, as pairs of a name and the values, to the vertices of a graph that is to be written.
+
+    A column is left out if the graph has it already. If its name is taken or `reserved`, it gets the ending `_input`.
+    The columns are an extra, so a character that XML forbids is replaced, with a warning, and is no error.
+    """
+    held = {name: graph.vs[name] for name in graph.vertex_attributes()}
+    for title, values in columns:
+        if values == held.get(title) or (title in ("id", "name") and list(map(str, values)) == held.get("name")):
+            continue
+        name = _FORBIDDEN.sub("\ufffd", title)
+        while name in held or name.lower() in reserved:
+            name += "_input"
+        held[name] = [_FORBIDDEN.sub("\ufffd", value) if isinstance(value, str) else value for value in values]
+        if held[name] != values:
+            warnings.warn(f"GraphML cannot hold the control characters in {title!r}, so they are U+FFFD.", stacklevel=2)
+        graph.vs[name] = held[name]
 
 
 def check_text(values: Sequence[Any], name: str, place: Callable[[int], str]) -> None:

@@ -1,14 +1,16 @@
 """A classifier's graph as a graph on the rows of the user's table."""
 
+import warnings
 from collections.abc import Collection
 
 import igraph
 import numpy as np
 import pyarrow as pa
 
+from graphssl.io.graphml import CAPTIONS, add_columns
 from graphssl.io.node_table import NodeTable
 from graphssl.io.result_columns import EarlierResults
-from graphssl.io.store.columns import is_plain
+from graphssl.io.store.columns import MOST_OWN, is_plain, plain
 from graphssl.io.table import Table
 from graphssl.io.typed import ColumnType
 
@@ -36,28 +38,32 @@ def on_table_rows(graph: igraph.Graph, rows: np.ndarray, n_rows: int) -> igraph.
 def own_columns(table: Table, leave_out: Collection[int | None]) -> pa.Table:
     """The table's columns but those at these positions, with numbers as numbers. Vectors and bytes are left out."""
     positions = [at for at, kind in enumerate(table.schema.types) if at not in leave_out and is_plain(kind)]
+    if len(positions) > MOST_OWN:
+        warnings.warn(f"The store and GraphML get only the first {MOST_OWN} columns of {table.path}.", stacklevel=2)
+        del positions[MOST_OWN:]
     cells = [table.column(at) for at in positions]
     typed = [ColumnType.of(column, table.decimal, verbatim=False).convert(column) for column in cells]
-    return pa.table(typed, names=[table.title(at) for at in positions])
+    return plain(pa.table(typed, names=[table.title(at) for at in positions]))
 
 
-def with_node_attributes(graph: igraph.Graph, table: NodeTable, earlier: EarlierResults) -> igraph.Graph:
-    """A copy of the graph that also has the attributes which its nodes had in the user's GraphML file.
+def with_node_attributes(
+    graph: igraph.Graph, table: Table, earlier: EarlierResults, target: int | None = None
+) -> igraph.Graph:
+    """A copy of the graph whose vertices also have the table's own columns, or the attributes of a GraphML file.
 
-    One with a name that is taken gets the ending `_input`, unless an earlier run wrote it or it adds nothing. Ids that
-    a program made up are dropped.
+    What an earlier run wrote is dropped, and so are ids that a program made up. A table's `target` column is left to
+    the attribute `given`, but a GraphML file keeps its own, so that the same command can label the copy again.
     """
-    result, taken = graph.copy(), set(graph.vertex_attributes())
-    for position, name in enumerate(table.names):
-        values = table.column(position).to_pylist()
-        if position in earlier.replaced or (position == 0 and (table.id_position or values == graph.vs["name"])):
-            continue
-        if name in taken and (
-            (earlier.replaced and name != "name" and position not in earlier.renamed) or values == result.vs[name]
-        ):
-            continue
-        while name in taken:
-            name += "_input"
-        result.vs[name] = values
-        taken.add(name)
+    result = graph.copy()
+    if not isinstance(table, NodeTable):
+        add_columns(result, own_columns(table, [target, *earlier.replaced]).to_pydict().items(), CAPTIONS)
+        return result
+    dropped = set(earlier.replaced)
+    if table.id_position or table.column(0).to_pylist() == graph.vs["name"]:
+        dropped.add(0)
+    if earlier.replaced:
+        ours = set(graph.vertex_attributes()) - {"name"}
+        dropped |= {at for at, name in enumerate(table.names) if name in ours and at not in earlier.renamed}
+    kept = [at for at in range(len(table.names)) if at not in dropped]
+    add_columns(result, [(table.names[at], table.column(at).to_pylist()) for at in kept])
     return result

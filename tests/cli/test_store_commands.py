@@ -65,6 +65,7 @@ def test_label_refuses_a_file_that_is_no_store_before_it_fits(tmp_path):
 
 
 def test_label_reuses_only_what_matches(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphssl.io.store.keys._installed_version", lambda _: "1.0")  # for the lambda below
     fits, fit = [], GraphClassifier.fit
     monkeypatch.setattr(GraphClassifier, "fit", lambda *given, **named: fits.append(1) or fit(*given, **named))
 

@@ -5,10 +5,16 @@ from comparison_support import TRUTH, BlindSpy, Broken, Constant, Spy, X, Y, ass
 
 import graphssl
 from graphssl import GraphStore, compare
+from graphssl.io.store import keys
 
 pytest.importorskip("ladybug")
 
 QUICK = {"solvers": "harmonic", "n_folds": 3, "n_repeats": 1}
+
+
+@pytest.fixture(autouse=True)
+def _installed_plugins(monkeypatch):
+    monkeypatch.setattr(keys, "_installed_version", lambda _: "1.0")
 
 
 def test_an_interrupted_comparison_resumes(tmp_path):

@@ -102,7 +102,8 @@ def test_a_network_takes_labels_by_id(task):
     assert set(solvers) == {"matern", "gaussian_process", "harmonic"}
 
 
-def test_the_store_tells_tasks_and_values_apart(tmp_path):
+def test_the_store_tells_tasks_and_values_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphssl.io.store.keys._installed_version", lambda _: "1.0")
     pytest.importorskip("ladybug")
     codes = np.where(FREE, np.nan, TRUTH)
     arguments = {"builders": BlindSpy(), "solvers": "harmonic", "n_folds": 2, "n_repeats": 1}

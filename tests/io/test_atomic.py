@@ -1,3 +1,4 @@
+import errno
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,17 @@ def test_a_crash_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):
         crash()
     assert path.read_text() == "old"
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(("exists", "state"), [(True, "The old file is intact"), (False, "No file was made")])
+def test_a_failed_write_names_its_file_and_its_state(tmp_path, exists, state):
+    if exists:
+        (tmp_path / "a.csv").write_text("old")
+    message = rf"^Cannot write .*a\.csv: No space left on device\. {state}"
+    with pytest.raises(OSError, match=message) as caught, replacing(tmp_path / "a.csv"):
+        raise OSError(errno.ENOSPC, "Error writing bytes to file")
+    assert caught.value.errno == errno.ENOSPC
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"] * exists
 
 
 def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):

@@ -16,9 +16,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl.io.store.errors import UnstorableError
-from graphssl.io.store.schema import identifier
+from graphssl.io.store.schema import identifier, unused_name
 
 TEXT = pa.large_string()
+# Wider tables hold pixels or vectors, which nobody queries, and each column costs the database memory.
+MOST_OWN = 200
 _NATIVE = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: TEXT}
 # COPY silently fills a relationship property named `from` or `to` with the edge's end.
 _RESERVED = ("from", "to", "row", "position")
@@ -120,6 +122,34 @@ def is_plain(kind: pa.DataType) -> bool:
         return is_plain(kind.value_type)
     is_text = kind in (pa.string(), pa.large_string(), pa.string_view())
     return is_text or pa.types.is_primitive(kind) or pa.types.is_decimal(kind)
+
+
+def plain(own: pa.Table) -> pa.Table:
+    """The user's columns as booleans, integers, floats and text, each under a name of its own. Dates are ISO text."""
+    cells: dict[str, pa.ChunkedArray] = {}
+    for name, column in zip(own.column_names, own.columns, strict=True):
+        if is_plain(column.type):
+            cells[unused_name(name, cells)] = _in_plain_type(column)
+    return pa.table(cells)
+
+
+def _in_plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return _in_plain_type(column.cast(kind.value_type))
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        numbers = column.cast(pa.float64())
+        return pc.if_else(pc.is_nan(numbers), None, numbers)
+    if pa.types.is_integer(kind):
+        with suppress(pa.ArrowInvalid):  # beyond 63 bits
+            return column.cast(pa.int64())
+    return column if pa.types.is_boolean(kind) else column.cast(TEXT)
+
+
+def property_name(name: str, taken: Iterable[str]) -> str:
+    """The property for one of the user's columns. It keeps the letters of any script, since people must type it."""
+    used = {each.lower() for each in taken}
+    return identifier(f"{name} input" if name.lower() in used else name, used, "column", r"[^\W_]+")
 
 
 def text_column(values: Iterable[Any]) -> pa.Array:

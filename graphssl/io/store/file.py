@@ -1,4 +1,4 @@
-"""Opening a store's file safely: the lock, the checks before any write, and recovery after a crash."""
+"""Opening a store's file safely: the lock, the checks, and writing to a copy that then takes the file's place."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import errno
 import os
 import shutil
 import struct
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -14,9 +13,9 @@ from pathlib import Path
 
 import filelock
 
-from graphssl._utils.atomic import check_writable
+from graphssl._utils.atomic import check_writable, describe_failure
 from graphssl._utils.termination import exit_on_termination
-from graphssl.io.store import schema
+from graphssl.io.store import migration, schema
 from graphssl.io.store.errors import StoreBusyError, StoreError
 from graphssl.io.store.session import Session
 
@@ -25,7 +24,7 @@ _HEADER = struct.Struct("<4sQ33xI")
 _MAGIC = b"LBUG"
 _KNOWN_STORAGE_VERSION = 49
 _PAGE_BYTES = 4096
-# The database's logs. They exist only while it writes, or after it was killed.
+# The database's logs. They lie beside the store only if an older graphssl, which wrote in place, was killed.
 _LOG_SUFFIXES = (".wal", ".wal.checkpoint", ".shadow")
 
 
@@ -38,7 +37,7 @@ class StoreFile:
     memory: int | None
 
     def create(self) -> None:
-        """Make an empty store unless the file exists. It is built under another name, and renamed when complete."""
+        """Make an empty store unless the file exists."""
         if self.path.exists():
             return
         check_writable(self.path)
@@ -47,11 +46,8 @@ class StoreFile:
                 return
             for log in self._logs():  # of a store that has since been deleted
                 log.unlink()
-            with self._scratch_folder() as folder:
-                fresh = Path(folder, "store")
-                with closing(Session(fresh, write=True)) as session:
-                    schema.upgrade(session)
-                fresh.replace(self.path)
+            with self._draft():
+                pass
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -60,21 +56,18 @@ class StoreFile:
                 if not (schema.scratch_tables(session) and os.access(self.path, os.W_OK)):
                     yield session
                     return
-            # An interrupted writer left edges that a query over all tables would count.
-            with self._open_to_write():
-                pass
+            # An older graphssl was killed, and left edges that a query over all tables would count.
+            self._mend()
             with self._open_checked() as session:
                 yield session
 
     @contextmanager
     def write(self, incoming: int = 0) -> Iterator[Session]:
-        """Open for writing about `incoming` bytes. A store of an older format is upgraded first."""
+        """Open for writing about `incoming` bytes. The store gets all of the block's changes, or none."""
         with self._held(write=True):
-            # Opening for writing changes a file, so it is always looked at read-only first.
             with self._open_checked():
                 check_writable(self.path)
-            with self._open_to_write(incoming) as session:
-                schema.upgrade(session)
+            with self._draft(incoming) as session:
                 yield session
 
     @contextmanager
@@ -85,14 +78,26 @@ class StoreFile:
             yield session
 
     @contextmanager
-    def _open_to_write(self, incoming: int = 0) -> Iterator[Session]:
-        with (
-            exit_on_termination(),
-            closing(Session(self.path, write=True, incoming=incoming, memory=self.memory)) as session,
-        ):
-            schema.sweep(session)
-            yield session
-            schema.sweep(session)
+    def _draft(self, incoming: int = 0) -> Iterator[Session]:
+        """Open a copy in the present format, and rename it to the store if the block succeeds.
+
+        A run takes many of the database's transactions, and its tracker reports files that a crash has corrupted.
+        """
+        try:
+            with self._scratch_folder() as folder:
+                draft = folder / "store"
+                if self.path.exists():
+                    shutil.copy(self.path, draft)
+                with closing(Session(draft, write=True, incoming=incoming, memory=self.memory)) as session:
+                    schema.sweep(session)
+                    migration.upgrade(session)
+                    yield session
+                self._check_length(draft)
+                with draft.open("rb+") as written:
+                    os.fsync(written.fileno())
+                draft.replace(self.path)
+        except (OSError, RuntimeError) as error:
+            raise StoreError(describe_failure(self.path, _cause(error))) from error
 
     @contextmanager
     def _held(self, *, write: bool) -> Iterator[None]:
@@ -104,8 +109,7 @@ class StoreFile:
                     self._recover()
                 yield
             except RuntimeError as error:
-                advice = " Pass a larger `memory`." if "buffer pool is full" in str(error) else ""
-                raise StoreError(f"{self.path}: {error}{advice}") from error
+                raise StoreError(f"{self.path}: {_cause(error)}") from error
 
     @contextmanager
     def _lock(self, *, write: bool) -> Iterator[None]:
@@ -125,12 +129,16 @@ class StoreFile:
             yield
 
     @contextmanager
-    def _scratch_folder(self) -> Iterator[str]:
-        with (
-            exit_on_termination(),
-            tempfile.TemporaryDirectory(prefix=f".{self.path.name}.", dir=self.path.parent) as folder,
-        ):
-            yield folder
+    def _scratch_folder(self) -> Iterator[Path]:
+        """Only the holder of the lock uses this folder, so whatever is in it was left by a killed process."""
+        folder = self.path.with_name(f".{self.path.name}.graphssl-draft")
+        with exit_on_termination():
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                folder.mkdir(mode=0o700)
+                yield folder
+            finally:
+                shutil.rmtree(folder, ignore_errors=True)
 
     def _logs(self) -> list[Path]:
         return [log for suffix in _LOG_SUFFIXES if (log := Path(f"{self.path}{suffix}")).exists()]
@@ -139,12 +147,16 @@ class StoreFile:
         """Replay the log of a killed writer. A copy is recovered first, to check that the file is our store."""
         with self._scratch_folder() as folder:
             for file in (self.path, *self._logs()):
-                shutil.copyfile(file, Path(folder, file.name))
-            copy = Path(folder, self.path.name)
+                shutil.copyfile(file, folder / file.name)
+            copy = folder / self.path.name
             self._check_length(copy)
             with closing(Session(copy, write=True, memory=self.memory)) as session:
                 self._check_format(session)
-        with self._open_to_write() as session:
+        self._mend()
+
+    def _mend(self) -> None:
+        with exit_on_termination(), closing(Session(self.path, write=True, memory=self.memory)) as session:
+            schema.sweep(session)
             session.run("CHECKPOINT")
 
     def _check_kind(self) -> None:
@@ -185,3 +197,12 @@ class StoreFile:
             f"{self.path} has {found}, which is newer than the {known} that this graphssl reads. "
             "It was left as it is; upgrade graphssl to open it."
         )
+
+
+def _cause(error: Exception) -> str:
+    """What went wrong. The database's own words on a full disk are about the draft, and may call it durable."""
+    text = str(error)
+    # After a short write, the database reports the reason of some earlier call.
+    if "numBytesToWrite" in text or any(os.strerror(number) in text for number in (errno.ENOSPC, errno.EFBIG)):
+        return "there is no room for it. A write needs space for a second copy of the store"
+    return f"{text} Pass a larger `memory`." if "buffer pool is full" in text else text

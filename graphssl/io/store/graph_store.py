@@ -12,7 +12,8 @@ import igraph
 import pandas as pd
 import pyarrow as pa
 
-from graphssl.io.store import columns, datasets, graphs
+from graphssl.io.store import datasets, graphs
+from graphssl.io.store.columns import text_column
 from graphssl.io.store.cypher import checked_query, plain_parameters
 from graphssl.io.store.errors import StoreError
 from graphssl.io.store.file import StoreFile
@@ -21,7 +22,7 @@ from graphssl.io.store.ladybug_loader import load_ladybug
 
 
 class GraphStore:
-    """A database file that holds a data set's rows and labels, any number of named graphs, and comparisons.
+    """A database file that holds a table's rows, their labels with their history, named graphs, and comparisons.
 
     The file is a LadybugDB database. It is locked and open only during each call, so a store that is left open in a
     notebook does not block other processes. A `with` block closes the store at its end, and `name in store` tells
@@ -109,9 +110,9 @@ class GraphStore:
 
             graph = Graph.from_any(graph).to_igraph()
         tables = graphs.GraphTables.from_igraph(graph)
-        ids = columns.text_column(graph.vs["name"]) if "name" in graph.vs.attributes() else None
+        ids = text_column(graph.vs["name"]) if "name" in graph.vs.attributes() else None
         with self.file.write(tables.nbytes) as session:
-            dataset = datasets.find_or_create(session, tables.size, ids, features=None)
+            dataset = datasets.for_graph(session, tables.size, ids)
             graphs.write(session, name, tables, dataset, source_key=None)
             datasets.tidy(session)
 
@@ -136,6 +137,19 @@ class GraphStore:
         if samples is not None:
             _add_labels(graph, samples)
         return graph
+
+    def columns(self, name: str) -> pd.DataFrame:
+        """Return your own columns of the rows that a graph joins, under the names that they had in your table.
+
+        Args:
+            name: The name under which the graph was saved.
+
+        Raises:
+            UnknownGraphError: If the store has no graph of that name.
+        """
+        with self.file.read() as session:
+            dataset = datasets.by_key(session, graphs.find(session, name)["dataset"])
+            return datasets.read_own(session, dataset).to_pandas(types_mapper=pd.ArrowDtype)
 
     def delete(self, name: str) -> None:
         """Remove a graph from the store.

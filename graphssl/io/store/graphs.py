@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Container
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain
 
 import igraph
 import numpy as np
@@ -14,7 +13,7 @@ import pyarrow as pa
 from graphssl.io.store import columns, datasets
 from graphssl.io.store.datasets import Record
 from graphssl.io.store.errors import StoreError, UnknownGraphError
-from graphssl.io.store.schema import SCRATCH, sweep, table_name
+from graphssl.io.store.schema import SCRATCH, sweep, table_name, unused_name
 from graphssl.io.store.session import Session
 
 _ENDS = ("_source", "_target")  # `schema.identifier` never starts a name with an underscore
@@ -69,10 +68,9 @@ class GraphTables:
         return columns.digest(self.vertices, self.edges, text=f"{self.size};{self.layout}")
 
 
-def unused_name(name: str, taken: Container[str]) -> str:
-    """The name, or else the first of "name (2)", "name (3)", … that is free."""
-    choices = chain([name], (f"{name} ({number})" for number in count(2)))
-    return next(choice for choice in choices if choice not in taken)
+def name_for_run(session: Session, name: str) -> str:
+    """A run replaces an earlier run's graph. Beside one that the user saved, it takes a name such as "knn (2)"."""
+    return unused_name(name, {record["name"] for record in session.records("StoredGraph") if not record["source_key"]})
 
 
 def find(session: Session, name: str) -> Record:
@@ -88,7 +86,7 @@ def write(session: Session, name: str, graph: GraphTables, dataset: Record, sour
     """Fill scratch tables, read them back, and only then put them in the old graph's place.
 
     Dropping and copying in one transaction is not safe: killed during its commit, the database keeps
-    the new catalogue and no edges.
+    the new catalogue and no edges. `source_key` is None for a graph that the user saved, and else names the run.
     """
     record = {
         "dataset": dataset["key"],
@@ -99,7 +97,7 @@ def write(session: Session, name: str, graph: GraphTables, dataset: Record, sour
         "layout": graph.layout,
         "digest": graph.digest(),
     }
-    session.create_edges(record["edge_table"], dataset["sample_table"], graph.edges)
+    session.create_edges(record["edge_table"], dataset["sample_table"], dataset["sample_table"], graph.edges)
     if record["vertex_table"]:
         session.create_nodes(record["vertex_table"], graph.vertices)
     if _fetch(session, record).digest() != record["digest"]:

@@ -7,12 +7,11 @@ import inspect
 import io
 import logging
 import pickle
+import sys
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,9 +26,8 @@ from graphssl._utils.chunks import row_chunks
 if TYPE_CHECKING:
     from graphssl.graph.network import Network
 
-# Every estimator may run these. The automatic classifier uses built-in builders that are not among its parameters.
 _OWN_PACKAGES = {"graphssl", "graphssl_builders"}
-# These are too large to read, and nobody edits them, so their versions stand for their source.
+# Every plugin is built on these, and a system's package manager may install them without a record.
 _LIBRARIES = {"numpy", "scipy", "sklearn"}
 
 
@@ -61,20 +59,20 @@ def network_key(network: Network) -> str:
 
 
 def estimator_key(estimator: BaseEstimator) -> str | None:
-    """Hash an estimator's parameters, graphssl's version, and the source of the packages that its code comes from.
+    """Hash an estimator's parameters, and the versions of graphssl and of the packages that its code comes from.
 
-    Returns None if the source files may not be the code that runs. That is so for a class or function that was
-    defined in a notebook, a script or another function, and for a package that was edited while Python was running.
+    Returns None if some of that code has no version to trust, because it can be edited at any time: code in a notebook,
+    in a script or a module beside it, or in a package that is installed as editable.
     """
     settings = list(_settings(estimator))
-    finder = _PackageFinder(io.BytesIO())
+    finder = _ModuleFinder(io.BytesIO())
     try:
         finder.dump(settings)
         parameters = joblib.hash(settings, "sha1")
     except Exception:  # Pickling refuses lambdas and local classes, and other objects can fail in any way.
         return None
-    sources = [_source_key(package) for package in sorted(finder.packages | _OWN_PACKAGES)]
-    return None if None in sources else digest(parameters, version("graphssl-learn"), sources)
+    versions = [_version(module) for module in sorted(finder.modules)]
+    return None if None in versions else digest(parameters, version("graphssl-learn"), versions)
 
 
 def _settings(estimator: BaseEstimator) -> Iterator[tuple[type, dict[str, Any]]]:
@@ -85,12 +83,12 @@ def _settings(estimator: BaseEstimator) -> Iterator[tuple[type, dict[str, Any]]]
             yield from _settings(registry.make(plugin))
 
 
-class _PackageFinder(pickle.Pickler):
-    """Notes the package of every class and function in a value. Pickling reaches them at any depth."""
+class _ModuleFinder(pickle.Pickler):
+    """Notes the module of every class and function in a value. Pickling reaches them at any depth."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.packages: set[str] = set()
+        self.modules: set[str] = set()
 
     def reducer_override(self, value: Any) -> Any:
         classes = value.__mro__ if inspect.isclass(value) else ()
@@ -98,32 +96,35 @@ class _PackageFinder(pickle.Pickler):
         methods = [member for kind in classes for member in vars(kind).values() if inspect.isfunction(member)]
         for code in (value, *classes, *methods):
             if module := getattr(code, "__module__", None):
-                self.packages.add(module.partition(".")[0])
+                self.modules.add(module)
         return NotImplemented
 
 
-def _source_key(package: str) -> str | None:
-    """Hash the code files of a package or a single module. None if they may differ from what was imported."""
+def _version(module: str) -> str | None:
+    """The version of the installed package that a module was imported from, if there is one."""
+    package = module.partition(".")[0]
+    if package in _OWN_PACKAGES:
+        return ""
     if package in _LIBRARIES:
         return import_module(package).__version__
-    try:
-        spec = None if package in ("__main__", "__mp_main__") else find_spec(package)
-    except ValueError:  # The module was made in memory.
-        spec = None
-    if spec is None:
-        return None
-    if spec.origin in ("built-in", "frozen"):
-        return spec.origin
-    if folders := spec.submodule_search_locations:
-        paths = [path for folder in folders for path in sorted(Path(folder).rglob("*"))]
-        paths = [path for path in paths if path.name.endswith((".py", *EXTENSION_SUFFIXES))]
-    else:
-        paths = [Path(spec.origin or "")]
-    files, started = [path for path in paths if path.is_file()], _start_time()
-    # Copying or moving a file can keep its modification time, so its change time counts too.
-    if not files or any(max(status.st_mtime, status.st_ctime) > started for status in map(Path.stat, files)):
-        return None
-    return digest(*map(_file_digest, files))
+    if package in sys.stdlib_module_names:
+        return sys.version
+    file = getattr(sys.modules.get(module), "__file__", None)
+    return _installed_version(Path(file)) if file else None
+
+
+@cache
+def _installed_version(file: Path) -> str | None:
+    """Look for the file in the installers' records, which do not list the source of an editable package."""
+    for folder in file.parents:
+        line = f"\n{file.relative_to(folder).as_posix()},"
+        for record in folder.glob("*.dist-info/RECORD"):
+            listed = record.read_text(encoding="utf-8")
+            # If the package was installed while Python ran, the code in memory may be that of an older version.
+            if line in f"\n{listed}" and record.stat().st_mtime < _start_time():
+                # The folder's name has the version. The record tells apart two installations of one version.
+                return digest(record.parent.name, listed)
+    return None
 
 
 def _start_time() -> float:
@@ -133,8 +134,3 @@ def _start_time() -> float:
     """
     record = logging.makeLogRecord({})
     return record.created - record.relativeCreated / 1000
-
-
-@cache
-def _file_digest(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()

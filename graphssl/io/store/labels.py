@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,21 @@ def encode(task: TaskName, name: str, values: Iterable[Any]) -> pa.Array:
     if kind == TEXT_LIST:
         return pa.array(_tag_lists(values), kind)
     return pa.array(values if isinstance(values, np.ndarray) else list(values), from_pandas=True).cast(kind, safe=False)
+
+
+def as_text(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Labels of any task in one type: a class as it is, a number or a list of tags as JSON, and else None."""
+    cells = column.to_pylist()
+    return np.array(
+        [cell if cell is None or isinstance(cell, str) else json.dumps(cell, ensure_ascii=False) for cell in cells],
+        dtype=object,
+    )
+
+
+def from_text(task: TaskName, texts: list[str | None]) -> pa.Array:
+    """Undo `as_text`."""
+    kind = COLUMNS[task]["given"]
+    return pa.array(texts if kind == TEXT else [text and json.loads(text) for text in texts], kind)
 
 
 def as_attribute(column: pa.ChunkedArray) -> list[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,24 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from graphssl.io.store.errors import StoreError
 from graphssl.io.store.ladybug_loader import load_ladybug
 
+TIME = pa.timestamp("us")
 TEXT_LIST = pa.large_list(pa.large_string())
 COLUMN_TYPES = {
     pa.bool_(): "BOOL",
     pa.int64(): "INT64",
     pa.float64(): "DOUBLE",
+    pa.string(): "STRING",
     pa.large_string(): "STRING",
-    pa.large_binary(): "BLOB",
+    TIME: "TIMESTAMP",
     TEXT_LIST: "STRING[]",
 }
 
 _LEAST_MEMORY = 2**29
-# Each thread of a COPY takes buffers of its own from that memory.
-_MOST_THREADS = 8
+# Each thread of a COPY takes buffers of its own from that memory, for each column. So nodes are copied by one thread.
+_THREADS = min(8, os.cpu_count() or 1)
 _CHUNK_ROWS = 2**17
 
 
@@ -52,7 +55,7 @@ class Session:
             path,
             read_only=not write,
             buffer_pool_size=memory or room,
-            max_num_threads=min(_MOST_THREADS, os.cpu_count() or 1),
+            max_num_threads=_THREADS,
             max_db_size=1 << room.bit_length(),
             # A killed writer leaves half a record at the end of the log. It was never committed.
             throw_on_wal_replay_failure=False,
@@ -80,6 +83,10 @@ class Session:
         if nulls:
             return self._connection.execute(statement).get_as_arrow(_CHUNK_ROWS)
         return self._connection.query_as_arrow(statement, _CHUNK_ROWS).get_as_arrow()
+
+    def nodes(self, table: str, names: Iterable[str]) -> pa.Table:
+        """Some properties of all nodes of a table, in any order."""
+        return self.arrow(f"MATCH (n:`{table}`) RETURN {', '.join(f'n.`{name}` AS `{name}`' for name in names)}")
 
     def records(self, table: str, **equal: Any) -> list[dict[str, Any]]:
         """The nodes of a table whose properties have the given values."""
@@ -118,23 +125,35 @@ class Session:
     def rename(self, table: str, name: str) -> None:
         self.run(f"ALTER TABLE `{table}` RENAME TO `{name}`")
 
+    def drop(self, *tables: str) -> None:
+        for table in tables:
+            with self.transaction():
+                self.run(f"DROP TABLE IF EXISTS `{table}`")
+
     def create_nodes(self, table: str, data: pa.Table) -> None:
         """Make a node table of `data`, whose first column is the key."""
         key = data.column_names[0]
-        self._create(table, f"NODE TABLE `{table}` ({_declare(data.schema)}, PRIMARY KEY (`{key}`))", data)
+        definition = f"NODE TABLE `{table}` ({_declare(data.schema)}, PRIMARY KEY (`{key}`))"
+        self._create(table, definition, f"(:`{table}`)", data, threads=1)
 
-    def create_edges(self, table: str, nodes: str, data: pa.Table) -> None:
-        """Make a relationship table of `data`, whose first two columns are keys of `nodes`."""
+    def create_edges(self, table: str, source: str, target: str, data: pa.Table) -> None:
+        """Make a relationship table of `data`, whose first two columns are keys of the tables `source` and `target`."""
         columns = _declare(data.schema.remove(0).remove(0))
-        self._create(table, f"REL TABLE `{table}` (FROM `{nodes}` TO `{nodes}`, {columns})", data)
+        definition = f"REL TABLE `{table}` (FROM `{source}` TO `{target}`, {columns})"
+        self._create(table, definition, f"(:`{source}`)-[:`{table}`]->()", data, _THREADS)
 
-    def _create(self, table: str, definition: str, data: pa.Table) -> None:
+    def _create(self, table: str, definition: str, pattern: str, data: pa.Table, threads: int) -> None:
         self._reconnect()
+        self._connection.set_max_threads_for_exec(threads)
         self.run(f"CREATE {definition}")
         if data.num_rows:
             # COPY maps columns by position, which is why the table is declared from the data's own schema.
-            self.run(f"COPY `{table}` FROM $data", data=data)
+            # It also stops at an empty chunk without an error.
+            self.run(f"COPY `{table}` FROM $data", data=data.combine_chunks())
         self.run("CHECKPOINT")
+        self._connection.set_max_threads_for_exec(_THREADS)
+        if self.run(f"MATCH {pattern} RETURN count(*) AS n")[0]["n"] != data.num_rows:
+            raise StoreError(f"The database did not keep all of the table {table}, so nothing was changed.")
 
     def _reconnect(self) -> None:
         # A connection that has rolled back can go on to commit a COPY of no rows, without an error.

@@ -10,7 +10,7 @@ import igraph
 import pandas as pd
 import pyarrow as pa
 
-from graphssl.io.store.comparisons import ComparisonStore
+from graphssl.io.store import columns, datasets, graphs, labels, rows
 from graphssl.io.store.graph_store import GraphStore
 from graphssl.tasks import TaskName
 
@@ -67,7 +67,14 @@ def save_state(store: GraphStore, state: State) -> str:
 
     Call it once, after the fit. Open the `GraphStore` before the fit, which refuses a bad file and changes no store.
     """
-    rows = ComparisonStore(store, state.graph.vcount(), state.given, state.ids, state.data_digest, state.task)
-    name = rows.save_graph(state.graph_name, state.graph, None)
-    rows.save_predictions(state.predicted, state.confidence, state.reached, state.low, state.high)
+    names = labels.COLUMNS[state.task]
+    results = {name: labels.encode(state.task, name, getattr(state, name)) for name in names}
+    ids, own = columns.text_column(state.ids), columns.plain(state.columns)
+    new = rows.Rows(state.task, ids, state.has_ids, results, state.source, state.data_digest, own, state.history)
+    graph = graphs.GraphTables.from_igraph(state.graph)
+    with store.file.write(new.nbytes + graph.nbytes) as session:
+        name = graphs.name_for_run(session, state.graph_name)
+        dataset = rows.write(session, new, replaced_graph=name)
+        graphs.write(session, name, graph, dataset, source_key="label")
+        datasets.tidy(session)
     return name

@@ -6,6 +6,9 @@ import struct
 import igraph
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from graphssl.io.store.state import State
 
 HOSTILE = [
     "it's",
@@ -55,3 +58,27 @@ def fixture_graph():
     graph["when"] = [datetime.datetime(2020, 1, 2, 3), pd.Timestamp("2021-02-03 04:05")]
     graph["vector"] = np.arange(2.0)
     return graph
+
+
+def state(given, task="classes", ids=None, columns=None, **changes):
+    """A run on a chain of rows, which predicts the first label for each. Without `ids` the rows are only numbered."""
+    size, first = len(given), next(label for label in given if label is not None)
+    measures = {"low": [0] * size, "high": [9] * size} if task == "numbers" else {"confidence": [0.5] * size}
+    fields = {
+        "task": task,
+        "ids": ids or range(1, size + 1),
+        "has_ids": ids is not None,
+        "columns": pa.table({"x": np.arange(size)} if columns is None else columns),
+        "given": given,
+        "predicted": [first] * size,
+        "reached": [True] * size,
+        "graph": igraph.Graph.Ring(size, circular=False),
+        "graph_name": "chain",
+        "source": "table.csv",
+    }
+    return State(**fields | measures | changes)
+
+
+def rows(store, cypher):
+    found = store.query(cypher).astype(object)
+    return found.where(found.notna(), None).to_numpy().tolist()

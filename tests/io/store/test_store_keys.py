@@ -1,7 +1,7 @@
-"""Stored work is found again only while its parameters, its code and its data are the same."""
+"""Stored work is found again only while its parameters, its code's version and its data are the same."""
 
 import importlib
-import os
+import shutil
 import sys
 import time
 from functools import partial
@@ -39,7 +39,6 @@ def package(tmp_path, monkeypatch):
     folder = tmp_path / "mine"
     folder.mkdir()
     (folder / "__init__.py").write_text(PLUGIN)
-    (folder / "helpers.py").write_text("WIDTH = 1")
     monkeypatch.syspath_prepend(tmp_path)
     importlib.import_module("mine")
     yield folder
@@ -47,14 +46,18 @@ def package(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def restart(monkeypatch):
-    """A function that makes it seem as if Python had started after the last edit."""
+def install(package, monkeypatch):
+    """A function that leaves an installer's record beside the package, and then seems to restart Python."""
 
-    def restart():
-        monkeypatch.setattr(keys, "_start_time", lambda: time.time() + 60)
-        keys._file_digest.cache_clear()
+    def install(version, listed="mine/__init__.py,sha256=a,1", restart=True):
+        for old in package.parent.glob("*.dist-info"):
+            shutil.rmtree(old)
+        (package.parent / f"mine-{version}.dist-info").mkdir()
+        (package.parent / f"mine-{version}.dist-info" / "RECORD").write_text(listed)
+        monkeypatch.setattr(keys, "_start_time", lambda: time.time() + (60 if restart else -60))
+        keys._installed_version.cache_clear()
 
-    return restart
+    return install
 
 
 def test_keys_follow_every_parameter_and_the_version(monkeypatch):
@@ -81,26 +84,26 @@ def test_keys_follow_every_parameter_and_the_version(monkeypatch):
     ],
     ids=["class", "function", "inner plugin"],
 )
-def test_keys_follow_every_file_of_a_plugins_package(package, restart, use):
-    restart()
-    before = estimator_key(use(sys.modules["mine"]))
-    (package / "notes.txt").write_text("no code")
-    assert estimator_key(use(sys.modules["mine"])) == before
-    (package / "helpers.py").write_text("WIDTH = 2")
-    restart()
-    assert estimator_key(use(sys.modules["mine"])) not in (before, None)
+def test_keys_follow_the_installation_of_a_plugins_package(install, use):
+    found = []
+    for arguments in [("1.0",), ("1.0",), ("1.1",), ("1.1", "mine/__init__.py,sha256=edited,1")]:
+        install(*arguments)
+        found.append(estimator_key(use(sys.modules["mine"])))
+    assert found[0] == found[1]
+    assert len(set(found) - {None}) == 3
 
 
-def test_a_file_written_since_python_started_gives_no_key(package):
-    assert estimator_key(sys.modules["mine"].Mine()) is None
-    if os.name == "posix":
-        for file in package.glob("*.py"):
-            os.utime(file, (0, 0))  # as when an old copy is put back
-        assert estimator_key(sys.modules["mine"].Mine()) is None
+def test_code_that_may_change_under_its_version_gives_no_key(install):
+    plugin = sys.modules["mine"].Mine()
+    assert estimator_key(plugin) is None  # not installed
+    install("1.0", "__editable__.mine-1.0.pth,sha256=a,1")
+    assert estimator_key(plugin) is None
+    install("1.0", restart=False)
+    assert estimator_key(plugin) is None
 
 
-def test_code_that_no_file_holds_gives_no_key(package, restart, monkeypatch):
-    restart()
+def test_code_that_no_file_holds_gives_no_key(install, monkeypatch):
+    install("1.0")
     mine, notebook = sys.modules["mine"], {"__name__": "__main__"}
     exec(PLUGIN, notebook)
     for name in ("Mine", "weigh"):

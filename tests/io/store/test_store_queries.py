@@ -63,7 +63,7 @@ def test_a_comment_hides_nothing(store, tmp_path):
         ("RETURN 'LOAD FROM /* ; $x \\' CALL f() //';", "LOAD FROM /* ; $x ' CALL f() //"),
         ("WITH {call: 2} AS load WITH load WHERE load.call IN ([2]) RETURN load.call AS call ORDER BY call", 2),
         ("WITH 3 AS `LOAD FROM` RETURN `LOAD FROM`", 3),
-        ("CALL Show_Tables() WHERE name = 'Trial' RETURN type", "NODE"),
+        ("CALL Show_Tables() WHERE name = 'Result' RETURN type", "NODE"),
     ],
 )
 def test_keywords_are_free_in_text_names_and_comments(store, cypher, value):

@@ -6,12 +6,13 @@ from pathlib import Path
 import filelock
 import numpy as np
 import pytest
-from store_support import contents, random_graph
+from store_support import contents, random_graph, state
 from warm_processes import start_fork_server
 
 from graphssl import GraphStore
 from graphssl.io.store import StoreBusyError, StoreError
 from graphssl.io.store.session import Session
+from graphssl.io.store.state import save_state
 
 pytest.importorskip("ladybug")
 
@@ -40,11 +41,39 @@ def assert_refused_untouched(path, message):
     assert files() == before
 
 
-def test_a_killed_writer_leaves_a_whole_graph(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def benchmark(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[3])
     start_fork_server()
-    importlib.import_module("benchmarks.store").kills(tmp_path, edges=300, number_of_kills=3)
+    return importlib.import_module("benchmarks.store")
+
+
+def test_a_killed_writer_leaves_a_whole_state(tmp_path, benchmark, capsys):
+    benchmark.kills(tmp_path, edges=300, number_of_kills=3)
     assert capsys.readouterr().out.startswith("3 kills")
+
+
+def test_a_write_without_space_names_the_store_and_leaves_it_as_it_was(store):
+    resource = pytest.importorskip("resource")
+    save_state(store, state(["a", "b"]))
+    before, limits = store.path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    large = state(["b", "a"], columns={"text": [np.random.default_rng(0).bytes(10**6).hex(), ""]})
+    for room in len(before) // 2, len(before) + 100_000:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(StoreError, match=r"store\.db: there is no room.* The old file is intact"):
+                save_state(store, large)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert store.path.read_bytes() == before
+        assert {file.name for file in store.path.parent.iterdir()} <= {"store.db", "store.db.lock"}
+
+
+def test_the_scratch_tables_of_an_older_writer_are_not_counted(store):
+    store.save("graph", random_graph(0))
+    tamper(store.path, "CREATE REL TABLE graphssl_scratch_edges (FROM Sample TO Sample)")
+    tamper(store.path, "MATCH (s:Sample) CREATE (s)-[:graphssl_scratch_edges]->(s)")
+    assert store.query("MATCH ()-[e]->() RETURN count(*) AS edges")["edges"][0] == 80
 
 
 @pytest.mark.parametrize("step", ["create_nodes", "put"])
@@ -64,16 +93,16 @@ def test_an_interrupted_save_keeps_the_old_graph_and_can_be_retried(store, monke
 
 
 def test_a_log_with_a_torn_end_is_replayed(store):
-    leave_in_log(store.path, "CREATE (:Trial {key: 'kept'})")
+    leave_in_log(store.path, "CREATE (:Comparison {key: 'kept'})")
     with Path(f"{store.path}.wal").open("ab") as log:
         log.write(b"\x01\x02\x03")
-    assert store.query("MATCH (t:Trial) RETURN t.key")["t.key"].tolist() == ["kept"]
+    assert store.query("MATCH (t:Comparison) RETURN t.key")["t.key"].tolist() == ["kept"]
 
 
 def test_a_deleted_stores_log_does_not_reach_a_new_store(store):
-    leave_in_log(store.path, "CREATE (:Trial {key: 'old'})")
+    leave_in_log(store.path, "CREATE (:Comparison {key: 'old'})")
     store.path.unlink()
-    assert GraphStore(store.path).query("MATCH (t:Trial) RETURN t.key").empty
+    assert GraphStore(store.path).query("MATCH (t:Comparison) RETURN t.key").empty
 
 
 def test_readers_and_writers_wait_or_are_told(store):
