@@ -127,6 +127,8 @@ def _checked_output(data: Dataset, names: Collection[str], out: Path | None) -> 
     # After a renaming, the same command would read our column in place of the user's.
     if fold(data.target.title) in set(map(fold, names)) - set(RESULTS):
         raise ValueError(f"This run would add a column with the name of your target, {data.target.title!r}. Rename it.")
+    if data.earlier.unverified is not None and out and out.exists() and out.samefile(data.table.path):
+        data.earlier.replaced.remove(data.earlier.unverified)
     data.earlier.make_room(data.table.names, names)
     output = Output(data.table, data.earlier, data.target.position, data.id_position)
     if isinstance(data.target, NumberTarget):
@@ -138,7 +140,7 @@ def _checked_output(data: Dataset, names: Collection[str], out: Path | None) -> 
 
 def _write(output: Output, data: Dataset, added: dict[str, pa.Array], out: Path | None, summary: list[str]) -> None:
     from graphssl.io.reading import PARQUET
-    from graphssl.io.result_columns import PREDICTED, SUSPECTED
+    from graphssl.io.result_columns import AUDIT, PREDICTED, RECORD, SUSPECTED
     from graphssl.io.review import Review
 
     target = data.target
@@ -154,9 +156,7 @@ def _write(output: Output, data: Dataset, added: dict[str, pa.Array], out: Path 
         guarded = output.write_text(sys.stdout.buffer, blank | added)
         sys.stdout.flush()
     say(*summary)
-    if replaced := [
-        data.table.title(at) for at in data.earlier.replaced if at not in (data.earlier.audit, data.earlier.record)
-    ]:
+    if replaced := [name for name in map(data.table.title, data.earlier.replaced) if name not in (AUDIT, RECORD)]:
         say(f"Replaced earlier results: {listed(replaced)}.")
     say(*(f"Kept your column {data.table.title(at)} as {name}." for at, name in data.earlier.renamed.items()))
     if guarded:

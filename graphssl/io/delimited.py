@@ -77,10 +77,9 @@ def read_cells(
     notes = title_notes(layout.title)
     if layout.row_names:
         notes.append("Took the first cell of each row as its name, since the header is one cell short.")
-    labels = [at for at, name in enumerate(cells.column_names) if fold(name) == fold(target or "")]
-    if (unguarded := without_guards(cells, labels)) is None:
+    if (unguarded := without_guards(cells)) is None:
         return Table(path, cells, row_numbers, layout, notes=notes)
-    return Table(path, unguarded, row_numbers, layout, notes=notes, as_saved=cells)
+    return Table(path, unguarded, row_numbers, layout, notes=notes, was_guarded=True)
 
 
 def _rows_above(layout: TextLayout) -> int:

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from graphssl.io.table import CONFIDENCE, PREDICTED, fold
+from graphssl.io.table import CONFIDENCE as CONFIDENCE
+from graphssl.io.table import PREDICTED as PREDICTED
+from graphssl.io.table import fold
 
 SUGGEST_RANK, SUSPECT_RANK, SUSPECT_CLASS = "suggest_rank", "suspect_rank", "suspect_class"
 LOW, HIGH = "predicted_low", "predicted_high"
@@ -38,15 +40,13 @@ class EarlierResults:
         renamed: New names for the others, which are the user's and must be kept.
         no_features: The columns that look like predictions, whoever made them. They are not used as features, since the
             model would then learn from predictions.
-        audit: The one among `replaced` that marks the rows of an audit. Its marks are written again.
-        record: The one among `replaced` that says which prediction the audit tests in each row.
+        unverified: The one among `replaced` that may hold a correction which could not be noticed.
     """
 
     replaced: list[int] = field(default_factory=list)
     renamed: dict[int, str] = field(default_factory=dict)
     no_features: list[int] = field(default_factory=list)
-    audit: int | None = None
-    record: int | None = None
+    unverified: int | None = None
 
     def make_room(self, names: Sequence[str], added: Collection[str]) -> None:
         """Rename those of the table's `names` that are the user's and would clash with the `added` columns."""

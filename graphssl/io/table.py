@@ -92,7 +92,7 @@ class Table:
         cells: The cells. For CSV and TSV they are text, with null for an empty cell. A Parquet file stays on disk.
         row_numbers: Each row's number as a spreadsheet shows it, counting the header and empty rows.
         decimal: The decimal mark of numbers that are held as text, or None if it is unknown.
-        as_saved: The cells as they are in the file, if formula guards were removed from `cells`.
+        was_guarded: Whether formula guards were removed from `cells`.
         base: The folder to which paths in the cells are relative, if it is not the file's own.
     """
 
@@ -102,7 +102,7 @@ class Table:
     layout: TextLayout | SheetLayout | None = None
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
-    as_saved: pa.Table | None = None
+    was_guarded: bool = False
     base: Path | None = None
 
     def __post_init__(self) -> None:

@@ -18,6 +18,7 @@ from graphssl.io.grid import (
     missing_header,
     refuse_text_as_header,
 )
+from graphssl.io.result_columns import RECORD
 from graphssl.io.table import TextLayout
 
 # The comma comes last: if another separator also splits the rows evenly, the commas are decimal commas.
@@ -30,7 +31,9 @@ def find_layout(path: Path, target: str | None, encoding: str, header_row: int |
     """The layout and the column names. The separator and the header are those that show the target column."""
     lines, encoding = first_lines(path, encoding, HEAD_ROWS + (header_row or 0))
     heads = {mark: split_lines(lines, mark) for mark in SEPARATORS}
-    if not any(map(_even_rows, heads.values())) and (target is not None or header_row == 0):
+    # The cells of our own last column hold commas and semicolons.
+    ends_with_record = any(line.rstrip().endswith(f" {RECORD}") and not set(line) & set(SEPARATORS) for line in lines)
+    if (ends_with_record or not any(map(_even_rows, heads.values()))) and (target is not None or header_row == 0):
         words = split_lines(lines, " ")
         if header_row or not (is_prose(lines) or (header_row is None and _are_sentences(words, target))):
             heads[" "] = words

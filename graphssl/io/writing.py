@@ -11,13 +11,11 @@ import pyarrow.compute as pc
 
 from graphssl import progress
 from graphssl._utils.atomic import replacing
-from graphssl.encoding.cells import is_text
 from graphssl.io.compression import compressing, format_suffix, is_compressed
 from graphssl.io.delimited_writer import write_delimited
-from graphssl.io.formula_guard import add_guards
 from graphssl.io.parquet_schema import output_schema
 from graphssl.io.reading import PARQUET, check_distinct
-from graphssl.io.result_columns import EarlierResults
+from graphssl.io.result_columns import RECORD, EarlierResults
 from graphssl.io.review import Review
 from graphssl.io.table import SheetLayout, Table, TableError, TextLayout
 from graphssl.io.typed import ColumnType
@@ -87,17 +85,15 @@ class Output:
         """Write to `file` in the text format of `path`, or as plain CSV. Return how many cells got a formula guard."""
         table, in_place = self.table, path is not None and self._in_place(path)
         layout = TextLayout() if path is None else self._text_layout(path)
-        # A file that is written over itself keeps its cells. The new ones get guards only if those have them.
-        if in_place and table.as_saved is not None:
-            table = replace(table, cells=table.as_saved)
-            added = {name: add_guards(new)[0] if is_text(new.type) else new for name, new in added.items()}
         if self.decimal == "," if self.are_amounts else table.decimal == "," and layout.separator != ",":
             added = {
                 name: pc.replace_substring(cells.cast(pa.string()), ".", ",") if cells.type == pa.float64() else cells
                 for name, cells in added.items()
             }
-        output = replace(self, table=table)
-        return write_delimited(file, output._names(added), output._batches(added), layout, guard=not in_place)
+        # A file that is written over itself keeps its cells, so it gets guards only if it had them.
+        guard = not in_place or table.was_guarded
+        names, batches = self._names(added), self._batches(added)
+        return write_delimited(file, names, batches, layout, guard=guard, has_record=RECORD in added)
 
     def _write_typed(self, path: Path, added: dict[str, pa.Array], review: Review) -> None:
         if path.suffix.lower() in PARQUET:

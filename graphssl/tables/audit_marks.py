@@ -1,7 +1,7 @@
-"""The columns `audit` and `graphssl`, by which later runs know an audit.
+"""The audit of a table: the marks in its column `audit`, and the record in its column `graphssl`.
 
-A mark such as `round 1 (200 of 5000 rows)` shows the user which rows to label, and `graphssl` holds the audit's record
-(see `record_cells`). Both stay with their rows through sorting and any file format.
+A mark such as `round 1 (200 of 5000 rows)` shows the user which rows to label. The record says which predictions they
+test (see `record_cells`). Both stay with their rows through sorting and any file format.
 """
 
 import re
@@ -19,39 +19,43 @@ from graphssl.encoding.cells import distinct_texts
 from graphssl.io.result_columns import AUDIT, RECORD
 from graphssl.io.table import Table, TableError, fold
 from graphssl.review.audit_record import NOT_RANDOM
-from graphssl.tables.record_cells import RecordCells, is_record, read_counts
+from graphssl.tables.record_cells import as_json, read_counts, read_prediction, write_clause
 
+_TESTED = ("since", "until", "top")
 _MARK = re.compile(r"round ([1-9]\d{0,8}) \((\d{1,9}) of (\d{1,9}) rows\)")
 
 
-def holds_marks(table: Table, position: int) -> bool:
-    return fold(table.names[position]) == AUDIT and any(
-        _MARK.fullmatch(fold(cell)) for cell in distinct_texts(table.column(position))[0]
-    )
-
-
-def holds_record(table: Table, position: int) -> bool:
-    return fold(table.names[position]) == RECORD and any(map(is_record, distinct_texts(table.column(position))[0]))
+def find_marks(table: Table, positions: Collection[int]) -> int | None:
+    """The one among these columns that marks the rows of an audit."""
+    named = (at for at in positions if fold(table.names[at]) == AUDIT)
+    return next((at for at in named if any(map(_MARK.fullmatch, map(fold, distinct_texts(table.column(at))[0])))), None)
 
 
 @dataclass(frozen=True, eq=False)
 class AuditMarks:
-    """A table's audit: each row's cell in `audit` and in `graphssl`, as text that may be empty."""
+    """A table's audit: each row's mark, and its clause in the record. Both are text that may be empty."""
 
     marks: pd.Categorical
     records: pd.Categorical
 
     @classmethod
-    def read(cls, table: Table, position: int | None, target: str) -> "AuditMarks":
+    def read(cls, table: Table, position: int | None, records: pd.Categorical | None, target: str) -> "AuditMarks":
         """Read the marks at `position`. Without them there is no audit. `target` is the name of the label column."""
         blank = pd.Categorical.from_codes(np.zeros(len(table), dtype=np.int8), [""])
         if position is None:
             return cls(blank, blank)
-        marks = _read_cells(table, position, fold, _MARK.fullmatch, f"Put each row's class in {target!r}, and put")
-        at = next((at for at in range(len(table.names)) if holds_record(table, at)), None)
-        if at is None:
+        typed, codes = distinct_texts(table.column(position))
+        marks = pd.Categorical(list(map(fold, typed)))[codes]
+        is_stray = np.array([bool(mark) and not _MARK.fullmatch(mark) for mark in marks.categories])[marks.codes]
+        if rows := table.row_names[is_stray].tolist():
+            raise TableError(
+                f"Column {table.title(position)!r} of {table.path} was changed in {counted(len(rows), 'row')}: "
+                f"{listed(rows, 50)}. Put each row's label in {target!r}, and put back what was there, or else empty "
+                "the cell."
+            )
+        if records is None:
             return cls(marks, blank)
-        audit = cls(marks, _read_cells(table, at, str.strip, is_record, "Put"))
+        audit = cls(marks, records)
         if rows := table.row_names[(marks != "") & (audit._on_record["round"] == 0)].tolist():
             raise TableError(
                 f"Column {RECORD!r} of {table.path} does not list {counted(len(rows), 'row')} that {AUDIT!r} marks: "
@@ -69,37 +73,36 @@ class AuditMarks:
     def is_marked(self) -> np.ndarray:
         return self._counts["round"].to_numpy() > 0
 
-    def record(self, classes: Collection[Any]) -> pd.DataFrame:
-        """The audit as a classifier's `audit_`, with a row for each of the table's."""
-        predicted = np.fromiter(map(RecordCells(classes).read_prediction, self.records.categories), dtype=object)
+    def record(self, named: Callable[[str], Any]) -> pd.DataFrame:
+        """The audit as an estimator's `audit_`, with a row for each of the table's. `named` finds a class by name."""
+        predicted = np.fromiter((read_prediction(clause, named) for clause in self.records.categories), dtype=object)
         return self._counts.assign(predicted=pd.Series(predicted[self.records.codes], dtype=object))
 
-    def following(self, record: pd.DataFrame, classes: Collection[Any]) -> "AuditMarks":
-        """The cells after a fit, from its `audit_` indexed by position in the table. Only new entries are written."""
+    def following(self, record: pd.DataFrame) -> "AuditMarks":
+        """The audit after a fit, from its `audit_` indexed by position in the table. Only new entries are written."""
         before = self._on_record.loc[record.index]
         new = record[(record["until"] != before["until"]) | (record["round"] != before["round"])]
-        writer, cells = RecordCells(classes), np.asarray(self.records, dtype=object)
-        # Rows that were not drawn share their cells, of which there are few.
-        keys = [
-            np.where(new["round"] > 0, new.index, -1),
-            new["since"],
-            new["until"],
-            new["top"],
-            pd.factorize(new["predicted"])[0],
-        ]
-        groups = new.groupby(keys, sort=False).ngroup().to_numpy()
-        firsts = new.iloc[np.unique(groups, return_index=True)[1]]
-        cells[new.index] = np.array([writer.write(entry, entry.Index) for entry in firsts.itertuples()], object)[groups]
-        return AuditMarks(self.marks, pd.Categorical(cells))
+        return self.rewritten(new)
 
-    def columns(self) -> dict[str, pa.Array]:
-        """Both columns. A mark that was emptied is put back, since leaving out a drawn row would bias the audit."""
+    def rewritten(self, record: pd.DataFrame) -> "AuditMarks":
+        """The audit with the clauses of these rows of an `audit_`."""
+        codes, predictions = pd.factorize(record["predicted"])
+        width = max((len(as_json(each).encode()) for each in predictions), default=0)
+        # Rows that were not drawn share their clauses.
+        keys = [np.where(record["round"] > 0, record.index, -1), codes, *(record[name] for name in _TESTED)]
+        groups = record.groupby(keys, sort=False).ngroup().to_numpy()
+        firsts = record.iloc[np.unique(groups, return_index=True)[1]]
+        clauses = np.asarray(self.records, dtype=object)
+        clauses[record.index] = np.array([write_clause(entry, width) for entry in firsts.itertuples()], object)[groups]
+        return AuditMarks(self.marks, pd.Categorical(clauses))
+
+    def column(self) -> pa.Array:
+        """The marks. One that was emptied is put back, since leaving out a drawn row would bias the audit."""
         marks = np.asarray(self.marks, dtype=object)
         for number, rows in self.rounds.items():
             mark = f"round {number} ({self._counts['drawn'][rows[0]]} of {len(marks)} rows)"
             marks[rows] = next(filter(None, marks[rows]), mark)
-        cells = {AUDIT: marks, RECORD: np.asarray(self.records, dtype=object)}
-        return {name: pa.array(values, pa.string(), mask=values == "") for name, values in cells.items()}
+        return pa.array(marks, pa.string(), mask=marks == "")
 
     @cached_property
     def _on_record(self) -> pd.DataFrame:
@@ -116,17 +119,3 @@ class AuditMarks:
             entry = np.array([number, n_drawn, n_frame], dtype=np.int32)
             counts.loc[(self.marks == mark) & (counts["round"] == 0), ["round", "drawn", "drawn_from"]] = entry
         return counts
-
-
-def _read_cells(
-    table: Table, position: int, tidy: Callable[[str], str], is_valid: Callable[[str], Any], advice: str
-) -> pd.Categorical:
-    typed, codes = distinct_texts(table.column(position))
-    cells = pd.Categorical(list(map(tidy, typed)))[codes]
-    is_stray = np.array([bool(cell) and not is_valid(cell) for cell in cells.categories])[cells.codes]
-    if rows := table.row_names[is_stray].tolist():
-        raise TableError(
-            f"Column {table.title(position)!r} of {table.path} was changed in {counted(len(rows), 'row')}: "
-            f"{listed(rows, 50)}. {advice} back what was there, or else empty the cell."
-        )
-    return cells

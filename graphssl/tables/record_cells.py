@@ -1,37 +1,37 @@
-"""The cells of the column `graphssl`, which hold an audit's record in words.
+"""The clause in the column `graphssl` that holds an audit's record for one row.
 
 A row that could have been drawn reads `round 1 tests "cat", top 37%`. A row that was drawn must not show its
-prediction, so it reads `rounds 1 to 2 test sealed 3f9a2c71d0e4, top 37%; drawn in round 2, 400 of 2540 rows`.
+prediction, so it reads `rounds 1 to 2 test sealed 3f9a2c71d0e4, top 37%; drawn in round 2, 400 of 2540 rows`. The seal
+keeps the prediction from the eye of whoever labels the row. It is no secret from someone who sets out to read it.
 """
 
 import hashlib
 import json
 import re
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
-from graphssl.review.audit_record import BANDS, NOT_RANDOM, UNLIKE
-from graphssl.tables.confidence import respelt
+import numpy as np
 
+from graphssl.review.audit_record import BANDS, NOT_RANDOM, UNLIKE
+
+QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"'
 _UNLIKE, _OTHER = "unlike every label", "other"
 _NUMBER = r"[1-9]\d{0,8}"
-_CELL = re.compile(
+# A class, a number or a list of tags, in JSON.
+_PREDICTION = rf"{QUOTED}|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|\[(?:{QUOTED}(?:, {QUOTED})*)?\]|null"
+AUDIT_CLAUSE = (
     rf"(?:round (?P<since>{_NUMBER}) tests|rounds (?P<first>{_NUMBER}) to (?P<until>{_NUMBER}) test) "
-    rf'(?:(?P<name>"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{{4}})*")'
-    rf"|sealed (?P<seal>[0-9a-f]{{12}})), (?:top (?P<top>[1-9]\d?|{BANDS})%|{_UNLIKE})"
+    rf"(?:(?P<prediction>{_PREDICTION})|sealed (?P<seal>(?:[0-9a-f]{{2}})+)), "
+    rf"(?:top (?P<top>[1-9]\d?|{BANDS})%|{_UNLIKE})"
     rf"(?:; drawn in round (?P<round>{_NUMBER}), (?P<drawn>{_NUMBER}) of (?P<drawn_from>{_NUMBER}|{_OTHER}) rows)?"
 )
-_SALT = 4
+_SALT_BYTES = 3
 
 
-def is_record(cell: str) -> bool:
-    return bool(_CELL.fullmatch(cell.strip()))
-
-
-def read_counts(cell: str) -> dict[str, int]:
-    """A cell's entries in the record, apart from the prediction. An empty cell has zeros."""
-    found = _CELL.fullmatch(cell.strip())
+def read_counts(clause: str) -> dict[str, int]:
+    """A clause's entries in the record, apart from the prediction. An empty clause has zeros."""
+    found = re.fullmatch(AUDIT_CLAUSE, clause)
     if found is None:
         return {"round": 0, "drawn": 0, "drawn_from": 0, "since": 0, "until": 0, "top": 0}
     return {
@@ -44,44 +44,57 @@ def read_counts(cell: str) -> dict[str, int]:
     }
 
 
-class RecordCells:
-    """Writes and reads the predictions in the cells, also after a spreadsheet has respelt a class, as 007 or true."""
-
-    def __init__(self, classes: Collection[Any]) -> None:
-        loose = {label: respelt(str(label)) for label in classes}
-        is_shared = Counter(loose.values())
-        self._to_seal = {label: str(label) if is_shared[name] > 1 else name for label, name in loose.items()}
-        self._named = {name: label for label, name in self._to_seal.items()} | {str(label): label for label in classes}
-
-    def read_prediction(self, cell: str) -> Any:
-        """The class that a cell names or seals, or None if there is no such class any more."""
-        if (found := _CELL.fullmatch(cell.strip())) is None:
-            return None
-        if found["name"]:
-            name = json.loads(found["name"])
-            return self._named.get(name, self._named.get(respelt(name)))
-        seal = found["seal"]
-        return next((label for name, label in self._named.items() if _sealed(seal[:_SALT], name) == seal), None)
-
-    def write(self, entry: Any, position: int) -> str:
-        """The cell for a row of the record. Its `position` makes equal predictions look different when sealed."""
-        place = _UNLIKE if entry.top == UNLIKE else f"top {entry.top}%"
-        rounds = (
-            f"round {entry.since} tests"
-            if entry.since == entry.until
-            else f"rounds {entry.since} to {entry.until} test"
-        )
-        if not entry.round:
-            return f"{rounds} {json.dumps(str(entry.predicted), ensure_ascii=False)}, {place}"
-        seal = _sealed(_digest(str(position))[:_SALT], self._to_seal.get(entry.predicted, ""))
-        n_rows = _OTHER if entry.drawn_from == NOT_RANDOM else entry.drawn_from
-        draw = f"drawn in round {entry.round}, {entry.drawn} of {n_rows} rows"
-        return f"{rounds} sealed {seal}, {place}; {draw}"
+def read_prediction(clause: str, named: Callable[[str], Any]) -> Any:
+    """The class, number or tags that a clause tests. `named` gives the present class or tag of a name."""
+    found = re.fullmatch(AUDIT_CLAUSE, clause)
+    if found is None:
+        return None
+    text = found["prediction"]
+    if found["seal"]:
+        seal = bytes.fromhex(found["seal"])
+        text = _masked(seal[_SALT_BYTES:], seal[:_SALT_BYTES]).decode(errors="replace").rstrip()
+    value = json.loads(text) if re.fullmatch(_PREDICTION, text) else None
+    if isinstance(value, list):
+        return frozenset(map(named, value))
+    return named(value) if isinstance(value, str) else value
 
 
-def _sealed(salt: str, name: str) -> str:
-    return salt + _digest(salt + name)[:8]
+def write_clause(entry: Any, width: int) -> str:
+    """The clause for a row of the record. Sealed predictions are padded to one `width`, and salted by their `Index`."""
+    place = _UNLIKE if entry.top == UNLIKE else f"top {entry.top}%"
+    rounds = f"round {entry.since} tests"
+    if entry.since != entry.until:
+        rounds = f"rounds {entry.since} to {entry.until} test"
+    if not entry.round:
+        return f"{rounds} {as_json(entry.predicted)}, {place}"
+    salt = hashlib.shake_128(str(entry.Index).encode()).digest(_SALT_BYTES)
+    seal = salt + _masked(as_json(entry.predicted).encode().ljust(width), salt)
+    n_rows = _OTHER if entry.drawn_from == NOT_RANDOM else entry.drawn_from
+    draw = f"drawn in round {entry.round}, {entry.drawn} of {n_rows} rows"
+    return f"{rounds} sealed {seal.hex()}, {place}; {draw}"
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
+def as_json(prediction: Any) -> str:
+    if isinstance(prediction, frozenset):
+        return json.dumps(sorted(map(str, prediction)), ensure_ascii=False)
+    if isinstance(prediction, float | np.floating):
+        return json.dumps(float(prediction))
+    return json.dumps(None if prediction is None else str(prediction), ensure_ascii=False)
+
+
+def class_by_name(classes: Collection[Any]) -> Callable[[str], Any]:
+    """Finds a class by its name, also after a spreadsheet has respelt it. A class that is gone keeps its name."""
+    named = {respelt(str(label)): label for label in classes} | {str(label): label for label in classes}
+    return lambda name: named.get(name, named.get(respelt(name), name))
+
+
+def respelt(name: str) -> str:
+    """One spelling for all that a spreadsheet may make of a class, such as 007 and 7, or true and TRUE."""
+    if re.fullmatch(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?", name):
+        return repr(float(name.replace(",", ".")))
+    return name.lower() if name.lower() in ("true", "false") else name
+
+
+def _masked(content: bytes, salt: bytes) -> bytes:
+    """Masking twice gives the content back."""
+    return bytes(a ^ b for a, b in zip(content, hashlib.shake_128(salt).digest(len(content)), strict=True))

@@ -12,6 +12,7 @@ from graphssl.cli.messages import say
 from graphssl.cli.options import ModelOptions, ReviewOptions
 from graphssl.io.result_columns import ACCEPTED, AUDIT, PREDICTED, PROBABILITY, RECORD, SUGGEST_RANK, SUSPECT_RANK
 from graphssl.models.given_graph import NETWORK
+from graphssl.tables.record import record_column
 from graphssl.workbench import fitting
 from graphssl.workbench.loading import Dataset
 from graphssl.workbench.tasks import TASKS, Columns
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def column_types(data: Dataset, review: ReviewOptions) -> dict[str, pa.DataType]:
-    """The columns that a run adds, in order. A later run knows our `accepted` by its place before `audit`."""
+    """The columns that a run adds, in order."""
     task, label_type = TASKS[data.task], data.target.examples.type
     types = {PREDICTED: label_type} | dict.fromkeys(task.measures, pa.float64())
     types |= {ACCEPTED: pa.bool_()} if review.accept else {}
@@ -30,14 +31,15 @@ def column_types(data: Dataset, review: ReviewOptions) -> dict[str, pa.DataType]
     has_audit = review.audit or data.audit.rounds
     types |= {AUDIT: pa.string()} if has_audit else {}
     types |= dict.fromkeys(_probability_names(data).values() if review.probabilities else (), pa.float64())
-    return types | ({RECORD: pa.string()} if has_audit else {})
+    return types | {RECORD: pa.string()}
 
 
 def first_columns(data: Dataset, model: ModelOptions, count: int) -> Columns:
     """The columns to add before a model can be fitted. They mark rows to label, and predict none."""
     rows, _ = fitting.first_suggestions(data, model, count)
-    audit = data.audit.columns() if data.audit.rounds else {}
-    return TASKS[data.task].given_columns(data) | {SUGGEST_RANK: _ranks(data, rows)} | audit
+    audit = {AUDIT: data.audit.column()} if data.audit.rounds else {}
+    added = TASKS[data.task].given_columns(data) | {SUGGEST_RANK: _ranks(data, rows)} | audit
+    return added | {RECORD: record_column(added, data.target.title, data.task, data.given, data.audit.records)}
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Labelling:
         self._task = TASKS[self.data.task]
         self.summary: list[str] = []
         self.acceptance: Any = None
+        self._audit = self.data.audit
         if self.store:
             from graphssl.io.store import GraphStore
             from graphssl.io.store.cache import RunCache
@@ -74,7 +77,8 @@ class Labelling:
                 self.summary = fitting.fit(self.classifier, self.data, self.model)
             answers, marks = self._task.predictions(self.classifier, self.data) | self._probabilities(), self._marks()
             columns = _blind(answers, marks, self.data) | marks
-            return {name: columns[name] for name in types}
+            added, data = {name: columns[name] for name in types if name != RECORD}, self.data
+            return added | {RECORD: record_column(added, data.target.title, data.task, data.given, self._audit.records)}
         say(
             *self.data.describe(),
             f"Reused the labels of an earlier run with {self.store}.",
@@ -142,7 +146,7 @@ class Labelling:
         # The estimator's key has the descriptions of the classes, and `labels` their names.
         rows = self.data.rows, self.data.encoded.blocks
         edges = (network_key(network), network.notes) if (network := self.data.network) else ()
-        audit = [cells.to_pylist() for cells in self.data.audit.columns().values() if self.data.audit.rounds]
+        audit = self.data.audit.marks.tolist(), self.data.audit.records.tolist(), target.title
         # The summary gives some rows' numbers and files.
         places = [table.row_numbers for table in self.data.shown.tables]
         files = [str(table.path) for table in self.data.shown.tables[1:]]
@@ -155,7 +159,8 @@ class Labelling:
             classifier._begin_round(review.audit)
         if review.audit or data.audit.rounds:
             record = classifier.audit_.iloc[: len(data.rows)].set_axis(data.rows)
-            marks |= data.audit.following(record, data.target.index).columns()
+            self._audit = data.audit.following(record)
+            marks[AUDIT] = self._audit.column()
         if review.accept:
             self.acceptance = classifier.accept(review.accept)
             marks[ACCEPTED] = pa.array(data.for_table(self.acceptance.accepted, False))

@@ -181,7 +181,7 @@ def load(
     for column in also_in_use:
         table.find(column)
     parts = [_Part.of(*pair, tables, options, in_use) for pair in zip(tables, targets, strict=True)]
-    audit = AuditMarks.read(table, parts[0].earlier.audit, target.title)
+    audit = parts[0].audit
     TASKS[task].refuse(["The column 'audit'"] if audit.rounds else [])
     if classes and target.position is None:
         refuse_misplaced_labels(table, parts[0].columns.positions, classes)
@@ -262,6 +262,7 @@ class _Part:
 
     columns: FileColumns
     earlier: EarlierResults
+    audit: AuditMarks
     left_out: dict[str, list[str]]
 
     @classmethod
@@ -270,13 +271,13 @@ class _Part:
     ) -> "_Part":
         positions = {at for name in in_use for at in table.matches(name)}
         with naming_file(table.path) if len(tables) > 1 else nullcontext():
-            earlier = earlier_results(target.beside_results(table), target, positions)
+            earlier, audit = earlier_results(target.beside_results(table), target, positions)
         choice, left_out = choose_columns(table, tables, options, positions, earlier)
         own = {target.position, *(at for name in options.targets for at in table.matches(name))}
         if named := [table.title(at) for at in (*choice.text, *choice.images) if at in own]:
             raise TableError(f"{named[0]!r} holds the labels, so it cannot be named in --text or --images.")
         titles = {reason: list(map(table.title, columns)) for reason, columns in left_out.items()}
-        return cls(FileColumns(table, choice, target.given), earlier, titles)
+        return cls(FileColumns(table, choice, target.given), earlier, audit, titles)
 
 
 def _read_targets(

@@ -12,9 +12,8 @@ import pyarrow as pa
 import graphssl
 from graphssl._utils.wording import listed
 from graphssl.io.result_columns import CONFIDENCE, HIGH, LOW, PREDICTED, SUSPECTED
-from graphssl.tables.confidence import shown_confidence
 from graphssl.tables.number_target import shown_intervals, shown_numbers
-from graphssl.tables.results import checked_names
+from graphssl.tables.record_cells import class_by_name
 from graphssl.tables.tag_target import TagTarget
 from graphssl.tables.target import Target
 from graphssl.tasks import TaskName
@@ -66,7 +65,7 @@ class Classes:
         own = {"audit_among": np.arange(len(data.rows))}
         if not data.audit.rounds:
             return own
-        record = data.audit.record(data.target.index).iloc[data.rows]
+        record = data.audit.record(class_by_name(data.target.index)).iloc[data.rows]
         return own | {"audit": record.reset_index(drop=True).reindex(range(len(data.y)))}
 
     def summary(self, fitted: Any, row_names: Any, **verbose: bool) -> str:
@@ -86,7 +85,8 @@ class Classes:
         found = data.for_table(np.array(fitted.transduction_.tolist(), dtype=object), None)
         predicted = data.target.cells(np.where(data.given, data.target.labels, found))
         probability = data.for_table(self._confidence(fitted), np.nan)
-        confidence = shown_confidence(probability, checked_names(predicted, self.name), data.given)
+        # Only a given label is certain.
+        confidence = np.where(data.given, 1.0, np.minimum(probability.astype(float).round(4), 0.9999))
         return {PREDICTED: predicted, CONFIDENCE: pa.array(confidence, from_pandas=True)}
 
     def describe_certainty(self, added: Columns, rows: np.ndarray) -> str:

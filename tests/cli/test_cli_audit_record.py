@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from sklearn.datasets import make_classification
 
 from graphssl.cli import main
-from graphssl.tables.record_cells import RecordCells
+from graphssl.tables.record_cells import class_by_name, read_prediction, write_clause
 
 ROWS, CODES = make_classification(1200, 6, n_informative=5, n_redundant=0, n_classes=3, class_sep=1.3, random_state=2)
 TRUTH = pd.Series(np.array(["cat", "dog", 'an "owl"'])[CODES])
@@ -61,7 +61,7 @@ def test_no_output_shows_the_prediction_of_a_row_to_check(run, drawn):
     assert sum("predicted" in node for node in nodes) == 750
     again, said = run(drawn, "--accept", 0.5)
     assert again["predicted"].isna().equals(drawn["audit"].notna())
-    assert again["graphssl"].equals(drawn["graphssl"])
+    assert again["graphssl"].str.partition("; audit ")[2].equals(drawn["graphssl"].str.partition("; audit ")[2])
     assert "picture" not in said
     arguments = ["explain", str(run.path), "--target", "class", *QUICK, "--rows", f"id={hidden.index[0]}"]
     assert "stays hidden" in CliRunner().invoke(main, arguments).stderr
@@ -104,7 +104,7 @@ def test_an_emptied_mark_is_put_back_and_a_deleted_column_ends_the_audit(run, ac
     assert run(unmarked)[0]["audit"].equals(accepted["audit"])
     table, said = run(accepted.drop(columns=["audit", "accepted"]))
     assert "Audited" not in said
-    assert list(table.columns[-3:]) == ["class", "predicted", "confidence"]
+    assert list(table.columns[-4:]) == ["class", "predicted", "confidence", "graphssl"]
 
 
 @pytest.mark.parametrize(("column", "cell"), [("audit", "ok"), ("graphssl", "ok"), ("graphssl", None)])
@@ -123,7 +123,7 @@ def test_a_changed_cell_of_the_audit_is_named(run, accepted, column, cell):
 def test_a_prediction_on_record_is_read_back_as_a_spreadsheet_spells_it(written, read, number):
     for before, after in zip(written, read, strict=True):
         entry = pd.Series(
-            {"round": number, "drawn": 1, "drawn_from": 9, "since": 1, "until": 2, "top": 5, "predicted": before}
+            {"round": number, "drawn": 1, "drawn_from": 9, "since": 1, "until": 1, "top": 5, "predicted": before}
         )
-        cell = RecordCells(written).write(next(entry.to_frame().T.itertuples()), 3)
-        assert RecordCells(read).read_prediction(cell) == after
+        cell = write_clause(next(entry.to_frame().T.itertuples()), 20)
+        assert read_prediction(cell, class_by_name(read)) == after

@@ -81,7 +81,7 @@ def test_tags_in_one_cell_go_round_the_loop(tmp_path, write, expected, options):
 
     rows[2][rows[0].index("predicted")] = expected((0, 1, 0))
     assert "changed in 1 row: 3" in refusal(save(path, rows))
-    rows[2][1] = write((1, 0, 1))
+    rows[2][1], rows[2][rows[0].index("predicted")] = write((1, 0, 1)), ""
     again = label(save(path, rows), "--probabilities")
     assert "Followed" not in again.stderr
     assert parse(again.stdout)[0] == rows[0]

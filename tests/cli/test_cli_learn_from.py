@@ -54,7 +54,7 @@ def test_the_output_holds_only_the_first_files_rows():
     files = write(unlabelled(month(1)), month(0, 40))
     result = run("label", *files, "--target", "class", "--graphml", "new.graphml")
     rows = parse(result.stdout)
-    assert rows[0] == ["ticket", "x", "y", "class", "predicted", "confidence"]
+    assert rows[0] == ["ticket", "x", "y", "class", "predicted", "confidence", "graphssl"]
     assert (column(rows, "predicted"), set(column(rows, "class"))) == (TRUTH, {""})
     assert "Left out (a running number): ticket." in result.stderr
     assert "unlike" not in result.stderr

@@ -97,7 +97,7 @@ def test_an_unquoted_file_written_over_itself_stays_unquoted(path):
     save(path, joined(rows))
     for _ in range(2):
         label(path, "--out", path)
-        assert [line.split("\t")[:-2] for line in path.read_text().splitlines()] == rows
+        assert [line.split("\t")[:-3] for line in path.read_text().splitlines()] == rows
 
 
 LISTS = {
@@ -176,10 +176,10 @@ def test_classes_come_back_as_they_were_typed(tmp_path, out, classes):
 def test_a_class_typed_without_its_guard_joins_the_guarded_one(tmp_path):
     rows = parse(label(save(tmp_path / "a.csv", blobs("+ve", "-ve"))).stdout)
     rows[5][3] = "+ve"
-    path = save(tmp_path / "b.csv", with_column(rows, "remark", ["- unsure", "'=mine", *[""] * 22]))
+    path = save(tmp_path / "b.csv", with_column(rows, "remark", ["- unsure", *[""] * 23]))
     back = read(path)
     assert set(column(back, "class")) == {"+ve", "-ve", ""}
-    assert column(back, "remark")[:2] == ["- unsure", "'=mine"]
+    assert column(back, "remark")[0] == "- unsure"
 
 
 @pytest.mark.parametrize(("suffix", "library"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])

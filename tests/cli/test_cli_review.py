@@ -36,8 +36,9 @@ def test_our_columns_are_replaced_and_never_features(path, suffix):
         "suggest_rank",
         "suspect_rank",
         "suspect_class",
+        "graphssl",
     ]
-    assert parse(label(out).stdout)[0] == [*ROWS[0], "predicted", "confidence"]
+    assert parse(label(out).stdout)[0] == [*ROWS[0], "predicted", "confidence", "graphssl"]
 
 
 def test_a_reviewed_file_gives_what_its_labels_alone_would(path):
@@ -64,7 +65,7 @@ def test_a_users_columns_of_the_same_names_are_kept(path, confidence, features):
     assert "Kept your column predicted as predicted_input" in result.stderr
     label(path, "--out", path)
     rows = parse(path.read_text())
-    assert rows[0][4:] == ["predicted_input", "confidence_input", "predicted", "confidence"]
+    assert rows[0][4:] == ["predicted_input", "confidence_input", "predicted", "confidence", "graphssl"]
     assert [row[:6] for row in rows[1:]] == [list(map(str, row)) for row in own[1:]]
     assert loaded(path).X.shape == (24, features)
 
@@ -74,7 +75,7 @@ def test_a_users_confidence_of_one_beside_a_label_is_not_taken_for_ours(path, ha
     own = with_column(ROWS, "predicted", TRUTH) if has_predicted else ROWS
     own = with_column(own, "confidence", ["1" if row[3] else "0.85" for row in ROWS[1:]])
     label(save(path, own), "--out", path)
-    assert [row[:-2] for row in parse(path.read_text())[1:]] == own[1:]
+    assert [row[:-3] for row in parse(path.read_text())[1:]] == own[1:]
 
 
 def test_suggest_lists_unlabelled_rows_by_spreadsheet_row_and_id(path):
@@ -94,7 +95,7 @@ def test_suspects_lists_the_wrong_label_first(path):
     listed = parse(run("suspects", save(path, with_a_wrong_label()), "--target", "class", *QUICK).stdout)
     assert listed[0] == ["row", "id", "given", "predicted", "score"]
     assert listed[1][:4] == ["8", "006", "b", "a"]
-    assert parse(label(path, "--suspects").stdout)[7][3:] == ["b", "b", "1", "1", "a"]
+    assert parse(label(path, "--suspects").stdout)[7][3:-1] == ["b", "b", "1", "1", "a"]
 
 
 def test_suspects_says_how_many_labels_are_wrong(path):
@@ -135,9 +136,9 @@ def test_a_correction_in_predicted_stops_the_run(path, suffix):
 
 def test_corrections_of_a_whole_class_or_with_another_confidence_are_noticed(path):
     header, *rows = parse(label(save(path, ROWS)).stdout)
-    assert "in 9 rows" in refusal(save(path, [header, *([*row[:4], row[3] or "b", row[5]] for row in rows)]))
+    assert "in 9 rows" in refusal(save(path, [header, *([*row[:4], row[3] or "b", *row[5:]] for row in rows)]))
     for confidence in ("", "0.9"):
-        rows[5][4:] = "b", confidence
+        rows[5][4:6] = "b", confidence
         assert "in 1 row: 7." in refusal(save(path, [header, *rows]))
     rows[5][4], rows[0][4] = "", "b"
     assert "not predicted, where the two now differ, in 1 row: 2." in label(save(path, [header, *rows])).stderr
@@ -151,7 +152,6 @@ def test_an_output_whose_predictions_are_untouched_is_never_accused(path, suffix
 
 @pytest.mark.parametrize("decimals", [2, 4, 5, 6])
 def test_a_rounded_confidence_accuses_nobody(path, decimals):
-    """With four decimals, it is what version 0.1.0 wrote."""
     out = reviewed(path, ".csv", lambda frame: frame.round({"confidence": decimals}))
     assert column(parse(label(out).stdout), "predicted") == TRUTH
 

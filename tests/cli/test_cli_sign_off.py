@@ -51,7 +51,7 @@ def test_label_marks_the_first_rows_and_goes_on_from_them(path, suffix):
     frame["class"] = pd.Series(TRUTH).where(frame["suggest_rank"].notna())
     getattr(frame, f"to_{KINDS[suffix]}")(out, index=False)
     again = parse(label(out).stdout)
-    assert again[0] == [*ROWS[0], "predicted", "confidence"]
+    assert again[0] == [*ROWS[0], "predicted", "confidence", "graphssl"]
     assert column(again, "predicted") == TRUTH
 
 
@@ -108,7 +108,7 @@ def test_users_columns_of_the_new_names_stay_theirs(path):
     own = with_column(own, "probability_rain", np.linspace(0, 1, 24).round(3) ** 2)
     features = loaded(save(path, own)).X
     label(path, "--out", path)
-    assert parse(path.read_text())[0] == [*own[0], "predicted", "confidence"]
+    assert parse(path.read_text())[0] == [*own[0], "predicted", "confidence", "graphssl"]
     for _ in range(2):
         label(path, "--audit", 2, "--accept", 0.9, "--probabilities", "--out", path)
     rows = parse(path.read_text())
@@ -192,7 +192,7 @@ def test_a_workbook_is_ready_for_review_after_every_run(tmp_path, start):
             (sheet[at].value, "s") for at in ("D2", "D14")
         ]
         for row in sheet.iter_rows(min_row=2):
-            assert {bool(cell.fill.fill_type) for cell in row} == {any(cell.value for cell in row[6:8])}
+            assert {bool(cell.fill.fill_type) for cell in row} == {any(cell.value for cell in row[6:-1][:2])}
 
 
 def test_a_workbook_as_libreoffice_saves_it_can_be_overwritten(tmp_path):

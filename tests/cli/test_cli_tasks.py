@@ -122,7 +122,7 @@ def test_numbers_are_the_regressors_rounded_and_given_ones_are_kept(path):
     rows, given = parse(label(save(path, line()), "--scale", "none").stdout), np.arange(40) % 3 == 0
     fitted = graphssl.GraphRegressor(solver="harmonic").fit(X[:, None], np.where(given, NUMBERS, np.nan))
     predicted, low, high = (floats(rows, name) for name in INTERVAL)
-    assert rows[0] == ["x", "class", *INTERVAL]
+    assert rows[0] == ["x", "class", *INTERVAL, "graphssl"]
     assert all((each[given] == NUMBERS[given]).all() for each in (predicted, low, high))
     np.testing.assert_allclose(np.c_[predicted, low, high], np.c_[fitted.transduction_, fitted.intervals_], atol=0.1)
     assert max(len(cell) for name in INTERVAL for cell in column(rows, name)) <= 6
@@ -143,7 +143,7 @@ def test_decimal_commas_come_back_and_typed_formats_hold_numbers(path):
     save(path, as_csv(line(), ";").replace(".", ","))
     for out in (path, "out.parquet", "out.xlsx"):
         label(path, "--out", out)
-    assert "." not in path.read_text()
+    assert "." not in str([row[:-1] for row in parse(path.read_text(), ";")])
     expected = floats(plain, "predicted_low").tolist()
     assert floats(parse(path.read_text(), ";"), "predicted_low").tolist() == expected
     assert pq.read_table("out.parquet")["predicted_low"].to_pylist() == expected
@@ -158,7 +158,7 @@ def test_tags_come_back_with_the_files_separator(path, separator):
     rows = parse(label(save(path, tagged(separator)), "--task", "tags", "--probabilities").stdout)
     assert [set(cell.split(separator)) for cell in column(rows, "predicted")] == [{"red", "big"}] * 12 + [{"big"}] * 12
     assert column(rows, "predicted")[0] == f"red{separator}big"
-    assert rows[0][5:] == ["confidence", "probability_big", "probability_red"]
+    assert rows[0][5:-1] == ["confidence", "probability_big", "probability_red"]
     assert ((floats(rows, "probability_red") > 0.5) == (np.arange(24) < 12)).all()
 
 
@@ -217,7 +217,7 @@ def test_someone_elses_intervals_are_kept_but_are_no_features(path):
     rows = line()
     for name, shift in zip(INTERVAL, (0, -9, 9), strict=True):
         rows = with_column(rows, name, NUMBERS + shift + np.pi)
-    assert parse(label(save(path, rows)).stdout)[0][2:] == [*(f"{name}_input" for name in INTERVAL), *INTERVAL]
+    assert parse(label(save(path, rows)).stdout)[0][2:-1] == [*(f"{name}_input" for name in INTERVAL), *INTERVAL]
     assert loaded(path).sources == ["x"]
 
 
@@ -258,14 +258,14 @@ def test_a_start_from_nothing_leaves_the_task_open(path, task, labels):
         rows[at][1] = cell
     result = label(save(path, rows))
     assert f"Task: {task}." in result.stderr
-    assert len(parse(result.stdout)[0]) == (5 if task == "numbers" else 4)
+    assert len(parse(result.stdout)[0]) == (6 if task == "numbers" else 5)
 
 
 def test_numbers_are_learnt_from_another_file(path):
     new = save(path, [["x"], [10.1], [29.9]])
     label(new, "--learn-from", save(path.with_name("old.csv"), line()), "--out", new)
     rows = parse(label(new, "--learn-from", "old.csv").stdout)
-    assert rows[0] == ["x", "class", *INTERVAL]
+    assert rows[0] == ["x", "class", *INTERVAL, "graphssl"]
     np.testing.assert_allclose(floats(rows, "predicted"), [11.3, 72.7], atol=4)
 
 
@@ -279,7 +279,7 @@ def test_a_network_with_numbers_can_be_labelled_again_as_graphml():
         networkx.write_graphml(chain := networkx.read_graphml("out.graphml"), "chain.graphml")
         nodes = [node for _, node in chain.nodes(data=True)]
         np.testing.assert_allclose([node["predicted"] for node in nodes], np.arange(9) + 10.25, atol=0.06)
-        assert nodes[0].keys() == {"name", "class", "given", "reached", *INTERVAL}
+        assert nodes[0].keys() == {"name", "class", "given", "reached", *INTERVAL, "graphssl"}
 
 
 @pytest.mark.parametrize("rows", [line(), tagged("|")])

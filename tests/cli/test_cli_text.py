@@ -70,7 +70,7 @@ def test_class_names_alone_start_a_review_loop(tmp_path, suffix):
     getattr(table.assign(topic=["delivery"] + [None] * 47), write)(path, index=False)
     run(*command)
     table = getattr(pd, read)(path)
-    assert table.columns.tolist() == ["id", "message", "topic", "predicted", "confidence"]
+    assert table.columns.tolist() == ["id", "message", "topic", "predicted", "confidence", "graphssl"]
     assert table.loc[0, ["predicted", "confidence"]].tolist() == ["delivery", 1]
 
 

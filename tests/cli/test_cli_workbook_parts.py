@@ -122,7 +122,8 @@ def test_a_range_of_widths_is_split_around_the_new_columns(tmp_path):
         label(path, "--out", path)
         ranges = ElementTree.fromstring(parts(path)[SHEET]).findall(".//{*}col")
         assert [tuple(map(each.get, ("min", "max", "width", "hidden"))) for each in ranges] == [
-            ("1", "4", "30", None), ("5", "5", "14", None), ("6", "6", "15", None), ("7", "9", "7", "1"),
+            ("1", "4", "30", None), ("5", "5", "14", None), ("6", "6", "15", None), ("7", "7", "71", None),
+            ("8", "9", "7", "1"),
         ]  # fmt: skip
 
 

@@ -36,7 +36,7 @@ def test_every_format_to_every_other(tmp_path, source, out):
     assert not label(path, "--out", tmp_path / f"out.{out}").stdout
     back = read(tmp_path / f"out.{out}")
     pd.testing.assert_frame_equal(back.iloc[:, :4], frame)
-    assert list(back.columns[4:]) == ["predicted", "confidence"]
+    assert list(back.columns[4:]) == ["predicted", "confidence", "graphssl"]
     assert back.predicted.tolist() == TRUTH
     assert back.confidence.between(0.5, 1).all()
 
@@ -105,7 +105,7 @@ def test_a_workbook_labelled_in_place_keeps_its_sheets_and_formats(tmp_path):
         True,
     )
     assert [cell.value for cell in book.active["E"]] == [None, "predicted", *TRUTH[:4], None, *TRUTH[4:]]
-    assert book.active.max_column == 6
+    assert book.active.max_column == 7
 
     book["notes"]["A2"] = "=1+1"
     book.save(path)
@@ -165,7 +165,7 @@ def test_thousands_points_keep_their_value_in_every_output(tmp_path, out):
         label(path, "--out", written := tmp_path / out)
     assert loaded(written).X[:2, 2].tolist() == [1250, 900]
     assert loaded(written).X.tolist() == loaded(path).X.tolist()
-    assert len(loaded(written).earlier.replaced) == 2
+    assert len(loaded(written).earlier.replaced) == 3
 
 
 def test_amounts_with_a_doubtful_point_are_refused_in_any_format(tmp_path):
@@ -193,7 +193,7 @@ def test_a_sheets_filter_and_table_take_in_the_new_columns(tmp_path):
         label(path, "--out", path, *marks)
         sheet = openpyxl.load_workbook(path).active
         table = sheet.tables["rows"]
-        assert sheet.auto_filter.ref == table.ref == table.autoFilter.ref == "A1:G25"
+        assert sheet.auto_filter.ref == table.ref == table.autoFilter.ref == "A1:H25"
         assert table.column_names == [cell.value for cell in sheet[1]]
 
 
@@ -214,7 +214,7 @@ def test_a_csv_file_written_over_itself_keeps_every_cell(tmp_path):
     for _ in range(2):
         assert "apostrophe" not in label(path, "--out", path).stderr
         rows = parse(path.read_text())
-        assert [row[:-2] for row in rows] == SIGNS
+        assert [row[:-3] for row in rows] == SIGNS
         assert column(rows, "predicted") == ["+ve"] * 12 + ["'-ve"] * 12
 
 
@@ -251,8 +251,8 @@ def test_a_number_after_a_tab_is_unchanged(tmp_path, padded):
 def test_a_compressed_file_written_over_itself(tmp_path, suffix, library):
     path = save(tmp_path / f"a.tsv.{suffix}", library.compress(as_csv(SIGNS, "\t").encode()))
     label(path, "--out", path)
-    assert [row[:-2] for row in parse(library.decompress(path.read_bytes()).decode(), "\t")] == SIGNS
-    assert b"graphssl" not in path.read_bytes()
+    assert [row[:-3] for row in parse(library.decompress(path.read_bytes()).decode(), "\t")] == SIGNS
+    assert b".graphssl" not in path.read_bytes()
 
 
 @pytest.mark.parametrize("separator", ["\t", " "])
@@ -262,7 +262,7 @@ def test_row_names_stay_as_r_wrote_them_or_get_an_empty_header(tmp_path, separat
     assert parse(label(path).stdout)[0][:2] == ["", "x"]
     for _ in range(2):
         label(path, "--out", path)
-        assert [row[:-2] for row in parse(path.read_text(), separator)] == rows
+        assert [row[:-3] for row in parse(path.read_text(), separator)] == rows
 
 
 @pytest.mark.parametrize(("source", "out"), [("a.csv", "a.csv"), ("a.xlsx", "b.xlsx")])
@@ -270,7 +270,7 @@ def test_a_file_without_a_header_gets_one_and_the_same_command_runs_again(tmp_pa
     out = tmp_path / out
     for path in (save(tmp_path / source, ROWS[1:]), out):
         label(path, "--no-header", "--target", "4", "--id", "1", "--out", out)
-        assert list(read(out).columns) == ["1", "2", "3", "4", "predicted", "confidence"]
+        assert list(read(out).columns) == ["1", "2", "3", "4", "predicted", "confidence", "graphssl"]
         assert read(out).predicted.tolist() == TRUTH
 
 
@@ -333,4 +333,4 @@ def test_each_line_of_a_csv_file_written_over_itself_only_grows(tmp_path, separa
     for _ in range(2):
         label(path, "--out", path)
         written = path.read_bytes().decode().removesuffix(line_end).split(line_end)
-        assert [line.rsplit(separator, 2)[0] for line in written] == lines
+        assert [separator.join(line.split(separator)[:4]) for line in written] == lines
