@@ -22,6 +22,7 @@ from graphssl.io.node_table import NodeTable
 from graphssl.io.table import TextLayout
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin import registry
+from graphssl.plugin.lookup import Registry
 from graphssl.tables.drift import is_unlike_the_others
 from graphssl.tasks.spelling import class_name
 from graphssl.workbench.loading import Dataset, load
@@ -90,7 +91,7 @@ def _builder(source: TableOptions, model: ModelOptions) -> Any:
     return "knn"
 
 
-def _make(plugins: registry.Registry, text: str, parameters: dict[str, Any]) -> Any:
+def _make(plugins: Registry, text: str, parameters: dict[str, Any]) -> Any:
     name, in_brackets = parse_plugin(text)
     return plugins.make(name, **in_brackets | parameters)
 

@@ -8,6 +8,7 @@ from comparison_support import TRUTH, BlindSpy, X, Y
 import graphssl
 from graphssl.comparison.contenders import default_builders
 from graphssl.plugin import registry
+from graphssl.plugin.lookup import Registry
 
 RELEASED = {"knn", "epsilon", "sknn", "b_matching", "discriminant", "non_interior", "tangent"}
 
@@ -20,7 +21,7 @@ class Special(BlindSpy):
 def _outside_builders(monkeypatch):
     """Only three builders are installed: an ordinary one, one that opts out, and one that cannot be imported."""
     entry = EntryPoint("broken", "no_such_module:Builder", "graphssl.builders")
-    monkeypatch.setattr(registry, "builders", registry.Registry("builder"))
+    monkeypatch.setattr(registry, "builders", Registry("builder"))
     vars(registry.builders)["_entry_points"] = {"broken": [entry]}
     registry.builders.register("ordinary")(BlindSpy)
     registry.builders.register("special")(Special)
