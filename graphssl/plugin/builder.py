@@ -48,7 +48,7 @@ class Builder(HoldsPlugins, ABC):
     uses_labels: bool = True
     needs_labels: bool = False
     tasks: tuple[TaskName, ...] = ("classes",)
-    _registry = builders
+    _kind = builders.kind
     accepts_dask: bool = False
     in_default_comparison: bool = True
 

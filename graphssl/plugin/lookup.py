@@ -197,8 +197,8 @@ class Registry:
             raise PluginError(f"The {self.kind} {name!r} could not be made: {error}") from error
 
     def _holds(self, plugin: Any) -> bool:
-        """Whether this is a subclass of `Builder` or of `Solver`, each of which names its registry."""
-        return isinstance(plugin, type) and getattr(plugin, "_registry", None) is self
+        """Whether this is a subclass of `Builder` or of `Solver`, each of which names its kind."""
+        return isinstance(plugin, type) and getattr(plugin, "_kind", None) == self.kind
 
     def _require_contract(self, name: str, plugin: Any) -> None:
         if not self._holds(plugin):

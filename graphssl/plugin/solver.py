@@ -98,7 +98,7 @@ class Solver(HoldsPlugins, ABC):
     """
 
     tasks: tuple[TaskName, ...] = ("classes",)
-    _registry = solvers
+    _kind = solvers.kind
     needs_features: bool = False
     uses_graph: bool = True
     needs_distances: bool = False
