@@ -1,0 +1,131 @@
+"""Python and a file's column give the same labels the same meaning."""
+
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import graphssl
+from graphssl.io.reading import read_table
+from graphssl.io.table import ReadOptions
+from graphssl.tables.tasks import read_labels, recognise_task
+from graphssl.tasks import recognise
+
+PRICES = [215_000, 340_500, 98_000, 410_000, 187_250, 265_000, 720_000, 153_900, 299_000, 505_000, 132_000, 388_000]
+
+
+@pytest.fixture
+def as_file(tmp_path):
+    def write(cells):
+        with (tmp_path / "t.csv").open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([("x", "y"), *enumerate(cells)])
+        return [read_table(tmp_path / "t.csv", None, ReadOptions())]
+
+    return write
+
+
+def target_of(tables, task=None, case=None):
+    return read_labels(task or recognise_task(tables, "y", ()), tables, ["y"], (), case)[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "task", "meant"),
+    [
+        (["$1,250", "$80.50", "$13", "NA", None], "numbers", [1250, 80.5, 13, None, None]),
+        (["1.37", "22.9", "4.01", "?", "-1"], "numbers", [1.37, 22.9, 4.01, None, -1]),
+        (["a|b", "b", "a", "c|a", None], "tags", [{"a", "b"}, {"b"}, {"a"}, {"a", "c"}, None]),
+        (["a; b", " b", "a", "c;a", "NA"], "tags", [{"a", "b"}, {"b"}, {"a"}, {"a", "c"}, None]),
+        (["yes", " yes ", "yes", "no", None], "classes", ["yes", "yes", "yes", "no", None]),
+        (["big cat", "big  cat", "big cat", "dog"], "classes", ["big cat", "big cat", "big cat", "dog"]),
+        (["yes", "?", "no", "#N/A"], "classes", ["yes", None, "no", None]),
+        (["yes", "-1", "NA", "-1"], "classes", ["yes", None, "NA", None]),
+        (["3", "3.0", "3", "4", "nan"], "classes", ["3", "3", "3", "4", None]),
+    ],
+)
+def test_both_read_the_same(as_file, cells, task, meant):
+    read, found = recognise(cells)
+    in_python, target = found.read(read).cells(), target_of(as_file(cells))
+    assert found.name == target.task == task
+    plain = {"numbers": float, "classes": str, "tags": lambda cell: set(cell.replace("|", ";").split(";"))}[task]
+    for labels in in_python, target.labels:
+        assert [None if label is None else plain(label) for label in labels] == meant
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ([*PRICES, None], "12 different whole numbers.*task='numbers'"),
+        (["cat", "dog", "cat|dog", None], r"'\|' in 1 of its 3 labels.*task='tags'"),
+        (["yes", "no", "?", None], r"blanks and '\?'.*unlabeled=None"),
+        (["a;b", "b;c", "a", "NA", None], "blanks and 'NA'.*unlabeled=None"),
+    ],
+)
+def test_both_ask_the_same(as_file, cells, cause):
+    with pytest.raises(ValueError, match=cause):
+        target_of(as_file(cells))
+    with pytest.raises(ValueError, match=cause):
+        graphssl.compare(np.arange(len(cells))[:, None], cells)
+
+
+@pytest.mark.parametrize("y", [[*PRICES, None], [*PRICES, -1], [*(f"${price:,}" for price in PRICES), None]])
+def test_a_classifier_takes_twelve_prices_only_if_told(y):
+    X = np.arange(13.0)[:, None]
+    with pytest.raises(ValueError, match=r"AutoGraphRegressor.*task='classes'"):
+        graphssl.GraphClassifier().fit(X, y)
+    assert len(graphssl.GraphClassifier(task="classes").fit(X, y).classes_) == 12
+
+
+def test_python_names_two_spellings_and_keeps_the_users_own():
+    X, y = np.arange(6.0)[:, None], ["Yes", "yes", None, " no", " no", "no"]
+    with pytest.warns(UserWarning, match="both 'Yes' and 'yes'"):
+        classifier = graphssl.GraphClassifier().fit(X, y)
+    assert classifier.classes_.tolist() == [" no", "Yes", "yes"]
+    assert classifier.score(X[3:], ["no"] * 3) == 1
+
+
+@pytest.mark.parametrize(
+    ("y", "other", "right"),
+    [
+        ([7, None, 3, 3], [7, 3, 7, 3], [True, False, False, True]),
+        ([1.0, np.nan, 2.5, 4.0], [1.1, 0, 2.7, 4.0], [True, False, False, True]),
+        ([["a;b"], None, [], ["c", "none"]], [["a;b"], ["c"], ["c"], ["none", "c"]], [True, False, False, True]),
+        (pd.DataFrame({"p": [1, None, 0, 1], "q": [0, None, 0, 1]}), [[1, 0], [1, 0], [0, 1], [1, 1]], [1, 0, 0, 1]),
+    ],
+)
+def test_labels_are_checked_hidden_and_come_back_from_text(y, other, right):
+    cells, task = recognise(y)
+    labels = task.read(cells)
+    again = labels.task.from_texts(labels.texts())
+    assert again.is_known.tolist() == [True, False, True, True]
+    np.testing.assert_array_equal(again.values, labels.values)
+    truth = labels.task.read_more(other)
+    assert truth.task.is_right(labels.values, truth.values, tolerance=0.1).tolist() == right
+    assert labels.hide([0]).texts().tolist() == [None, None, *labels.texts()[2:]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "task", "new", "written"),
+    [
+        (["a", "b", None], "classes", [" b ", "c"], ["a", "b", "c"]),
+        ([1, 2, None], "classes", [None, 3.0], ["1", None, "3"]),
+        ([1, 2, None], "classes", ["2", "other"], ["1", "2", "other"]),
+        ([None] * 3, "classes", [True, "True"], [None, "True", "True"]),
+        (["1.5", "2", None], "numbers", ["$3", 4], [1.5, 3, 4]),
+        (["a|b", "b", None], "tags", [{"c", "a"}, []], ["a|b", "a|c", "no tags"]),
+        (["a|b", "b", None], "tags", ["b|a", "a;c"], ["a|b", "b|a", "a|c"]),
+    ],
+)
+def test_a_target_takes_other_labels_as_a_caller_types_them(as_file, cells, task, new, written):
+    target = read_labels(task, as_file(cells), ["y"], (), None, needs_labels=False)[0]
+    before, changed = target.labels.tolist(), target.with_labels([1, 2], new)
+    assert changed.cells(changed.labels).to_pylist() == written
+    assert len({type(label) for label in changed.labels if label is not None}) == 1
+    assert target.labels.tolist() == before
+
+
+def test_a_target_refuses_a_second_spelling_unless_told(as_file):
+    tables = as_file(["spam", "ham", None])
+    with pytest.raises(ValueError, match=r"both 'spam'.*'Spam'"):
+        target_of(tables).read("Spam")
+    assert [target_of(tables, case=case).read("Spam") for case in ("merge", "keep")] == ["spam", "Spam"]
