@@ -115,6 +115,23 @@ class Protocol:
 class Comparison:
     """The result of `compare`. Printing it shows the ranking, a legend of its columns and a verdict.
 
+    These are the columns of `table`. Shares are fractions, and a graph's statistics are means over the splits.
+
+    | Column | Meaning |
+    | --- | --- |
+    | `builder`, `solver` | The candidate. Equal errors are ordered by the guess first, then by `balanced_error` |
+    | `error`, `error_se` | The error, and its standard error over the rows. Repeats do not count as more rows |
+    | `balanced_error` | The mean of the classes' errors, 1 − macro-F1 of tags, or NaN for numbers |
+    | `difference`, `difference_se` | The error minus the best one, and its standard error, paired by row |
+    | `p_value` | That of a sign-flip test against the best. For classes with `truth`, it is McNemar's exact test |
+    | `distinguishable` | Whether it is below 0.05 over the number of pairs, or of candidates if one is the guess |
+    | `seconds` | The time to build and solve once, without the shared neighbour search |
+    | `edges`, `degree_spread` | The number of edges that have a weight, and the standard deviation of the degrees |
+    | `components`, `unreached` | The number of connected components, and of rows in those without a label |
+    | `judged_edges` | The edges between rows with known labels, unless the builder saw both labels |
+    | `cross_class_weight` | Their weighted mean gap: in class, in number, or as the share of tags at only one end |
+    | `failure`, `warning` | The message, or None |
+
     Attributes:
         table: A DataFrame with a row for each builder with each solver, the best first and failures last. The error is
             the fraction of wrong classes, the mean absolute error of numbers, or 1 − micro-F1 of tags. The baselines
