@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.encoding.cells import as_text
 from graphssl.graph.end_names import named_ends, stem
@@ -62,7 +63,7 @@ class EdgeColumns:
         """The columns that are named as the ends, or else the only two that can be."""
         if self.ends:
             if len(set(ends := [_find(table, name) for name in self.ends])) < 2:
-                raise TableError("--edge-columns names the same column twice.")
+                raise TableError(f"{Option('edge_columns')} names the same column twice.")
             return ends
         named = self._named_ends(table.names)
         if any(self._holds_ids(table, at) for at in named):
@@ -86,10 +87,10 @@ class EdgeColumns:
             raise TableError(
                 f"{table.path} has only one column. It needs a row for each edge, with the ids of its ends."
             )
-        example = ",".join(names[at] for at in list(dict.fromkeys([*holding, *others, 0, 1]))[:2])
+        example = [names[at] for at in list(dict.fromkeys([*holding, *others, 0, 1]))[:2]]
         raise TableError(
             f"Cannot tell which two columns of {table.path} hold the ends of the edges. Name them, as in "
-            f"--edge-columns {example!r}. Its columns are {listed(names, 20)}."
+            f"{Option('edge_columns', example)}. Its columns are {listed(names, 20)}."
         )
 
     def find_weight(self, table: Table, ends: Sequence[int], has_header: bool) -> int | None:
@@ -103,7 +104,7 @@ class EdgeColumns:
         if fold(self.weight) == NO_WEIGHT:
             return None
         if (position := _find(table, self.weight)) in ends:
-            raise TableError(f"--edge-weight names {self.weight!r}, which holds the ends of the edges.")
+            raise TableError(f"{Option('edge_weight', self.weight)} names a column that holds the ends of the edges.")
         return position
 
     def _named_ends(self, names: Sequence[str]) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphssl._utils.notes import Option
 from graphssl.encoding.cells import as_text
 from graphssl.io.delimited import read_cells, reading_text
 from graphssl.io.edge_columns import EdgeColumns, interaction_columns
@@ -47,7 +48,7 @@ class EdgeFile:
     @classmethod
     def of_graphml(cls, nodes: NodeTable, columns: EdgeColumns) -> "EdgeFile":
         if columns.ends:
-            raise TableError(f"The edges of {nodes.path} name their ends themselves, so drop --edge-columns.")
+            raise TableError(f"The edges of {nodes.path} name their ends themselves, so drop {Option('edge_columns')}.")
         return cls(nodes.edges, [0, 1], columns.find_weight(nodes.edges, [0, 1], True), nodes.is_directed, True)
 
     def place(self, position: int) -> str:
@@ -98,7 +99,8 @@ def _read_sheet(path: Path, options: ReadOptions, columns: EdgeColumns, taken: s
     sheet = min(starts, key=lambda name: columns.named_header(heads[name]) is None)
     index, has_header = starts[sheet]
     table = read_table(path, None, replace(options, sheet=sheet, header_row=index + 1 if has_header else 0))
-    table.notes += [f"Read the edges from the sheet {sheet!r}."] * (len(heads) > 1)
+    if len(heads) > 1:
+        table.notes.append(f"Read the edges from the sheet {sheet!r}.")
     return _select(table, table.row_numbers > index), has_header
 
 
@@ -126,7 +128,7 @@ def _read_text(path: Path, encoding: str, columns: EdgeColumns, comments: tuple[
     names = _header_in_comment(typed[:index], separator, len(table.names), columns)
     assert isinstance(table.cells, pa.Table)
     cells = table.cells.rename_columns(names or header_of([table.names], -1, None))
-    notes = [f"Skipped the text above row {index + 1} of {path}."] * any(map(filled, head[:index]))
+    notes = [f"Skipped the text above row {index + 1} of {path}."] if any(map(filled, head[:index])) else []
     return replace(table, cells=cells, notes=notes), names is not None
 
 

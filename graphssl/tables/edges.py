@@ -1,7 +1,5 @@
 """The network on a table's rows, from a file of edges or from the table's own GraphML file."""
 
-import re
-import shlex
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding.cells import as_floats, as_text, is_number, numbers_among, plain_numbers, unread
 from graphssl.graph.edge_list import EdgeList
@@ -72,7 +71,7 @@ def read_table_edges(
         file = _edges_of_graphml(read_node_table(path, None, ReadOptions()), ids, columns)
     else:
         # Where the nodes are hashtags, a comment needs a space after its mark.
-        comments = tuple(mark + " " * ids.any_starts_with(mark) for mark in COMMENT_MARKS)
+        comments = tuple(f"{mark} " if ids.any_starts_with(mark) else mark for mark in COMMENT_MARKS)
         layout = table.layout if path.samefile(table.path) else None
         taken = layout.sheet if isinstance(layout, SheetLayout) else None
         read = partial(read_edge_file, path, columns=columns, comments=comments, taken_sheet=taken)
@@ -135,9 +134,9 @@ def _why_unknown(cell: str, unknown: pa.Array, ids: NodeIds, file: EdgeFile) -> 
     if others := [repr(other[:40]) for other in unknown.to_pylist() if other != cell]:
         message += f" Nor {'are' if len(others) > 1 else 'is'} {listed(others, 5)}."
     if (title := _column_with(table, unknown)) and title != ids.title:
-        return f"{message} The column {title!r} has them, so pass --id {shlex.quote(title)}."
+        return f"{message} The column {title!r} has them, so pass {Option('id', title)}."
     if not file.is_graphml and len(file.table.names) > 2 and 2 * len(unknown) > min(len(table), len(file.table)):
-        message += " If other columns hold the ends, name them with --edge-columns."
+        message += f" If other columns hold the ends, name them with {Option('edge_columns')}."
     elif len(table) <= _MOST_IDS_TO_SEARCH and not cell.isdecimal():
         message += did_you_mean(cell, ids.ids.to_pylist())
     return f"{message} Every node needs a row, with a blank label if you have none. Add it, or delete its edges."
@@ -155,11 +154,15 @@ def _column_with(table: Table, wanted: pa.Array) -> str | None:
 def _weights(file: EdgeFile, position: int) -> np.ndarray:
     """The weights, with NaN where an edge has none."""
     column, title = file.table.column(position), file.table.title(position)
-    advice = "Correct it, or pass --edge-weight with another column or with none."
+    way_out = f"or pass {Option('edge_weight')} with another column or with none."
     try:
-        weights = as_floats(column) if is_number(column.type) else typed_numbers(file.table, position, as_text(column))
+        weights = (
+            as_floats(column)
+            if is_number(column.type)
+            else typed_numbers(file.table, position, as_text(column), way_out)
+        )
     except TableError as error:
-        raise TableError(f"{file.table.path}: {re.sub(r'; or pass --ignore.*', '.', str(error))}") from None
+        raise TableError(f"{file.table.path}: {error}") from None
     # A column that is largely words is not parsed at all, but the message must name a word.
     weights = numbers_among(as_text(column)) if np.isnan(weights).all() else weights
     for edges, fault in [
@@ -169,7 +172,8 @@ def _weights(file: EdgeFile, position: int) -> np.ndarray:
     ]:
         if len(edges):
             cell = str(column[edges[0]].as_py())[:40]
-            raise TableError(f"{file.place(edges[0])} has the weight {cell!r} in {title!r}, which {fault}. {advice}")
+            found = f"{file.place(edges[0])} has the weight {cell!r} in {title!r}, which {fault}."
+            raise TableError(f"{found} Correct it, {way_out}")
     return weights.astype(np.float64)
 
 
@@ -192,8 +196,8 @@ def _describe(file: EdgeFile, hints: bool) -> list[str]:
         return [*table.notes, f"{read}, weighted by {title(file.weight)}."]
     unused = set(range(len(table.names))) - {*file.ends, *bookkeeping(table), *table.matches("id")}
     numeric = [table.title(at) for at in sorted(unused) if table.names[at].strip() and _holds_numbers(table, at)]
-    hint = f" To weigh them, name a column with --edge-weight: {listed(numeric, 3)}." if numeric and hints else ""
-    return [*table.notes, f"{read}, without weights.{hint}"]
+    hint = f" To weigh them, name a column with {Option('edge_weight')}: {listed(numeric, 3)}."
+    return [*table.notes, f"{read}, without weights.{hint if numeric and hints else ''}"]
 
 
 def _title(table: Table, position: int) -> str:

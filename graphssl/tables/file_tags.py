@@ -102,7 +102,7 @@ def _is_listed(cell: str) -> bool:
 
 
 def _as_marker(cell: str) -> str:
-    """A cell in the form in which it is compared with --unlabeled: [0,0] is [0.0, 0.0], and ["a"] is ['a']."""
+    """A cell in the form in which it is compared with `unlabeled`: [0,0] is [0.0, 0.0], and ["a"] is ['a']."""
     if not _is_listed(trimmed(cell)):
         return class_name(cell)
     return str(tag_cells.numbers_in(cell) or split_tags(cell, JOINT))
@@ -121,7 +121,7 @@ def _marks(table: Table, title: str, unlabeled: Collection[str]) -> np.ndarray:
     if None in found:
         at = found.index(None)
         raise TableError(
-            f"With several --target columns, each is a tag and holds 0 or 1. But row "
+            f"With several target columns, each is a tag and holds 0 or 1. But row "
             f"{table.row_names[np.argmax(codes == at)]} of {table.path} has {typed[at][:40]!r} in {title!r}. To label "
             "columns of classes or numbers, run the command once for each."
         )

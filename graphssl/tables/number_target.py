@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
 from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_number, numbers_among, without_missing
 from graphssl.io.numbers import decimal_mark_of, typed_numbers, usual_unit
@@ -17,7 +18,6 @@ from graphssl.tasks import TaskName
 from graphssl.tasks.amounts import DATE_OR_TIME, read_amount
 from graphssl.tasks.numbers import SIGNS, Numbers
 
-_AS_CLASSES = "or pass --task classes if the labels are classes."
 # An interval as narrow as rounding errors must not bring them into view.
 _MOST_DIGITS = 9
 
@@ -71,7 +71,7 @@ def read_number_targets(
         values, decimal = np.full(len(table), np.nan), table.decimal
         if position is not None:
             text = pc.if_else(_is_marked(column, unlabeled), None, without_missing(column))
-            values = _read(table, position, column, text, f" of {table.path}" * (len(tables) > 1))
+            values = _read(table, position, column, text, f" of {table.path}" if len(tables) > 1 else "")
             values[np.isin(values, numbers_among(pa.array(unlabeled, pa.string())))] = np.nan
             decimal = decimal or decimal_mark_of(text.drop_null().unique().to_pylist())
             units[usual_unit(text)] = table
@@ -113,12 +113,13 @@ def _is_marked(column: pa.ChunkedArray, unlabeled: Collection[str]) -> np.ndarra
 def _read(table: Table, position: int, column: pa.ChunkedArray, text: pa.ChunkedArray, file: str) -> np.ndarray:
     """Each row's number, or NaN where `text` is null. Any other cell is refused."""
     is_filled = np.asarray(text.is_valid())
+    as_classes = f"or pass {Option('task', 'classes')} if the labels are classes."
     if is_number(column.type):
         values = as_floats(column).astype(float)
     elif pa.types.is_temporal(column.type):
         values = np.full(len(table), np.nan)
     else:
-        values = typed_numbers(table, position, text, _AS_CLASSES)
+        values = typed_numbers(table, position, text, as_classes)
     if not len(rows := np.flatnonzero(is_filled & ~np.isfinite(values))):
         return np.where(is_filled, values, np.nan)
     cells = list(map(tidy, as_text(column).take(rows).to_pylist()))
@@ -132,5 +133,5 @@ def _read(table: Table, position: int, column: pa.ChunkedArray, text: pa.Chunked
         )
     raise TableError(
         f"{start} {cells[at][:40]!r}. Write plain numbers in one unit, give a value that means no label as "
-        f"--unlabeled, {_AS_CLASSES}"
+        f"{Option('unlabeled')}, {as_classes}"
     )

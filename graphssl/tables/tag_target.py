@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphssl._utils.notes import Option
 from graphssl._utils.text import trimmed
 from graphssl.io.table import Table, TableError, fold, tally
 from graphssl.tables.file_tags import JOINT, FileTags, holds_lists
@@ -84,7 +85,7 @@ class TagTarget(Target):
         lists = pa.array([cell and self._read(cell) for cell in cells.to_pylist()], pa.list_(pa.string()))
         if self.codes:
             return pa.ListArray.from_arrays(lists.offsets, super().in_parquet(lists.values), mask=lists.is_null())
-        # A tag from another file or from --classes may not fit the column's type.
+        # A tag from another file or from the named ones may not fit the column's type.
         with suppress(pa.ArrowException):
             return lists.cast(pa.list_(self.list_type.value_type))
         return lists
@@ -144,7 +145,7 @@ def read_tag_targets(
     template = _shared_template(files, title)
     fixed = titles or [str(at) for at in range(template.count("{}") if template else 0)]
     if fixed and (unknown := [tag for tag in named if trimmed(tag) not in fixed]):
-        raise TableError(f"--classes has {unknown[0]!r}, but the tags are {', '.join(fixed)}.")
+        raise TableError(f"{Option('classes')} has {unknown[0]!r}, but the tags are {', '.join(fixed)}.")
     spelling = {tag: tag for tag in fixed} or _spelling(tables, files, named, case)
 
     def joined(tags: list[str] | None) -> str | None:
@@ -194,9 +195,9 @@ def _spelling(
         for tags, row in zip(file.tags, np.unique(file.codes, return_index=True)[1], strict=True):
             counts.update(tags or ())
             for tag in tags or ():
-                places.setdefault(tag, f"row {table.row_names[row]}" + f" of {table.path}" * (len(tables) > 1))
+                places.setdefault(tag, f"row {table.row_names[row]}" + (f" of {table.path}" if len(tables) > 1 else ""))
     for tag in named:
-        places.setdefault(trimmed(tag), "in --classes")
+        places.setdefault(trimmed(tag), f"in {Option('classes')}")
     for tag, place in places.items():
         # The classifier splits the joined cells again, and must find the same tags.
         if split_tags(tag, JOINT) != [tag]:

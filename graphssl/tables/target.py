@@ -114,7 +114,7 @@ class Target:
         if self.codes is None:
             return cells
         code_of = {class_name(name): code for code, name in enumerate(self.codes.names)}
-        # A class from another file or from --classes may have no code.
+        # A class from another file or from the named ones may have no code.
         if not code_of.keys() >= set(map(str, self.index)):
             return cells
         return pa.array([cell and code_of[class_name(cell)] for cell in as_text(cells).to_pylist()], self.codes.kind)
@@ -235,7 +235,8 @@ def refuse_misplaced_labels(table: Table, positions: Sequence[int], named: Colle
             cells = column.drop_null()[:100].to_pylist()
             if 2 * sum(fold(cell) in names for cell in cells) > len(cells) and any(map(str.isalpha, "".join(cells))):
                 title = table.title(position)
-                raise TableError(f"Column {title!r} holds the classes. Pass --target {title!r}, or --ignore {title!r}.")
+                choices = f"{Option('target', title)}, or {Option('ignore', title)}"
+                raise TableError(f"Column {title!r} holds the classes. Pass {choices}.")
 
 
 def refuse_misspelt_target(table: Table, name: str) -> None:

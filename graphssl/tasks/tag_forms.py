@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphssl._utils.notes import Option
 from graphssl.tasks.cells import as_label_array, distinct_labels, is_auto, is_unlabeled, possible_markers
 from graphssl.tasks.tag_cells import (
     NO_TAGS,
@@ -165,7 +166,7 @@ def _refuse_zeros_for_blanks(sets: np.ndarray) -> None:
         raise ValueError(
             f"No row of y is unlabelled, and {n_empty:,} of its {len(sets):,} rows are all zeros. If those are "
             "unlabelled, make them NaN, as dummies.where(labels.notna(), axis=0) does. If they have no tag, pass "
-            'task="tags".'
+            f"{Option('task', 'tags')}."
         )
 
 

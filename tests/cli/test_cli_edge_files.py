@@ -103,7 +103,7 @@ def test_options_settle_what_is_unclear(read):
     text = "year,a,b,calls\n7,7,8,2.5\n7,8,9,1\n"
     data = read(text, "--edge-columns", "A,b")
     assert weights(data) == PLAIN
-    assert "--edge-weight: year, calls" in data.notes[-1]
+    assert "edge_weight=: year, calls" in data.notes[-1]
     assert weights(read(text, "--edge-columns", "2,3", "--edge-weight", "calls")) == WEIGHTED
     assert weights(read("7,8,-1\n8,9,1\n", "--edge-weight", "none")) == PLAIN
     assert weights(read("7,é\né,9\n".encode("cp1252"), "--encoding", "cp1252", ids=["7", "é", "9"])) == PLAIN
@@ -126,9 +126,9 @@ def test_the_directions_count_unless_the_file_denies_them(read):
         (["Anna", "Bo", "Cy"], "Bo,Cy\nAna,Bo\n", "Did you mean 'Anna'"),
         ("787", "7,8\n", "Rows 2 and 4 .* the same id, '7'"),
         (["7", "8", ""], "7,8\n", "Row 4 .* has no id"),
-        ("789", "7,8,1\n8,9,-2\n", "Row 2 .* '-2' .* negative. .*--edge-weight"),
+        ("789", "7,8,1\n8,9,-2\n", "Row 2 .* '-2' .* negative. .*edge_weight="),
         ("789", "from,to,weight\n7,8,1\n8,9,high\n", "Row 3 .* 'high' .* not a number"),
-        ("789", "a,b,c\n7,8,9\n", "--edge-columns 'a,b'"),
+        ("789", "a,b,c\n7,8,9\n", r"edge_columns=\['a', 'b'\]"),
         ("012", "0,1,0,0,1\n1,0,1,0,0\n", "Cannot tell which two columns"),
         ("789", "7\n8\n", "only one column"),
         ("789", "# nothing\n", "has no edges"),
