@@ -7,10 +7,10 @@ import click
 
 from graphssl.cli.options import TableOptions
 from graphssl.io.compression import format_suffix
+from graphssl.io.networks.edges import TableEdges, read_table_edges
 from graphssl.io.node_table import NodeTable
 from graphssl.io.reading import GRAPHML
 from graphssl.io.table import ReadOptions, Table, TableError
-from graphssl.tables.edges import TableEdges, read_table_edges
 
 
 def has_network(options: TableOptions) -> bool:

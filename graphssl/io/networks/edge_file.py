@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from graphssl._utils.notes import Option
 from graphssl.encoding.cells import as_text
 from graphssl.io.delimited import read_cells, reading_text
-from graphssl.io.edge_columns import EdgeColumns, interaction_columns
 from graphssl.io.grid import Head, filled, header_of
+from graphssl.io.networks.edge_columns import EdgeColumns, interaction_columns
 from graphssl.io.node_table import NodeTable
 from graphssl.io.reading import GRAPHML, PARQUET, finished, read_table, readable_format
 from graphssl.io.table import ReadOptions, Table, TableError, fold

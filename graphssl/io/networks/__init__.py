@@ -1,0 +1,1 @@
+"""Files of edges, and the rows that their ids mean."""
