@@ -40,6 +40,8 @@ def write_graphml(graph: Any, path: str | os.PathLike[str]) -> None:
     """Write a graph with all its attributes to a GraphML file.
 
     Floats keep their full precision, each attribute gets one GraphML type, and missing values are left out.
+    An attribute of mixed types is `double` if all its values fit one, and else `string`. A subnormal float, which
+    igraph cannot read, becomes the smallest normal one.
     networkx's `node_default` and `edge_default` become the defaults of their keys.
 
     Args:
@@ -205,7 +207,8 @@ def read_graphml(path: str | os.PathLike[str]) -> igraph.Graph:
     names, unless they merely count the nodes (`n0`, `n1`, ...).
 
     The nodes of nested graphs, such as yEd's groups, are all read. Of yEd's graphics only the captions are kept, as the
-    attribute `label`. The graph is directed if any edge is.
+    attribute `label`. The graph is directed if any edge is. A key's default fills in for missing values, and two keys
+    of one name give one attribute.
 
     Args:
         path: The file to read. It may be compressed as `.gz`, `.bz2` or `.xz`.

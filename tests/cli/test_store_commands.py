@@ -38,6 +38,7 @@ def test_export_writes_the_stored_graph(store, tmp_path):
     assert graph.es["weight"] == GraphStore(store).load("knn").es["weight"]
     assert graph.vs["predicted"] == [CLASSES[name == "b"] for name in TRUTH]
     assert graph.vs[7]["name"] == "007"
+    assert graph.vs["x"] == list(map(float, column(blobs(), "x")))
 
 
 @pytest.mark.parametrize(
@@ -93,11 +94,17 @@ def test_the_documented_queries_run_after_label_and_compare(tmp_path):
     assert set(store.graphs()["sample_table"]) == {"Sample"}
     page = (Path(__file__).parents[2] / "docs" / "guide" / "store.md").read_text(encoding="utf-8")
     queries = re.findall(r"```cypher\n(.*?)```", page, re.DOTALL)
+    assert len(queries) == 5
+    # The first release's manual showed these too.
+    queries += [
+        "MATCH (v:auto_vertex), (s:Sample) WHERE v.row = s.row RETURN s.id, v.predicted ORDER BY v.confidence LIMIT 10",
+        "MATCH (a:Sample)-[e:knn_n_neighbors_7]->(b:Sample) WHERE NOT EXISTS { MATCH (a)-[:sknn]-(b) } "
+        "RETURN a.row, b.row, a.predicted, b.predicted, e.distance",
+    ]
     found = [store.query(cypher, {"id": store.samples()["id"][70]} if "$id" in cypher else {}) for cypher in queries]
-    assert len(found) >= 3
     assert not any(rows.empty for rows in found)
     knn, sknn = (set(store.load(name).get_edgelist()) for name in ("knn(n_neighbors=7)", "sknn"))
-    assert set(zip(found[1]["a.row"], found[1]["b.row"], strict=True)) == knn - sknn
+    assert set(zip(found[-1]["a.row"], found[-1]["b.row"], strict=True)) == knn - sknn
 
 
 def test_a_correction_is_noticed_in_a_table_that_came_from_the_store(store, tmp_path):

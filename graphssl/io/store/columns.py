@@ -140,6 +140,8 @@ def _in_plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         numbers = column.cast(pa.float64())
         return pc.if_else(pc.is_nan(numbers), None, numbers)
+    if pa.types.is_timestamp(kind):  # in UTC, since Arrow may know no time zones on Windows
+        return column.cast(pa.timestamp(kind.unit)).cast(TEXT)
     if pa.types.is_integer(kind):
         with suppress(pa.ArrowInvalid):  # beyond 63 bits
             return column.cast(pa.int64())

@@ -32,7 +32,8 @@ class GraphStore:
         path: The database file.
         create: Whether to make an empty store if the file does not exist. If false, a missing file is an error.
         timeout: How many seconds to wait while another process uses the store, before raising `StoreBusyError`.
-        memory: The most bytes of memory that the database may use. The default is 512 MB, and more as the store grows.
+        memory: The most bytes of memory that the database may use. The default is 512 MB, and more for a write or a
+            large store.
 
     Attributes:
         path: The absolute path of the file.
@@ -95,6 +96,9 @@ class GraphStore:
     def save(self, name: str, graph: Any) -> None:
         """Store a graph with all its attributes, replacing any graph of the same name.
 
+        Besides numbers, booleans and text, an attribute may hold lists, tuples, sets, dicts, bytes, arrays, decimals
+        and dates. Queries see such an attribute, or one of mixed types, as JSON text.
+
         Args:
             name: Any text that is not blank.
             graph: An igraph graph, or anything else that `Graph.from_any` takes. The vertex attribute `name` holds the
@@ -117,7 +121,7 @@ class GraphStore:
             datasets.tidy(session)
 
     def load(self, name: str, *, labels: bool = False) -> igraph.Graph:
-        """Return a graph exactly as it was saved.
+        """Return a graph exactly as it was saved, except that numpy's scalars come back as Python's own.
 
         Args:
             name: The name under which the graph was saved.
@@ -182,7 +186,8 @@ class GraphStore:
         """List the rows of the current data set.
 
         The columns are `row`, `id`, `given`, `predicted`, `confidence` and `reached`. Ids and classes are text,
-        and tags are lists of text. For numbers, `low` and `high` take the place of `confidence`.
+        and tags are lists of text. For numbers, `low` and `high` take the place of `confidence`. For your own
+        columns, use `columns` or a query.
         """
         with self.file.read() as session:
             if dataset := datasets.current(session):

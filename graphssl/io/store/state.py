@@ -70,7 +70,9 @@ def save_state(store: GraphStore, state: State) -> str:
     names = labels.COLUMNS[state.task]
     results = {name: labels.encode(state.task, name, getattr(state, name)) for name in names}
     ids, own = columns.text_column(state.ids), columns.plain(state.columns)
-    new = rows.Rows(state.task, ids, state.has_ids, results, state.source, state.data_digest, own, state.history)
+    # A file's name may hold bytes that are not UTF-8.
+    source = state.source.encode(errors="replace").decode()
+    new = rows.Rows(state.task, ids, state.has_ids, results, source, state.data_digest, own, state.history)
     graph = graphs.GraphTables.from_igraph(state.graph)
     with store.file.write(new.nbytes + graph.nbytes) as session:
         name = graphs.name_for_run(session, state.graph_name)
