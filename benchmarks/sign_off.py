@@ -21,9 +21,9 @@ import graphssl
 from benchmarks import networks, suite, text_and_images
 from benchmarks.common import argument_parser, draw_per_class, error_percent, keep_labels, print_table
 from benchmarks.tables import sets as tables
-from graphssl.estimators import acceptance
-from graphssl.estimators.given_labels import GivenLabels
+from graphssl.review import acceptance
 from graphssl.review.audit import Audit
+from graphssl.tasks import Classes, Labels
 
 AUDITED = {"shuttle": 60, "churn": 200, "spam": 150, "digits": 50, "stackoverflow": 100, "cifar10": 60, "cora": 140}
 EXPLAINED = {"digits": 100, "credit": 60, "churn": 80, "stackoverflow": 80, "cifar10": 80, "cora": 84}
@@ -111,28 +111,29 @@ def released_thresholds():
 def audit_many_times(data, labeled, seed, one_look):
     """Draw many audits against one fit. The model never sees an audit's labels, so fitting again gives the same."""
     classifier = data.fit(labeled)
-    results, is_wrong = classifier._results, classifier.transduction_ != data.truth
-    classes = np.arange(data.truth.max() + 1)
-    task = replace(results.given.task, names=classes)
-    confidence, is_eligible = results.confidence, results.audit.is_open & ~results.novelty.is_unlike
+    is_wrong, model_alone = classifier.transduction_ != data.truth, classifier._results.findings
+    task = Classes(np.arange(data.truth.max() + 1))
+    confidence, is_open = model_alone.confidence, model_alone.audit.is_open
+    is_eligible, chances = is_open & ~model_alone.is_unlike, np.zeros((len(is_open), len(task.names)))
+    chances[:, classifier.classes_] = classifier.label_distributions_
 
     def audited(rows):
-        codes = keep_labels(data.truth, np.r_[labeled, rows])
-        audit = Audit.of(results.findings.extended(rows), None, codes)
-        return replace(results, given=GivenLabels.of(codes, task, rows, ()), audit=audit)
+        codes, record = keep_labels(data.truth, np.r_[labeled, rows]), model_alone.extended(rows)
+        given = {"audit": Audit.of(record, None, codes), "labels": Labels(task, codes, codes >= 0), "record": record}
+        return replace(model_alone, predicted=classifier.transduction_, **given)
 
     records = []
     for repeat in range(AUDITS):
-        rows = results.audit.draw(AUDIT_ROWS, seed * AUDITS + repeat)
-        found, others = audited(rows), np.setdiff1d(np.flatnonzero(results.audit.is_open), rows)
-        low, high = found.findings.error_interval(0.9)
+        rows = model_alone.audit.draw(AUDIT_ROWS, seed * AUDITS + repeat)
+        found, others = audited(rows), np.setdiff1d(np.flatnonzero(is_open), rows)
+        low, high = found.error_interval(0.9)
         record = {"error": is_wrong[others].mean(), "covered": low <= is_wrong[others].mean() <= high}
         mistakes = np.cumsum(is_wrong[others[np.argsort(-confidence[others], kind="stable")]])
         tested = rows[is_eligible[rows]]
-        share = len(rows) / results.audit.is_open.sum()
+        share = len(rows) / is_open.sum()
         thresholds = one_look.of(*(confidence[part] for part in (is_eligible, tested, tested[is_wrong[tested]])), share)
         for precision in PRECISIONS:
-            result = acceptance.accept(found, precision, 0.9)
+            result = acceptance.accept(found, chances, precision, 0.9)
             accepted, at = result.accepted, thresholds.lowest_passing(1 - precision, 0.1)
             is_good = 1 - mistakes / np.arange(1, len(others) + 1) >= precision
             record[f"short {precision}"] = accepted.any() and 1 - is_wrong[accepted].mean() < precision
@@ -142,7 +143,7 @@ def audit_many_times(data, labeled, seed, one_look):
             record[f"best {precision}"] = (np.flatnonzero(is_good).max(initial=-1) + 1) / len(others)
             record[f"said wrong {precision}"], record[f"wrong {precision}"] = result.n_wrong, is_wrong[accepted].sum()
         records.append(record)
-    return pd.DataFrame(records).mean().to_dict() | {"groups": len(results.novelty.groups)}
+    return pd.DataFrame(records).mean().to_dict() | {"groups": len(classifier._results.novelty.groups)}
 
 
 def accept(arguments):

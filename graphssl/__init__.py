@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from graphssl.data.samples import Samples as Samples
     from graphssl.encoding import TableEncoder as TableEncoder
     from graphssl.encoding.pretrained.cache import cache_folder as cache_folder
-    from graphssl.estimators.acceptance import Acceptance as Acceptance
     from graphssl.estimators.classifier import GraphClassifier as GraphClassifier
     from graphssl.estimators.propagation import Propagation as Propagation
     from graphssl.estimators.propagation import UnreachedWarning as UnreachedWarning
@@ -42,13 +41,14 @@ if TYPE_CHECKING:
     from graphssl.plugin.solver import Solution as Solution
     from graphssl.plugin.solver import Solver as Solver
     from graphssl.report import write_report as write_report
+    from graphssl.review.acceptance import Acceptance as Acceptance
     from graphssl.validation import LabeledKFold as LabeledKFold
 
 # Names load on first use, so that `import graphssl` and `--help` stay quick.
 _NAMES_BY_MODULE = {
     "auto": ["AutoGraphClassifier"],
     "auto.suggestion": ["suggest"],
-    "estimators.acceptance": ["Acceptance"],
+    "review.acceptance": ["Acceptance"],
     "plugin.builder": ["Builder", "build_graph"],
     "estimators.classifier": ["GraphClassifier"],
     "models.collapse": ["CollapseWarning"],

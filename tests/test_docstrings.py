@@ -96,7 +96,7 @@ def test_a_method_describes_its_parameters(name):
 
 def test_the_checks_find_names_of_every_kind():
     assert {"graphssl.register_builder", "graphssl.progress.bar", "graphssl.solvers:matern"} <= PUBLIC.keys()
-    assert {"SemiSupervisedClassifier.fit", "Comparison.best", "HeldOut.of"} <= MEMBERS.keys()
+    assert {"SemiSupervisedEstimator.fit", "Comparison.best", "HeldOut.of"} <= MEMBERS.keys()
 
 
 def test_a_parameter_that_is_described_only_in_another_section_is_reported():

@@ -1,7 +1,6 @@
 """What the automatic classifier and the automatic regressor share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,14 +16,26 @@ from graphssl.estimators.memory import AUTOMATIC, Footprint
 from graphssl.estimators.reading import ReadsTables
 from graphssl.models.ensemble import Ensemble
 from graphssl.models.held_out import rows_of
+from graphssl.models.model import Knowledge
 from graphssl.models.value_model import ValueModel, within_reach
 
 
-@dataclass(eq=False)
 class BlendedValues(ValueModel):
     """The blend of the candidates, as a fitted model of numbers or tags."""
 
-    blend: Blend
+    def __init__(self, job: Job, blend: Blend, knowledge: Knowledge) -> None:
+        samples, self.blend = job.samples, blend
+        ensemble = Ensemble(samples, job.reference())
+        total, squares = np.zeros((samples.n_rows, samples.n_classes)), np.zeros(samples.n_rows)
+        for scores, weight in blend.scores(None if knowledge.network else ensemble):
+            total += weight * scores
+            squares += weight * np.vecdot(scores, scores)
+        blend.release()
+        spread = np.sqrt(np.maximum(squares - np.vecdot(total, total), 0))
+        super().__init__(samples, knowledge, ensemble, total, rows_of(blend.folds), blend.held_out, spread)
+
+    def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return self.blend.influence(rows, outputs)
 
 
 class Automatic(SemiSupervisedEstimator, ReadsTables):
@@ -51,16 +62,11 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
             lambda scores, rows, prior: kind(within_reach(scores, samples), samples.centered_labels(rows), prior),
             lambda scores, rows: error(within_reach(scores, samples), samples.centered_labels(rows)),
         )
-        ensemble = Ensemble(samples, job.reference())
-        total, squares = np.zeros((samples.n_rows, samples.n_classes)), np.zeros(samples.n_rows)
-        for scores, weight in blend.scores(None if self._network else ensemble):
-            total += weight * scores
-            squares += weight * np.vecdot(scores, scores)
-        blend.release()
-        spread = np.sqrt(np.maximum(squares - np.vecdot(total, total), 0))
         self.candidates_ = blend.table
-        tested = rows_of(blend.folds)
-        return BlendedValues(samples, self._knowledge(), ensemble, total, tested, blend.held_out, spread, blend)
+        return BlendedValues(job, blend, self._knowledge())
+
+    def _feature_sources(self) -> np.ndarray:
+        return super()._feature_sources() if self.encoder_ is None else self.encoder_.feature_sources_
 
     def _details(self, verbose: bool) -> list[str]:
         """The last lines of a summary: notes on the columns, and if `verbose` the heaviest candidates."""

@@ -18,7 +18,6 @@ from graphssl.data.view import RAW
 from graphssl.models.ensemble import Ensemble
 from graphssl.models.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
 from graphssl.models.model import Model
-from graphssl.models.value_model import ValueModel
 
 # `update` keeps the weights until there are this many times as many labels as they were fitted to.
 _MOST_GROWTH = 1.5
@@ -91,7 +90,7 @@ class Blend:
         self,
         job: Job,
         methods: Iterable[Method],
-        earlier: Model | ValueModel,
+        earlier: Model,
         given_shares: np.ndarray | None = None,
         rescale: Rescale = np.asarray,
     ) -> "Blend | None":
@@ -119,6 +118,10 @@ class Blend:
             if ensemble is not None:
                 member.join(ensemble, scores, weight)
             yield scores, weight
+
+    def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """The members' weighted influences, as in `Model.influence`."""
+        return np.sum([weight * member.influence(rows, outputs) for member, weight in self.members], axis=0)
 
     def release(self) -> None:
         """Free what the members hold."""

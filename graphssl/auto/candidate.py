@@ -136,12 +136,13 @@ class Candidate(DropsCaches):
             ).compute()
         return score(points)
 
-    def influence(self, rows: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        """How much each label raises these rows' scores for these classes, of shape (rows, labels)."""
+    def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """How much each label raises these rows' scores for these outputs, of shape (rows, labels)."""
         points = None if self.solver.uses_graph else in_memory(self.samples.features[rows])
         influence = np.zeros((len(rows), len(self._samples.labeled)))
         learned = np.searchsorted(self._samples.labeled, self._rows[self._fit.samples.labeled])
-        influence[:, learned] = self._fit.influence(Question(rows, points, codes))
+        if influence.size:
+            influence[:, learned] = self._fit.influence(Question(rows, points, outputs))
         return influence
 
     @property

@@ -14,6 +14,7 @@ from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.classifying import SemiSupervisedClassifier
+from graphssl.estimators.tag_results import TagResults
 from graphssl.models.model import Knowledge
 from graphssl.models.value_model import ValueModel
 from graphssl.plugin.builder import Builder
@@ -108,19 +109,6 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def summary(self, verbose: bool = False, *, row_names: Sequence[Any] | None = None) -> str:
-        """Describe in a few lines the error, the class shares, any weak or missing class and what to do next.
-
-        Args:
-            verbose: Whether to add how each column of a table was encoded, and the five candidates with the most
-                weight. Columns that were left out are always named.
-            row_names: What to call each row. By default, its node's id, its index in `X` or its position.
-        """
-        return "\n".join([super().summary(row_names=row_names), *self._details(verbose)])
-
-    def _feature_sources(self) -> np.ndarray:
-        return super()._feature_sources() if self.encoder_ is None else self.encoder_.feature_sources_
-
     def _named_classes(self) -> Sequence[Any]:
         if isinstance(self.classes, str):
             raise ValueError(f"classes must be a list, such as {self.classes.split(',')!r}.")
@@ -141,7 +129,7 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
 
     def _adds_tags(self, samples: Samples, tags: np.ndarray) -> bool:
         """Whether the labels are those of the last fit, and perhaps more rows with the same tags."""
-        if not isinstance(self._model, ValueModel) or self.classes_.tolist() != tags.tolist():
+        if not (self._model and isinstance(self._results, TagResults) and self._results.known_tags == tags.tolist()):
             return False
         old = self._model.samples
         return bool(np.isin(old.labeled, samples.labeled).all()) and np.array_equal(

@@ -13,10 +13,11 @@ from graphssl.auto.pool import Method
 from graphssl.auto.stacking import LogLossStack, Stack
 from graphssl.data.view import View
 from graphssl.graph import Graph
+from graphssl.models.class_model import ClassModel
 from graphssl.models.ensemble import Ensemble
 from graphssl.models.held_out import HeldOut, folds_to_hide, rows_of, shares_component
 from graphssl.models.induction import fill_unreached
-from graphssl.models.model import Knowledge, Model
+from graphssl.models.model import Knowledge
 from graphssl.models.space import GraphSpace
 
 _REVIEWED_VIEWS = 3
@@ -25,7 +26,7 @@ _REVIEWED_VIEWS = 3
 _REGULARIZATION_ON_TABLES = 10
 
 
-class BlendModel(Model):
+class BlendModel(ClassModel):
     """A weighted sum of the candidates' scores, fitted on held-out labels.
 
     If an `earlier` model of the same rows had all but a few of the labels, its weights are kept.
@@ -77,11 +78,8 @@ class BlendModel(Model):
     def geometry(self) -> tuple[Graph, Features, str]:
         return self.reference.graph, self.reference.rows.features, self.reference.metric
 
-    def influence(self, rows: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(rows), len(self.samples.labeled)))
-        for member, weight in self.blend.members if total.size else ():
-            total += weight * member.influence(rows, self.codes[rows])
-        return total
+    def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        return self.blend.influence(rows, outputs)
 
     def _extended(self, job: Job, methods: Sequence[Method], knowledge: Knowledge) -> Blend | None:
         old, new = self.samples, job.samples

@@ -50,15 +50,6 @@ class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def summary(self, verbose: bool = False) -> str:
-        """Describe in a few lines the estimated error, how it compares with a constant, and what to do next.
-
-        Args:
-            verbose: Whether to add how each column was encoded, and the five candidates with the most weight. Columns
-                that were left out are always named.
-        """
-        return "\n".join([super().summary(), *self._details(verbose)])
-
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
         number = self._scale.inverse
 
@@ -75,5 +66,7 @@ class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
         if (old.shift is None) != (new.shift is None) or old.bounds != new.bounds:
             return None
         with np.errstate(divide="ignore", invalid="ignore"):
-            is_kept = np.allclose(old(self._given[samples.labeled]), samples.centered_labels()[:, 0], rtol=0, atol=1e-9)
+            is_kept = np.allclose(
+                old(self._visible.values[samples.labeled]), samples.centered_labels()[:, 0], rtol=0, atol=1e-9
+            )
         return (lambda scores: new(old.inverse(scores))) if is_kept else None

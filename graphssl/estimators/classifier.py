@@ -1,6 +1,6 @@
 """One builder and one solver as a scikit-learn classifier."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from graphssl.data.samples import Samples
@@ -91,19 +91,14 @@ class GraphClassifier(SemiSupervisedClassifier, OneMethod):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def summary(self, *, row_names: Sequence[Any] | None = None) -> str:
-        """Describe in a few lines the error, the class shares, any weak or missing class and what to do next.
-
-        Args:
-            row_names: What to call each row. By default, its node's id, its index in `X` or its position.
-        """
-        lines, model = [super().summary(row_names=row_names)], self._model
-        if isinstance(model, NetworkModel) and model.samples.features is not None and not model.solver.needs_features:
-            lines.append(
-                f"The solver {model.solver.name!r} uses the features only where no label reaches. The automatic "
-                "classifier and the solver 'predict_propagate' use them everywhere."
-            )
-        return "\n".join(lines)
+    def _details(self, verbose: bool) -> list[str]:
+        model = self._model
+        if not isinstance(model, NetworkModel) or model.samples.features is None or model.solver.needs_features:
+            return []
+        return [
+            f"The solver {model.solver.name!r} uses the features only where no label reaches. The automatic "
+            "classifier and the solver 'predict_propagate' use them everywhere."
+        ]
 
     def _fit_classes(self, samples: Samples, knowledge: Knowledge, classes: Any) -> GraphModel:
         model = (GraphModel if knowledge.network is None else NetworkModel)(*self._method(), samples, knowledge)

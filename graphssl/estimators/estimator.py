@@ -1,99 +1,147 @@
-"""What the classifiers and the regressors share: the fitted rows, and the work on them that needs no labels."""
+"""The interface that all classifiers and regressors share."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache, wraps
+from abc import abstractmethod
+from collections.abc import Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, ClassVar, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from graphssl._utils.arrays import fingerprint
-from graphssl._utils.chunks import using_threads
-from graphssl.data.distances import refuse_pairwise
-from graphssl.data.features import require_same_order, row_names
-from graphssl.data.samples import Samples, as_seed, samples_of
-from graphssl.encoding.encoded import Encoded
-from graphssl.estimators.memory import Footprint, of_one_graph, require_memory
-from graphssl.estimators.nodes import in_order_of_nodes, match_nodes
-from graphssl.estimators.reading import ReadsFeatures, unchanged_on_failure
+from graphssl._utils.notes import Option
+from graphssl._utils.parameters import check_positive
+from graphssl.data.features import require_same_order
+from graphssl.data.samples import Samples
+from graphssl.estimators.fitted_rows import FittedRows, after_fit
+from graphssl.estimators.memory import Footprint, of_one_graph
+from graphssl.estimators.propagation import warn_unreached
+from graphssl.estimators.results import Results
 from graphssl.models.fit import Fit
 from graphssl.models.given_graph import builder_to_run
-from graphssl.models.model import Knowledge
-from graphssl.models.value_model import ValueModel
+from graphssl.models.value_model import GraphValues, ValueModel
 from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
-from graphssl.tasks import UNLABELED, Labels, TaskName
+from graphssl.review.acceptance import Acceptance, accept
+from graphssl.review.audit import Audit
+from graphssl.review.audit_record import DrawnRows, blank_record, read_record
+from graphssl.review.explanation import explain
+from graphssl.review.findings import Findings
+from graphssl.review.guarantee import Guarantee
+from graphssl.review.positions import read_mask, read_positions
+from graphssl.review.suggestion import suggest
+from graphssl.tasks import Labels, Task
 
 if TYPE_CHECKING:
     import igraph
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
-_LAZY = (
-    "audit_",
-    "graph_",
-    "label_distributions_",
-    "class_shares_",
-    "error_estimate_",
-    "error_interval_",
-    "intervals_",
-)
+class SemiSupervisedEstimator(FittedRows):
+    """`fit` labels the unlabelled rows of the training data, and `predict` labels new rows without refitting."""
 
-
-@cache
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("graphssl-learn")
-
-
-def after_fit(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Make an estimator's method refuse to run before `fit`, and keep to `n_jobs` threads."""
-
-    @wraps(method)
-    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
-        estimator: Any = arguments[0]
-        check_is_fitted(estimator)
-        estimator._require_unchanged_features()
-        with using_threads(estimator.n_jobs):
-            return method(*arguments, **keywords)
-
-    return checked
-
-
-class SemiSupervisedEstimator(ReadsFeatures, ABC):
-    """An estimator that keeps its rows, so that `update` can fit them to other labels."""
-
-    random_state: Any
-    n_jobs: int | None
-    reached_: np.ndarray
-    nodes_: Any
-    _names: np.ndarray | None
-    _model: Any
+    _results: Results
+    _exported: "list[igraph.Graph]"
 
     @abstractmethod
-    def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
-        """Fit to numbers, or to these tags."""
+    def _recognise(self, y: Any) -> tuple[Any, Task]:
+        """`y` with a cell for each row, and its task."""
 
     @abstractmethod
-    def _footprint(self) -> Footprint: ...
+    def _learn(self, cells: Any, task: Task) -> Results:
+        """Fit the kept rows to labels in their order."""
 
-    @abstractmethod
-    def _columns(self, *, for_graph: bool) -> dict[str, Any]:
-        """The results for each row by name, starting with `given` and `predicted`."""
+    def fit(
+        self, X: Any, y: Any = None, *, graph: Any = None, ids: Any = None, audit: Any = None, audit_among: Any = None
+    ) -> Self:
+        """Label the unlabelled rows of `X`. The labels of all rows are then in `transduction_`.
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.pairwise = self._takes_distances()
-        return tags
+        Args:
+            X: The features of all rows, labelled or not, of shape (rows, columns). With `graph` it may be None.
+            y: An entry for each row. None, NaN, empty text and the `unlabeled` marker mean that the row is unlabelled.
+                With `graph` it may also be a mapping or a Series from the ids of the labelled nodes to their labels.
+                Tags are lists, sets, cells such as "a;b", or a matrix of 0 and 1 whose unlabelled rows are NaN or -1.
+                An empty list and the cell "no tags" mean that the row is labelled, and has no tag. Among numbers, -1
+                is a number, and so is text such as "12%" or "$12".
+            graph: A network whose nodes are the rows: an igraph or networkx graph, an adjacency matrix, a table of
+                edges or an array of shape (edges, 2). Edges may be directed, weighted and repeated.
+            ids: With `graph`, the id of each row's node, or the name of the column of `X` that holds them. By default
+                the ids are the index of `X` or `y`, or a column that holds the nodes' ids. Rows without ids are matched
+                with the nodes by position.
+            audit: The rows that `draw_audit` chose, as positions or as True or False for each row. Their labels in `y`
+                test the model and never train it. A row among them that has no label was skipped, and may be wrong. For
+                an audit in several rounds, pass a list of the rounds. A round without any label does not count yet.
+                After sorting, deleting or adding rows, pass the last fit's `audit_` instead, changed in the same way.
+            audit_among: The rows whose labels you need, in the same form, if the others are only there to learn from.
+                `draw_audit`, the audit's results and `accept` then cover only these.
+
+        Returns:
+            The estimator itself.
+
+        Raises:
+            ValueError: If the data or a parameter is unusable. The estimator is then left as it was.
+
+        Warns:
+            UnreachedWarning: If no label reaches some rows through the graph.
+        """
+        with self._fitting():
+            y, task = self._recognise(y)
+            y = self._keep_rows(X, y, graph, ids, getattr(self, "unlabeled", None))
+            self._audit = self._read_audit(audit), audit_among
+            self._keep(self._learn(y, task))
+        return self
+
+    def update(self, y: Any, *, audit: Any = None, audit_among: Any = None) -> Self:
+        """Fit the same rows to other labels. It is much quicker than `fit`, since it reuses all work without labels.
+
+        Args:
+            y: All the labels, old and new, in any form that `fit` takes. Labels may be added, changed and removed.
+            audit: The audit rows, as in `fit`. By default they stay the same. Pass `[]` to learn from them instead.
+            audit_among: The rows that the audit covers, as in `fit`. By default they stay the same.
+
+        Returns:
+            The estimator itself.
+
+        Raises:
+            ValueError: If the labels are unusable. The estimator is then left as it was.
+        """
+        check_is_fitted(self)
+        with self._fitting():
+            y, task = self._recognise(y)
+            earlier = None if self._audit[0] is None else self._results.findings.record
+            self._audit = (
+                earlier if audit is None else self._read_audit(audit, earlier),
+                self._audit[1] if audit_among is None else audit_among,
+            )
+            self._keep(self._learn(self._in_row_order(y), task))
+        return self
+
+    def fit_predict(
+        self, X: Any, y: Any = None, *, graph: Any = None, ids: Any = None, audit: Any = None, audit_among: Any = None
+    ) -> np.ndarray:
+        """Fit, and return a label for every row of `X`.
+
+        Args:
+            X: The features of all rows, labelled or not.
+            y: A label or a blank for each row, as in `fit`.
+            graph: A network whose nodes are the rows, as in `fit`.
+            ids: The id of each row's node, as in `fit`.
+            audit: The audit rows, as in `fit`.
+            audit_among: The rows that the audit covers, as in `fit`.
+        """
+        return self.fit(X, y, graph=graph, ids=ids, audit=audit, audit_among=audit_among).transduction_
+
+    @after_fit
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the labels of new rows, without refitting.
+
+        Args:
+            X: The new rows, with the same columns as in `fit`.
+
+        Raises:
+            ValueError: If the estimator was fitted with `graph`, since new rows have no edges.
+        """
+        return self._results.labels.task.decode(self._results.predict(*self._read_new(X)))
 
     @after_fit
     def to_frame(self) -> pd.DataFrame:
@@ -105,7 +153,7 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
         """
         ids = self._names if self.nodes_ is None else self.nodes_
         index = None if ids is None else pd.Index(ids, tupleize_cols=False).infer_objects()
-        return pd.DataFrame(self._columns(for_graph=False) | {"reached": self.reached_}, index=index)
+        return pd.DataFrame(self._results.columns() | {"reached": self.reached_}, index=index)
 
     @property
     @after_fit
@@ -117,124 +165,214 @@ class SemiSupervisedEstimator(ReadsFeatures, ABC):
         """
         if not self._exported:
             graph = self._model.builder.export(self._model.graph, self._names)
-            for name, values in self._columns(for_graph=True).items():
+            for name, values in self._results.columns(as_text=True).items():
                 graph.vs[name] = values.tolist()
             if view := getattr(self._model, "graph_view", None):
                 graph["view"] = view
             self._exported.append(graph)
         return self._exported[0]
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        return state | {"_exported": [], "_held": 0, "_version": _version()} if "_held" in state else state
+    @after_fit
+    def summary(self, verbose: bool = False, *, row_names: Sequence[Any] | None = None) -> str:
+        """Describe in a few lines the error, any weak or missing class or tag, and what to do next.
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_held" in state and state.pop("_version", None) != _version():
-            raise ValueError(f"This pickle was written by another version of graphssl than {_version()}. Fit again.")
-        super().__setstate__(state)
+        Args:
+            verbose: Whether an automatic estimator adds how each column was encoded, and its five heaviest candidates.
+            row_names: What to call each row. By default, its node's id, its index in `X` or its position.
+        """
+        return "\n".join(self._notes(verbose, row_names))
 
-    def __dir__(self) -> list[str]:
-        # Notebooks and scikit-learn's HTML display read every listed attribute, which would compute the lazy ones.
-        return [name for name in object.__dir__(self) if name not in _LAZY]
+    @after_fit
+    def suggest(self, n: int = 10, among: Any = None) -> np.ndarray:
+        """Choose the unlabelled rows that are most worth labelling next.
 
-    @contextmanager
-    def _fitting(self) -> Iterator[None]:
-        with unchanged_on_failure(self), using_threads(self.n_jobs):
-            self._exported: list[igraph.Graph] = []
-            yield
+        Rows from the parts of the graph that no label reaches come first. The others are chosen to be informative and
+        unlike each other. On a network such parts take at most half the places, and nodes without edges come last.
 
-    def _keep_rows(self, X: Any, y: Any, graph: Any, ids: Any, unlabeled: Any) -> Any:
-        """Read and keep the training rows. Return `y` in their order."""
-        require_same_order(X, y=y)
-        self._model, self._held = None, 0
-        self._index = next(
-            (each.index for each in (X, ids if graph is not None else y) if isinstance(each, pd.DataFrame | pd.Series)),
-            None,
-        )
-        network = None
-        if graph is not None:
-            network, X, y = match_nodes(graph, X, y, ids, unlabeled)
-        elif X is None or ids is not None:
-            raise ValueError("X is None, or ids are given, but there is no graph. Pass your network as graph=.")
-        self._encoded, self._network = self._read_to_fit(X, network)
-        self._names, self.nodes_ = (row_names(X), None) if network is None else (None, network.nodes)
-        features = self._encoded.features
-        n_rows = features.shape[0] if network is None or features is not None else len(network.nodes)
-        rows = Samples(features, np.full(n_rows, UNLABELED, np.int8), 0, as_seed(self.random_state))
-        self._rows = rows if self._encoded.rows is None else self._encoded.rows.with_targets_of(rows)
-        self._fingerprint = fingerprint(features)
-        return y
+        Args:
+            n: The number of rows to choose. Fewer are returned if fewer are unlabelled.
+            among: The rows to choose from, as positions or as True or False for each row. Audit rows are never chosen.
 
-    def _require_unchanged_features(self) -> None:
-        """X is not copied, since it may fill half of the memory."""
-        if self._rows.features is not None and fingerprint(self._rows.features) != self._fingerprint:
-            raise ValueError("X was changed in place after `fit`, and the model still reads it. Fit to X.copy().")
+        Returns:
+            The positions of the rows in the training data, the most useful first. On a network, `nodes_` turns them
+                into ids.
+        """
+        is_allowed = read_mask("among", among, self._rows.n_rows) & ~self._results.labels.is_known
+        return suggest(self._model, n, is_allowed & self._results.audit.is_free, self._results.doubt)
 
-    def _in_row_order(self, y: Any) -> Any:
-        """The labels that `update` got, in the order of the kept rows."""
-        self._require_unchanged_features()
-        if self._index is not None:
-            require_same_order(pd.DataFrame(index=self._index), y=y)
-        return y if self.nodes_ is None else in_order_of_nodes(y, self.nodes_, self._index)
+    @after_fit
+    def suspects(self) -> pd.DataFrame:
+        """List the given labels that look wrong, because the other rows predict something else.
 
-    def _labelled(self, labels: Labels) -> Samples:
-        """The kept rows with these labels, if they fit in memory and something can be learned from them."""
-        rows = self._rows
-        if rows.features is None and len(labels) != rows.n_rows:
-            raise ValueError(f"y has {len(labels):,} entries, but the graph has {rows.n_rows:,} nodes.")
-        targets = samples_of(rows.features, labels.enough())
-        self._require_memory(targets.n_classes, targets.task)
-        if self._network is None and not self._takes_distances():
-            refuse_pairwise(rows.features)
-        if len(rows.copies.first) == 1:
-            if self._network is None:
-                raise ValueError("All rows have the same features, so nothing tells them apart.")
-            self._encoded, self._rows = Encoded(None), rows.with_features(None)
-        return self._rows.with_targets_of(targets)
+        The columns are `row` (the position in the training data), `given` (the label), `predicted` (what the row
+        gets when its label is hidden) and `score` (the probability that the label is wrong, or for numbers its distance
+        in typical errors). On a network, the column `node` has the id.
+        For tags, `predicted` is the given tags with the doubtful ones added or removed.
 
-    def _require_memory(self, n_outputs: int, task: TaskName) -> None:
-        footprint, n_rows = self._footprint(), self._rows.n_rows
-        held, self._held = self._held, footprint.of_graphs
-        if held == footprint.of_graphs or self._network is not None:
-            # The graphs are there already.
-            footprint = footprint._replace(of_graphs=0)
-        job = f"Fitting {n_rows:,} rows" + ("" if task == "numbers" else f" with {n_outputs:,} {task}")
-        way_out = "Fit on a sample that has all the labels, and predict the rest."
-        if not isinstance(self, OneMethod):
-            way_out += " GraphClassifier, GraphRegressor and --builder knn need half as much or less."
-        require_memory(footprint.total(n_rows, n_outputs, task), job, way_out)
+        Returns:
+            A table with a row for each suspect label, the most suspect first.
+        """
+        return self._with_nodes(self._results.suspects())
 
-    def _knowledge(self, class_shares: np.ndarray | None = None) -> Knowledge:
-        return Knowledge(class_shares, self._encoded.is_empty, self._network)
+    @after_fit
+    def draw_audit(self, n: int = 200) -> np.ndarray:
+        """Draw a random sample of the unlabelled rows to check by hand.
 
-    def _read_new(self, X: Any) -> tuple[Any, np.ndarray | None]:
-        """The features of new rows, and which of them are empty."""
-        if self.nodes_ is not None:
-            raise ValueError(
-                "A model that was fitted with graph= cannot label new rows, since they have no edges. The labels of "
-                "its own nodes are in transduction_ and to_frame(). For new nodes, add them and their edges and fit "
-                "again. To label rows by their features alone, fit without graph=."
-            )
-        return self._read(X, reset=False)[:2]
+        Put their labels in `y` and fit again with `audit=rows`. The error, `quality` and `accept` then rest on them. To
+        extend an audit, call this method after that fit, and pass both rounds to the next.
 
-    def _row_names(self, given: Sequence[Any] | None) -> Any:
-        """What a summary calls each row."""
-        n_rows = self._rows.n_rows
-        names: Any = next(each for each in (given, self.nodes_, self._names, range(n_rows)) if each is not None)
-        if len(names) != n_rows:
-            raise ValueError(f"There are {len(names):,} row_names for {n_rows:,} rows.")
-        return names.array if isinstance(names, pd.Series) else names
+        Args:
+            n: The number of rows to draw. Fewer are returned if fewer are left.
 
-    def _with_nodes(self, table: pd.DataFrame) -> pd.DataFrame:
-        """On a network, put the nodes' ids beside each column of positions."""
-        if self.nodes_ is None:
-            return table
-        for name in table.columns.intersection(["row", "labeled_row"]):
-            ids = pd.Series(self.nodes_[table[name].fillna(0).to_numpy(int)])
-            if table[name].hasnans:
-                ids = ids.astype(object).where(table[name].notna(), None)
-            table.insert(table.columns.get_loc(name) + 1, name.replace("row", "node"), ids)
-        return table
+        Returns:
+            The positions of the rows in the training data, in ascending order. None is in an earlier round. The array
+                carries the record of the draw, which the next fit shows as `audit_`.
+        """
+        results = self._results
+        rows = results.audit.draw(n, self._rows.seed)
+        return DrawnRows.of(rows, results.findings.extended(rows))
+
+    @after_fit
+    def accept(self, precision: float = 0.95, *, level: float = 0.9, tolerance: float | None = None) -> Acceptance:
+        """Find the most unlabelled rows whose predicted labels can go through unchecked.
+
+        It takes the most confident rows, as far down as the audit supports. Without an audit, or with too small a one,
+        it accepts no row and says how many more to audit. A row that is unlike every label is never accepted, nor is
+        one that was added, or whose prediction has changed, since the audit's last round was drawn.
+
+        Args:
+            precision: The share of the accepted rows that must be right, below 1.
+            level: The confidence level. With 0.9, at most one audit in ten ever accepts rows that fall short, however
+                many rounds it has and however many precisions you try.
+            tolerance: For numbers, how far off a right one may be. Tags are right if all are, and none is missing.
+
+        Returns:
+            The result, whose `accepted` is True or False for each row. Print it for a description.
+        """
+        return accept(self._findings(tolerance), self._results.chances, precision, level)
+
+    @after_fit
+    def precision_curve(self, *, level: float = 0.9, tolerance: float | None = None) -> pd.DataFrame:
+        """Tabulate the precision against the share of rows accepted, in steps of about 1% of the rows.
+
+        `rows` counts the unchecked rows down to a line, apart from those unlike every label. `share` is their share of
+        all unchecked rows, and `threshold` their lowest confidence. `accept(p)` takes the rows down to the last line
+        whose `guaranteed` is at least p. `expected` is the precision that the confidence implies. `precision` is that
+        of the `audited` rows down to the line, or NaN, and `precision_low` and `precision_high` are its 90% interval.
+
+        Args:
+            level: The confidence level of `guaranteed`, as in `accept`.
+            tolerance: For numbers, how far off a right one may be.
+
+        Returns:
+            A table with a line for each step, the surest rows first.
+        """
+        check_positive("level", level, below=1)
+        return Guarantee.of(self._findings(tolerance), level).curve()
+
+    @after_fit
+    def explain(
+        self, rows: Any, n: int | None = None, *, n_columns: int = 3, feature_sources: Any = None
+    ) -> pd.DataFrame:
+        """List the labelled rows that most decide each of these rows' predictions, under the fitted model.
+
+        `labeled_row` is the position of a label that supports the prediction, and `influence` is its share of the
+        support that such labels give the row. It is missing if none gives any. A labelled row lists only itself, and an
+        audit row is explained as the model predicted it.
+
+        The other columns describe the `row`: `predicted`, `confidence` (for numbers `low` and `high`), for classes
+        `runner_up` and `runner_up_probability`, and `columns`. That is a list of the columns whose values most favour
+        the prediction. It is empty on a network, for sparse data and for more than 300 columns. On a network, `node`
+        and `labeled_node` hold the ids.
+
+        Args:
+            rows: One position in the training data, several, or True or False for each row.
+            n: The most labels to list for a row. By default 5, but at most half of its class's labels.
+            n_columns: The most columns to name for a row. With 0, that work is saved.
+            feature_sources: If you encoded a table yourself, the name of the column that each feature came from, as in
+                `TableEncoder.feature_sources_`. By default, the names or else the positions of the columns of `X`.
+
+        Returns:
+            A table with a row for each label that is listed, in the order of `rows` and then of influence.
+        """
+        rows, sources = read_positions("rows", rows, len(self.transduction_)), None
+        features = self._model.samples.features
+        if self.nodes_ is None and isinstance(features, np.ndarray) and not self._takes_distances():
+            sources = self._feature_sources() if feature_sources is None else feature_sources
+            if len(sources) != features.shape[1]:
+                raise ValueError(f"There are {len(sources):,} feature_sources for {features.shape[1]:,} features.")
+        return self._with_nodes(explain(self._model, rows, self._results.explained(rows), n, n_columns, sources))
+
+    @property
+    @after_fit
+    def audit_(self) -> pd.DataFrame:
+        """The record of the audit, indexed like `to_frame`. Keep it beside the rows, and pass it to `fit` as `audit`.
+
+        `round` is the round in which a row was drawn, or 0. That round drew `drawn` of `drawn_from` rows. The rounds
+        from `since` to `until` test the row's prediction, or none if those are 0. The prediction then was `predicted`,
+        and the row was among the `top` percent by confidence.
+        """
+        record = blank_record(self._rows.n_rows) if self._audit[0] is None else self._results.findings.record
+        return record.set_axis(self.to_frame().index)
+
+    @property
+    @after_fit
+    def error_estimate_(self) -> float:
+        """The expected share of wrong labels among the rows that were unlabelled.
+
+        For tags it is 1 − micro-F1, and for numbers the mean absolute error.
+        """
+        return self._results.error[0]
+
+    @property
+    @after_fit
+    def error_interval_(self) -> tuple[float, float]:
+        """A 90% interval (low, high) for `error_estimate_`."""
+        return self._results.error[1:]
+
+    def _read_audit(self, audit: Any, earlier: pd.DataFrame | None = None) -> pd.DataFrame | None:
+        if isinstance(audit, pd.DataFrame) and (ids := self._index if self.nodes_ is None else self.nodes_) is not None:
+            require_same_order(pd.DataFrame(index=ids), audit=audit)
+        return read_record(audit, self._rows.n_rows, earlier)
+
+    def _begin_round(self, n: int) -> None:
+        """Draw a further round and make it part of the audit. Its rows have no labels, so the model stays as it is."""
+        results = self._results
+        record = results.findings.extended(results.audit.draw(n, self._rows.seed))
+        self._audit = read_record(record, self._rows.n_rows), self._audit[1]
+        self._results = results.with_audit(Audit.of(*self._audit, results.labels.codes))
+
+    def _keep(self, results: Results) -> None:
+        self._results, self._model, self.task_ = results, results.model, results.labels.task.name
+        self.transduction_, self.reached_ = results.labels.task.decode(results.values), results.model.reached
+        source = "their features" if self._network is None else "what else is known of them"
+        warn_unreached(self.reached_, f"They are labelled from {source}, and `reached_` marks them.", self._network, 4)
+
+    def _without_audit(self, labels: Labels) -> tuple[Labels, Audit]:
+        """The labels that a model may see, and the audit that withholds the others."""
+        if len(labels) != self._rows.n_rows:
+            self._labelled(labels)
+        audit = Audit.of(*self._audit, labels.codes)
+        return labels.hide(audit.rows), audit
+
+    def _findings(self, tolerance: float | None) -> Findings:
+        if tolerance is not None:
+            check_positive("tolerance", tolerance)
+            if self.task_ != "numbers":
+                raise ValueError(f"{Option('tolerance')} is for numbers, and these labels are {self.task_}.")
+        return self._results.findings_within(tolerance)
+
+    def _notes(self, verbose: bool = False, row_names: Sequence[Any] | None = None) -> list[str]:
+        """The lines of the summary. Their types tell a page what to do with them (see `Caution`)."""
+        return [*self._results.summarize(self._row_names(row_names)), *self._details(verbose)]
+
+    def _details(self, verbose: bool) -> list[str]:
+        """The last lines of a summary, on the method."""
+        return []
+
+    def _feature_sources(self) -> np.ndarray:
+        """The column of X that each feature came from."""
+        return getattr(self, "feature_names_in_", np.arange(self.n_features_in_))
 
 
 class OneMethod(SemiSupervisedEstimator):
@@ -259,4 +397,4 @@ class OneMethod(SemiSupervisedEstimator):
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
         fit = Fit(*self._method(), samples)
         self.details_ = fit.solution.details
-        return ValueModel.of_fit(fit, self._knowledge())
+        return GraphValues(fit, self._knowledge())

@@ -1,13 +1,22 @@
 """Predictions of numbers, with intervals and an error estimate from held-out residuals."""
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from graphssl._utils.arrays import Features, in_memory
-from graphssl._utils.caches import DropsCaches, rebuildable
+from graphssl._utils.caches import rebuildable
+from graphssl._utils.wording import counted
+from graphssl.estimators.results import Error, Results, against_guess
 from graphssl.models.error import LEVEL
 from graphssl.models.value_model import ValueModel
 from graphssl.neighbors import NeighborSearch
+from graphssl.review.audit import Audit
+from graphssl.review.explanation import LISTED, Explained
+from graphssl.tasks import UNLABELED, Labels
 from graphssl.tasks.number_scale import NumberScale
 
 _MAD_TO_DEVIATION = 1.4826
@@ -18,15 +27,49 @@ _DEPENDENCE = 2
 _ASKED_ROWS, _NEAREST_LABELS, _RIDGE = 1000, 5, 5
 
 
-class NumberResults(DropsCaches):
+class NumberResults(Results):
     """A model's predictions on the user's scale."""
 
-    def __init__(self, model: ValueModel, scale: NumberScale) -> None:
-        self.model, self.scale, self.held_out = model, scale, model.held_out[:, 0]
+    model: ValueModel
+
+    def __init__(self, model: ValueModel, labels: Labels, audit: Audit, scale: NumberScale) -> None:
+        super().__init__(model, labels, audit)
+        self.scale, self.held_out, self.chances = scale, model.held_out[:, 0], np.empty((len(labels), 0))
         self.residuals = model.samples.centered_labels(model.tested)[:, 0] - self.held_out
 
+    @rebuildable
+    def predicted(self) -> np.ndarray:
+        return np.where(
+            self.model.samples.codes == UNLABELED, self.scale.inverse(self.model.scores[:, 0]), self.labels.values
+        )
+
+    @property
+    def usual_tolerance(self) -> float:
+        """Twice the held-out error, and more than nothing."""
+        return float(2 * self._errors.mean() + 1e-9 * np.ptp(self.labels.values[self.model.samples.labeled]))
+
     def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
-        return self.scale.inverse(self.model.score_new(features, is_empty)[0][:, 0])
+        return self.scale.inverse(self.model.score_new(features)[0][:, 0])
+
+    def confidence(self, tolerance: float | None = None) -> np.ndarray:
+        """By a normal error that fits the held-out ones, and is larger where a blend's members disagree."""
+        deviation = np.hypot(conformal_radius(self.residuals) / stats.norm.ppf((1 + LEVEL) / 2), self.model.spread)
+        reach = self.scale(self.predicted + tolerance) - self.scale.bounded(self.model.scores[:, 0])
+        return self.model.trust * np.maximum(2 * stats.norm.cdf(reach / np.maximum(deviation, 1e-12)) - 1, 0)
+
+    def measures(self) -> dict[str, np.ndarray]:
+        low, high = np.where(self.labels.is_known[:, None], self.labels.values[:, None], self.intervals()).T
+        return {"low": low, "high": high}
+
+    def doubt(self) -> np.ndarray:
+        return self.model.spread
+
+    def explained(self, rows: np.ndarray) -> Explained:
+        is_seen, numbers = self.model.samples.codes[rows, None] != UNLABELED, self.predicted[rows]
+        low, high = np.where(is_seen, numbers[:, None], self.intervals()[rows]).T
+        return Explained(
+            {"predicted": numbers, "low": low, "high": high}, np.ones((len(rows), 1)), np.full(len(rows), LISTED)
+        )
 
     def intervals(self, features: Features = None, is_empty: np.ndarray | None = None) -> np.ndarray:
         """The 90% intervals of the fitted rows, or of new ones.
@@ -38,7 +81,7 @@ class NumberResults(DropsCaches):
         if features is None:
             scores, trust = model.scores, model.trust * model.reached * ~model.is_uncovered
         else:
-            scores, trust = model.score_new(features, is_empty)
+            scores, trust = model.score_with_trust(features, is_empty)
             trust = trust * ~model.is_uncovered_new(features)
         # Around a score far beyond a bound, the whole interval would be cut off.
         informed = self.scale.bounded(scores) + conformal_radius(self.residuals) * np.array([-1, 1])
@@ -47,27 +90,72 @@ class NumberResults(DropsCaches):
         return self.scale.inverse(widest + trust[:, None] * (informed - widest))
 
     @rebuildable
-    def mean_error(self) -> tuple[float, float, float]:
-        """The mean absolute error of the unlabelled rows, or else of the held-out ones, and its 90% interval."""
-        errors = np.abs(self.scale.inverse(self.held_out + self.residuals) - self.scale.inverse(self.held_out))
+    def error(self) -> Error:
+        if not self.audit.is_open.any():
+            return np.nan, np.nan, np.nan
+        if not self.is_audited:
+            return self._held_out_error
+        (mean, variance), n_checked = self.audited_loss(), len(self.findings.checked)
+        return self.allowing_for_gaps(
+            _with_interval(mean, variance / (mean or 1) ** 2, n_checked), self._held_out_error
+        )
+
+    @property
+    def _errors(self) -> np.ndarray:
+        return np.abs(self.scale.inverse(self.held_out + self.residuals) - self.scale.inverse(self.held_out))
+
+    @rebuildable
+    def _held_out_error(self) -> Error:
+        """The mean absolute error of the unlabelled rows, or else of the held-out ones."""
+        errors = self._errors
         relative, n_asked = errors / (errors.mean() or 1), len(self.model.samples.unlabeled)
         mean, variance = errors.mean(), _DEPENDENCE * stats.sem(relative) ** 2
         if n_asked:
             # The error on a few unlabelled rows has sampling noise of its own.
             mean, variance = mean * self._hardness(relative), variance * (1 + len(errors) / n_asked)
-        # Errors are positive and skewed, so Student's interval is taken for the logarithm of their mean.
-        reach = stats.t.ppf((1 + LEVEL) / 2, len(errors) - 1) * np.sqrt(variance)
-        return float(mean), float(mean * np.exp(-reach)), float(mean * np.exp(reach))
+        return _with_interval(mean, variance, len(errors))
 
-    def suspects(self) -> tuple[np.ndarray, np.ndarray]:
-        """Places in `tested` whose residuals chance would give in fewer than one fit in ten, and their sizes."""
+    def summarize(self, row_names: Sequence[Any]) -> Iterator[str]:
+        is_open, hidden = self.audit.is_open.any(), counted(len(self.model.tested), "label")
+        error, low, high = self.error if is_open else self._held_out_error
+        figures = f"mean absolute error: {_shown(error)} (90% interval {_shown(low)} to {_shown(high)})"
+        if self.is_audited:
+            yield f"Audited {figures}, from {counted(len(self.findings.checked), 'random row')}."
+        elif is_open:
+            yield f"Estimated {figures}, from hiding {hidden} in turn."
+        else:
+            yield (
+                f"Every row has a label, so there is no error to estimate. With {hidden} hidden in turn, the mean "
+                f"absolute error was {_shown(self._errors.mean())}."
+            )
+        median = np.median(self.labels.known)
+        constant = np.mean(np.abs(self.labels.known - median))
+        yield against_guess(
+            f"Always predicting the median, {_shown(median)}, would err about {_shown(constant)}.", high < constant
+        )
+        yield from self.describe_audit()
+        if self.scale.shift is not None:
+            yield "The numbers are skewed, so their logarithm is modelled and each prediction is a median."
+        yield from self.describe_coverage("Their intervals are wide, and their error may be far higher.")
+        if is_open:
+            yield "Next: to lower the error, label the rows that `suggest` lists."
+
+    def hidden(self) -> pd.DataFrame:
+        """The labels that were hidden in turn, with what the other rows predicted for them."""
+        rows = self.model.tested
+        return pd.DataFrame(
+            {"row": rows, "given": self.labels.values[rows], "predicted": self.scale.inverse(self.held_out)}
+        )
+
+    def suspects(self) -> pd.DataFrame:
+        """The labels whose residuals chance would give in fewer than one fit in ten. The score is their size."""
         deviation = _MAD_TO_DEVIATION * np.median(np.abs(self.residuals))
         # A near-perfect fit must not make a trifle suspect.
         sizes = np.abs(self.held_out + self.residuals - self.scale.bounded(self.held_out)) / max(deviation, 0.1)
         degrees = min(_TAIL_DEGREES, max(len(sizes) // 2, 1))
         found = np.flatnonzero(sizes > stats.t.isf((1 - LEVEL) / 2 / len(sizes), degrees))
         found = found[np.argsort(-sizes[found], kind="stable")]
-        return found, sizes[found]
+        return self.hidden().assign(score=sizes).take(found).reset_index(drop=True)
 
     def _hardness(self, errors: np.ndarray) -> float:
         """How much larger the unlabelled rows' errors are than these of the held-out rows, which have the mean one.
@@ -89,6 +177,16 @@ class NumberResults(DropsCaches):
         design, wanted = (tested - center) / spread, wanted.clip(tested.min(axis=0), tested.max(axis=0))
         slopes = np.linalg.solve(design.T @ design + _RIDGE * np.eye(2), design.T @ errors)
         return float(np.exp((wanted.mean(axis=0) - center) / spread @ slopes))
+
+
+def _with_interval(mean: float, relative_variance: float, n_errors: int) -> Error:
+    """Errors are positive and skewed, so Student's interval is taken for the logarithm of their mean."""
+    reach = stats.t.ppf((1 + LEVEL) / 2, max(n_errors - 1, 1)) * np.sqrt(relative_variance)
+    return float(mean), float(mean * np.exp(-reach)), float(mean * np.exp(reach))
+
+
+def _shown(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
 def conformal_radius(residuals: np.ndarray) -> float:

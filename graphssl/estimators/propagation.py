@@ -13,11 +13,11 @@ from graphssl.data.samples import Samples, as_seed, samples_of
 from graphssl.estimators.nodes import match_nodes
 from graphssl.graph.network import Network, as_index, shown
 from graphssl.models.calibration import Calibration
+from graphssl.models.class_model import keep_given
 from graphssl.models.collapse import warn_collapse
 from graphssl.models.coverage import Coverage
 from graphssl.models.fit import Fit
 from graphssl.models.graph_model import given_shares, keep_ruled_out, shifts_scores
-from graphssl.models.model import keep_given
 from graphssl.models.shares import find_shares, read_shares
 from graphssl.plugin.registry import make_solver
 from graphssl.plugin.scale import as_proportions

@@ -1,20 +1,23 @@
 """What a classifier reports when its labels are tags."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
 from graphssl._utils.arrays import Features
-from graphssl._utils.caches import DropsCaches, rebuildable
+from graphssl._utils.caches import rebuildable
 from graphssl._utils.intervals import wilson_interval
 from graphssl._utils.wording import counted, listed
+from graphssl.estimators.results import Error, Results, Tabulated, against_guess
 from graphssl.models.error import DEPENDENCE, LEVEL
 from graphssl.models.tag_calibration import TagCalibration, cross_calibrated
 from graphssl.models.value_model import ValueModel
-from graphssl.tasks import Task
+from graphssl.review.audit import Audit
+from graphssl.review.explanation import LISTED, Explained
+from graphssl.tasks import Labels
 from graphssl.tasks.tags import best_threshold
 
 # The assumed chance that someone who labels a row forgets one of its tags, or adds one in place of it.
@@ -23,70 +26,103 @@ _SLIP = 0.1
 _DEPENDENCE_OF_F1 = 2
 
 
-class TagError(NamedTuple):
-    rate: float
-    interval: tuple[float, float]
-
-
-class TagResults(DropsCaches):
-    """The probabilities and the tags of all rows. Given tags are kept.
+class TagResults(Results):
+    """The probabilities and the tags of all rows.
 
     Args:
-        model: The fitted scores.
-        task: The tags, and the form in which they were given.
-        given: The indicator matrix of the labelled rows.
+        is_known: Whether the model knows each tag. It knows none that only audit rows have.
     """
 
-    def __init__(self, model: ValueModel, task: Task, given: np.ndarray) -> None:
-        self.model, self.task, self._given, samples = model, task, given, model.samples
-        self._truth = given[np.searchsorted(samples.labeled, model.tested)]
+    model: ValueModel
+
+    def __init__(self, model: ValueModel, labels: Labels, audit: Audit, is_known: np.ndarray) -> None:
+        super().__init__(model, labels, audit)
+        self._is_known, samples = is_known, model.samples
+        self._given, self._truth = (labels.values[rows][:, is_known] for rows in (samples.labeled, model.tested))
         self._calibration = TagCalibration.fit(model.held_out, self._truth)
         self._held_out = self._calibration(model.held_out)
-        asked = self.probabilities[samples.unlabeled]
+        asked = self._chances[samples.unlabeled]
         self.threshold = best_threshold(
             asked if len(asked) >= len(self._held_out) else np.vstack([asked, self._held_out])
         )
 
     @rebuildable
+    def _chances(self) -> np.ndarray:
+        chances = self._calibration(self.model.scores, self.model.trust)
+        chances[self.model.samples.labeled] = self._given
+        return chances
+
+    @rebuildable
+    def chances(self) -> np.ndarray:
+        return self._widen(self._chances)
+
+    @rebuildable
+    def predicted(self) -> np.ndarray:
+        return self.chances >= self.threshold
+
+    @rebuildable
     def probabilities(self) -> np.ndarray:
-        probabilities = self._calibration(self.model.scores, self.model.trust)
-        probabilities[self.model.samples.labeled] = self._given
-        return probabilities
+        return self.labels.filling(self.chances) if len(self.audit.rows) else self.chances
 
     @property
-    def indicators(self) -> np.ndarray:
-        return self.probabilities >= self.threshold
-
-    @property
-    def confidence(self) -> np.ndarray:
-        """The probability that all of a row's tags are right and none is missing, if the tags are independent."""
-        return np.where(self.indicators, self.probabilities, 1 - self.probabilities).prod(axis=1)
+    def known_tags(self) -> list[Any]:
+        return self.labels.task.names[self._is_known].tolist()
 
     @property
     def shares(self) -> np.ndarray:
         return self.probabilities.mean(axis=0)
 
     def predict_proba(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
-        return self._calibration(*self.model.score_new(features, is_empty))
+        return self._widen(self._calibration(*self.model.score_with_trust(features, is_empty)))
 
     def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
-        return self.task.decode(self.predict_proba(features, is_empty) >= self.threshold)
+        return self.predict_proba(features, is_empty) >= self.threshold
 
-    def columns(self, *, as_text: bool = False) -> dict[str, Any]:
-        """The columns `given`, `predicted` and `confidence` of all rows."""
-        predicted = (self.task.texts if as_text else self.task.cells)(self.indicators)
-        given, labeled = np.full(len(predicted), None), self.model.samples.labeled
-        given[labeled] = predicted[labeled]
-        return {"given": given, "predicted": predicted, "confidence": self.confidence}
+    def confidence(self, tolerance: float | None = None) -> np.ndarray:
+        """That all of a row's tags are right and none is missing, if the tags are independent."""
+        return np.where(self.predicted, self.chances, 1 - self.chances).prod(axis=1)
+
+    def measures(self) -> dict[str, np.ndarray]:
+        return {"confidence": np.where(self.labels.is_known, 1, self.confidence())}
 
     def doubt(self) -> np.ndarray:
         """The expected number of each row's tags that are wrong or missing."""
-        return np.minimum(self.probabilities, 1 - self.probabilities).sum(axis=1)
+        return np.minimum(self._chances, 1 - self._chances).sum(axis=1)
 
-    @property
-    def error(self) -> TagError:
-        """1 − micro-F1 of the unlabelled rows, or NaN if there is none."""
-        return self._tested_error if len(self.model.samples.unlabeled) else TagError(np.nan, (np.nan, np.nan))
+    def explained(self, rows: np.ndarray) -> Explained:
+        """A row without tags is explained by what speaks against its likeliest one."""
+        directions = self.predicted[rows][:, self._is_known].astype(float)
+        untagged = np.flatnonzero(~directions.any(axis=1))
+        directions[untagged, self._chances[rows[untagged]].argmax(axis=1)] = -1
+        answers = {"predicted": self.labels.task.cells(self.predicted[rows]), "confidence": self.confidence()[rows]}
+        return Explained(answers, directions, np.full(len(rows), LISTED))
+
+    @rebuildable
+    def error(self) -> Error:
+        """1 − micro-F1."""
+        if not self.audit.is_open.any():
+            return np.nan, np.nan, np.nan
+        if not self.is_audited:
+            return self._tested_error
+        rate, variance = self.audited_loss()
+        low, high = wilson_interval(
+            rate, rate * (1 - rate) / variance if variance else len(self.findings.checked), LEVEL
+        )
+        return self.allowing_for_gaps((rate, float(low), float(high)), self._tested_error)
+
+    def _widen(self, values: np.ndarray) -> np.ndarray:
+        """From a column for each of the model's tags to one for every tag."""
+        if self._is_known.all():
+            return values
+        widened = np.zeros((len(values), len(self._is_known)), dtype=values.dtype)
+        widened[:, self._is_known] = values
+        return widened
+
+    def _tested(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The predicted and the true tags of the audit rows, or else these of the held-out rows with their own."""
+        if self.is_audited:
+            return self.predicted[self.findings.checked], self.labels.values[self.findings.checked]
+        return self._widen(predicted), self._widen(self._truth)
 
     @rebuildable
     def _predicted(self) -> np.ndarray:
@@ -111,7 +147,7 @@ class TagResults(DropsCaches):
         return np.where(self._truth & (counts == 1), named_share * self._predicted, self._predicted)
 
     @rebuildable
-    def _tested_error(self) -> TagError:
+    def _tested_error(self) -> Error:
         """1 − micro-F1 on the held-out labels, carried over to the unlabelled rows.
 
         `suggest` picks hard rows, so the odds of the error are scaled as the probabilities of the two sets imply. The
@@ -126,11 +162,11 @@ class TagResults(DropsCaches):
         n_trials = min(rate * (1 - rate) / variance, total) if variance else len(truth)
         carried = rate
         if len(unlabeled := self.model.samples.unlabeled):
-            asked = self.probabilities[unlabeled]
+            asked = self._chances[unlabeled]
             carried = float(expit(logit(rate) + self._implied_log_odds(asked) - self._implied_log_odds(self._held_out)))
         lows, highs = wilson_interval(np.array([rate, carried]), max(n_trials, 1) / _DEPENDENCE_OF_F1, LEVEL)
         low, high = float(np.min(lows)), float(np.max(highs))
-        return TagError(carried, (low, high + (1 - high) * self.model.uncovered_share))
+        return carried, low, high + (1 - high) * self.model.uncovered_share
 
     def _implied_log_odds(self, probabilities: np.ndarray) -> float:
         """Of 1 − micro-F1, if these probabilities are right: the expected mistakes against twice the right tags."""
@@ -140,16 +176,17 @@ class TagResults(DropsCaches):
         return float(np.log((wrong + 0.5) / (2 * right.sum() + 0.5)))
 
     def quality(self) -> pd.DataFrame:
-        predicted, truth = self._predicted, self._truth
-        right, columns = np.sum(predicted * truth, axis=0), {"labels": self._given.sum(0), "tested": truth.sum(0)}
-        low, high = wilson_interval(self.shares, len(self._given), LEVEL)
+        (predicted, truth), given = self._tested(self._predicted), self.labels.known
+        right, columns = np.sum(predicted * truth, axis=0), {"labels": given.sum(0), "tested": truth.sum(0)}
+        low, high = wilson_interval(self.shares, len(given), LEVEL)
         columns |= {"share": self.shares, "share_low": low, "share_high": high}
         for name, whole in ("precision", predicted.sum(axis=0)), ("recall", truth.sum(axis=0)):
             rate = right / np.where(whole > 0, whole, 1)
-            low, high = wilson_interval(rate, np.maximum(whole, 1) / DEPENDENCE, LEVEL)
+            low, high = wilson_interval(rate, np.maximum(whole, 1) / (1 if self.is_audited else DEPENDENCE), LEVEL)
             parts = {name: (rate, np.nan), f"{name}_low": (low, 0), f"{name}_high": (high, 1)}
             columns |= {key: np.where(whole > 0, value, unknown) for key, (value, unknown) in parts.items()}
-        return pd.DataFrame(columns, index=pd.Index(self.task.names, name="tag")).assign(source="hidden labels")
+        source = "audit" if self.is_audited else "hidden labels"
+        return pd.DataFrame(columns, index=pd.Index(self.labels.task.names, name="tag")).assign(source=source)
 
     def suspects(self) -> pd.DataFrame:
         """The rows with a tag that is more likely a slip than not: by Bayes' rule, from its held-out probability."""
@@ -160,19 +197,25 @@ class TagResults(DropsCaches):
         is_slip[truth & (self._given.sum(axis=0) == 1)] = 0
         scores = is_slip.max(axis=1)
         found = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0.5)]
-        given, predicted = map(self.task.cells, (truth[found], truth[found] ^ (is_slip[found] > 0.5)))
+        given, predicted = (
+            self.labels.task.cells(self._widen(tags[found])) for tags in (truth, truth ^ (is_slip > 0.5))
+        )
         rows = self.model.tested[found]
         return pd.DataFrame({"row": rows, "given": given, "predicted": predicted, "score": scores[found]})
 
-    def summarize(self) -> Iterator[str]:
-        (rate, (low, high)), tags, truth = self._tested_error, self.task.names, self._truth
-        predicted, hidden = self._predicted_if_known, counted(len(truth), "row")
-        right = np.sum(predicted * truth, axis=0)
-        if len(self.model.samples.unlabeled):
-            yield (
-                f"Estimated F1 over all tags: {1 - rate:.0%} (90% interval {1 - high:.0%} to {1 - low:.0%}), from "
-                f"hiding the tags of {hidden} in turn."
-            )
+    def summarize(self, row_names: Sequence[Any]) -> Iterator[str]:
+        is_open, tags = self.audit.is_open.any(), self.labels.task.names
+        (rate, low, high), (predicted, truth) = (
+            self.error if is_open else self._tested_error,
+            self._tested(self._predicted_if_known),
+        )
+        right, hidden = np.sum(predicted * truth, axis=0), counted(len(truth), "row")
+        figures = f"F1 over all tags: {1 - rate:.0%} (90% interval {1 - high:.0%} to {1 - low:.0%})"
+        if self.is_audited:
+            n_right = len(truth) - self.findings.n_wrong
+            yield f"Audited {figures}, from {counted(len(truth), 'random row')}. {n_right:,} had no mistake."
+        elif is_open:
+            yield f"Estimated {figures}, from hiding the tags of {hidden} in turn."
         else:
             yield (
                 f"Every row has a label, so there is no error to estimate. With the tags of {hidden} hidden in turn, "
@@ -183,19 +226,21 @@ class TagResults(DropsCaches):
             f"{right.sum() / max(truth.sum(), 1):.0%} of their true tags were found."
         )
         constant = 2 * best_threshold(truth.mean(axis=0, keepdims=True)) if truth.any() else 0
-        yield (
-            f"Giving every row the commonest tags would score about {constant:.0%}."
-            + " The predictions are not clearly better than that." * bool(1 - high <= constant)
+        yield against_guess(
+            f"Giving every row the commonest tags would score about {constant:.0%}.", 1 - high > constant
         )
-        yield from self.model.describe_coverage("Their tags may be far worse.")
+        yield from self.describe_audit()
+        yield from self.describe_coverage("Their tags may be far worse.")
         shares = self.shares
         commonest = np.argsort(-shares, kind="stable")
-        yield f"Shares of the rows (estimated): {listed([f'{tags[at]} {shares[at]:.0%}' for at in commonest])}."
-        counts, tested = self._given.sum(axis=0), truth.sum(axis=0)
+        yield Tabulated(
+            f"Shares of the rows (estimated): {listed([f'{tags[at]} {shares[at]:.0%}' for at in commonest])}."
+        )
+        counts, tested = self._widen(self._given).sum(axis=0), truth.sum(axis=0)
         weak = [at for at in commonest if 2 * right[at] < tested[at] and counts[at] > 1]
         if weak:
             yield f"Weak tags: {listed([f'{tags[at]} ({right[at]:.0f} of {tested[at]} found)' for at in weak], 5)}."
         if len(untested := tags[counts < 2]):
             yield f"Untested tags, on fewer than two labelled rows: {listed(untested.tolist(), 5)}."
-        if len(self.model.samples.unlabeled):
+        if is_open:
             yield "Next: label the rows that `suggest` lists. Only tags that you have used or named can be predicted."

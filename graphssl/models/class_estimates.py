@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from graphssl._utils.intervals import wilson_interval
+from graphssl.models.class_model import ClassModel
 from graphssl.models.error import BIAS, DEPENDENCE, LEVEL
-from graphssl.models.model import Model
 
 _DRAWS = 2000
 # The test's figures and those that the probabilities imply count alike at an unlikeness of this many standard errors.
@@ -17,7 +17,7 @@ Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]
 """For each class a value, and the lower and upper end of its interval."""
 
 
-def share_estimate(model: Model) -> Estimate:
+def share_estimate(model: ClassModel) -> Estimate:
     """Each class's share of all rows. The interval spans the stated share and the open-minded posterior."""
     samples, stated, (mean, deviation) = model.samples, model.shares.stated, model.shares.open_minded
     known = samples.class_counts / samples.n_rows
@@ -34,7 +34,7 @@ def share_estimate(model: Model) -> Estimate:
     return stated, np.minimum(low, stated), np.maximum(high, stated)
 
 
-def precision_and_recall(model: Model, counts: np.ndarray) -> tuple[Estimate, Estimate]:
+def precision_and_recall(model: ClassModel, counts: np.ndarray) -> tuple[Estimate, Estimate]:
     """The figures of the unlabelled rows, from the confusions of the held-out labels.
 
     Those hold if each class's labels are typical of it. The less typical they are, the more the figures move toward
@@ -67,7 +67,7 @@ def precision_and_recall(model: Model, counts: np.ndarray) -> tuple[Estimate, Es
     return corrected(precision, n_predicted, counts.sum(axis=0)), corrected(recall, n_true, counts.sum(axis=1))
 
 
-def _if_typical(model: Model, counts: np.ndarray) -> tuple[Estimate, Estimate]:
+def _if_typical(model: ClassModel, counts: np.ndarray) -> tuple[Estimate, Estimate]:
     """Precision = π r / (π r + (1 − π) f), for a class's share π, its recall r and its false positive rate f.
 
     In f, each other class counts by its share of all rows, and not by its number of labels. The precision's interval

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from graphssl._utils.intervals import wilson_interval
-from graphssl.models.model import Model
+from graphssl.models.class_model import ClassModel
 
 LEVEL = 0.9
 
@@ -51,9 +51,9 @@ class ErrorEstimate:
     uncovered: float
 
     @classmethod
-    def of(cls, model: Model) -> "ErrorEstimate":
+    def of(cls, model: ClassModel) -> "ErrorEstimate":
         rows, unlabeled, shares = model.scored_rows, model.samples.unlabeled, model.shares.fitted
-        n_hidden, uncovered = len(rows.truth), float(model.is_uncovered.sum() / max(1, len(unlabeled)))
+        n_hidden, uncovered = len(rows.truth), model.uncovered_share
         commonest = model.shares.stated.argmax()
         guess_rate = float(1 - model.shares.stated[commonest])
         if not n_hidden or not len(unlabeled):

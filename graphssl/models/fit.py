@@ -21,7 +21,7 @@ from graphssl.models.held_out import (
     shares_component,
 )
 from graphssl.models.induction import fill_unreached
-from graphssl.models.influence import Question, label_influence
+from graphssl.models.influence import Question, label_influence, value_influence
 from graphssl.models.shares import ClassShares, find_shares, shares_for_solver
 from graphssl.models.space import shared_graph
 from graphssl.plugin.builder import Builder
@@ -108,7 +108,14 @@ class Fit:
 
     def influence(self, question: Question) -> np.ndarray:
         """How much each label raises the scores of the question's rows, of shape (rows, labels)."""
-        return label_influence(self.solver, self.graph, self.samples, question, self._run)
+        if self.samples.task == "classes":
+            return label_influence(self.solver, self.graph, self.samples, question, self._run)
+        scale = self._standardize(self._run(self.graph, self.samples))[1]
+
+        def score(samples: Samples) -> np.ndarray:
+            return scale(question.scores(self.solver, self._run(self.graph, samples)))
+
+        return value_influence(self.solver, self.graph, self.samples, question, score)
 
     @cached_property
     def pilot_shares(self) -> ClassShares:

@@ -10,19 +10,20 @@ from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
 from graphssl.graph import Graph
 from graphssl.models.calibration import Calibration
+from graphssl.models.class_model import ClassModel
 from graphssl.models.coverage import coordinates
 from graphssl.models.fit import Fit
 from graphssl.models.held_out import HeldOut, folds_to_hide
 from graphssl.models.induction import nearest_reached, neighbor_mean
 from graphssl.models.influence import Question
-from graphssl.models.model import Knowledge, Model
+from graphssl.models.model import Knowledge
 from graphssl.models.shares import ClassShares
 from graphssl.models.space import GraphSpace
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solution, Solver, rule_out_absent_classes
 
 
-class GraphModel(Model):
+class GraphModel(ClassModel):
     """The model of one builder with one solver. Pass `graph` if the builder's graph is already built."""
 
     def __init__(
@@ -58,14 +59,14 @@ class GraphModel(Model):
             return [(coordinates(self.graph, self.samples.seed), "euclidean")]
         return [(self.reference.rows.features, self.reference.metric)]
 
-    def influence(self, rows: np.ndarray) -> np.ndarray:
-        features, codes, is_lost = self.samples.features, self.codes[rows], ~self.reached[rows]
+    def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        features, is_lost = self.samples.features, ~self.reached[rows]
         if is_lost.any() and features is not None and not self.solver.needs_features:
             # An unreached row got its scores from the nearest reached rows.
             metric, rows = self.builder.search_metric, rows.copy()
             nearest = nearest_reached(rows[is_lost], self.reached, features, metric, self.samples.seed)
             rows[is_lost] = np.flatnonzero(self.reached)[nearest.indices[:, 0]]
-        return self._fit.influence(Question(rows, None if self.solver.uses_graph else features[rows], codes))
+        return self._fit.influence(Question(rows, None if self.solver.uses_graph else features[rows], outputs))
 
     def held_out(self, enough: int | None = None) -> HeldOut:
         folds = folds_to_hide(self.samples, None if self._fit.has_closed_form else enough)

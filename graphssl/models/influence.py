@@ -48,12 +48,16 @@ class Question:
     Attributes:
         rows: Their positions in the graph.
         points: Their features, which a solver without a graph reads instead.
-        codes: The class of each, whose labels are weighed.
+        outputs: For each row, whether each class or tag is one of its own, whose labels are weighed.
     """
 
     rows: np.ndarray
     points: Features
-    codes: np.ndarray
+    outputs: np.ndarray
+
+    @property
+    def codes(self) -> np.ndarray:
+        return self.outputs.argmax(axis=1)
 
     def scores(self, solver: Solver, solution: Solution) -> np.ndarray:
         if solver.uses_graph:
@@ -75,12 +79,36 @@ def label_influence(
     influence = _measure(solver, graph, samples, question, run, is_own)
     if len(flat := np.flatnonzero(influence.max(axis=1) <= _NEGLIGIBLE)):
         # No single label matters where each could stand in for the others. Together, the nearest ones decide.
-        rows = Question(question.rows[flat], None if solver.uses_graph else question.points[flat], question.codes[flat])
+        rows = Question(
+            question.rows[flat], None if solver.uses_graph else question.points[flat], question.outputs[flat]
+        )
         is_reaching = is_own[flat]
         if solver.uses_graph:
             is_reaching &= graph.components[rows.rows, None] == graph.components[samples.labeled]
         influence[flat] = _NEGLIGIBLE * is_reaching / (1 + _ranks(is_reaching, solver, graph, samples, rows))
     return influence
+
+
+def value_influence(
+    solver: Solver, graph: Graph, samples: Samples, question: Question, score: Callable[[Samples], np.ndarray]
+) -> np.ndarray:
+    """The same for numbers and tags: the change in a row's own scores when one of its nearest labels is moved.
+
+    A number is raised by one standard deviation, and a row's tags are hidden. `score` gives the scores of the
+    question's rows under such labels.
+    """
+    assert samples.values is not None
+    is_own = (question.outputs @ (samples.centered_labels() > 0).T) | (samples.task == "numbers")
+    is_own = _nearest(is_own, _MOST_HIDDEN, solver, graph, samples, question)
+    before, effects = score(samples), np.zeros(is_own.shape)
+    for position in np.flatnonzero(is_own.any(axis=0)):
+        is_moved = np.arange(samples.n_rows) == samples.labeled[position]
+        if samples.task == "numbers":
+            rises = score(replace(samples, values=samples.values + is_moved[:, None])) - before
+        else:
+            rises = before - score(samples.hide(np.flatnonzero(is_moved)))
+        effects[:, position] = np.sum(rises, axis=1, where=question.outputs)
+    return is_own * effects
 
 
 def _measure(

@@ -1,30 +1,18 @@
-"""A fitted classifier's state: from standardised scores to class shares, probabilities and class codes."""
+"""What every fitted model has, whatever its task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from graphssl._utils.arrays import Features
-from graphssl._utils.caches import DropsCaches, rebuildable
-from graphssl._utils.chunks import row_chunks
+from graphssl._utils.caches import DropsCaches
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.network import Network
-from graphssl.models.calibration import Calibration, ScoredRows, shrink_toward
-from graphssl.models.coverage import Coverage
-from graphssl.models.held_out import ENOUGH_TO_CALIBRATE, HeldOut
-from graphssl.models.label_noise import LabelNoise
-from graphssl.models.selection import Selection
-from graphssl.models.shares import ClassShares, find_shares
 from graphssl.models.space import GraphSpace
 from graphssl.plugin.builder import Builder
-from graphssl.tasks import UNLABELED
-
-# Held-out labels say little about rows unlike them, so such rows' probabilities move this far toward uniform.
-_UNCOVERED_DOUBT = 0.25
 
 
 @dataclass(frozen=True)
@@ -43,13 +31,13 @@ class Knowledge:
 
 
 class Model(DropsCaches, ABC):
-    """The scores, labels and probabilities of the samples. Whatever is not always needed is computed on first use.
+    """A score for each row and output. Whatever is not always needed is computed on first use.
 
     Attributes:
-        scores: The standardised scores (see `ScoreScale`) of every row, reached or not.
+        scores: The standardised scores of every row, reached or not.
         reference: The space by which a row is judged to be far from the data.
-        follows_shares: Whether the scores get offsets that match the class shares. If not, a row gets the class with
-            its highest score.
+        reached: Whether a label reaches each row through the graph.
+        is_uncovered: Whether each row is unlabelled and unlike the labelled rows (see `Coverage`).
     """
 
     samples: Samples
@@ -58,7 +46,7 @@ class Model(DropsCaches, ABC):
     reference: GraphSpace
     scores: np.ndarray
     reached: np.ndarray
-    follows_shares: bool
+    is_uncovered: np.ndarray
 
     @property
     def graph(self) -> Graph:
@@ -69,129 +57,26 @@ class Model(DropsCaches, ABC):
         """The scores of new rows, and their distances from the nearest fitted row in the `reference` space."""
 
     @abstractmethod
-    def held_out(self, enough: int | None = None) -> HeldOut:
-        """The held-out scores of every label that can be held out, or of at least `enough` of them."""
-
-    @abstractmethod
     def spaces(self) -> list[tuple[Features, str]]:
         """The rows in the spaces where the model compares them, each with its metric."""
 
     @abstractmethod
-    def influence(self, rows: np.ndarray) -> np.ndarray:
-        """How much each label raises the score of these unlabelled rows' own classes, of shape (rows, labels)."""
+    def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """How much each label raises the scores of these unlabelled rows, of shape (rows, labels).
+
+        `outputs` says for each row and output whether that score is meant, as the row's own class is.
+        """
 
     def geometry(self) -> tuple[Graph, Features, str]:
         """The graph, rows and metric by which a row is judged to be unlike the labels."""
         return self.graph, *self.spaces()[0]
 
-    @rebuildable
-    def scored_rows(self) -> ScoredRows:
-        return ScoredRows.of(self.held_out(ENOUGH_TO_CALIBRATE), self.scores, self.samples, self.reached)
-
-    @cached_property
-    def shares(self) -> ClassShares:
-        return find_shares(self.knowledge.class_shares, self.scored_rows, self.coverage)
-
-    @cached_property
-    def calibration(self) -> Calibration:
-        return Calibration.fit(self.scored_rows, self.shares.fitted, self.follows_shares)
-
-    @rebuildable
-    def coverage(self) -> Coverage:
-        return Coverage(self.samples, lambda: self.graph)
-
-    @rebuildable
-    def selection(self) -> Selection:
-        _, points, metric = self.geometry()
-        return Selection(self.samples, self.scored_rows, self.calibration.offsets, self.coverage, points, metric)
-
-    @rebuildable
-    def label_noise(self) -> LabelNoise:
-        return LabelNoise.of(self.held_out(), self.calibration.offsets)
-
-    @rebuildable
-    def is_uncovered(self) -> np.ndarray:
-        """Whether each row is unlabelled and unlike the labelled rows."""
-        return self.coverage.is_uncovered(self.shares.fitted) & (self.samples.codes == UNLABELED)
-
-    @rebuildable
-    def codes(self) -> np.ndarray:
-        """Each row's class: the given one, else the most probable."""
-        found = self._most_probable(self.scores, lambda: self.trust)
-        return np.where(self.samples.codes == UNLABELED, found, self.samples.codes)
-
-    @rebuildable
-    def probabilities(self) -> np.ndarray:
-        if not len(self.samples.unlabeled):
-            return self.samples.one_hot()
-        probabilities, is_untested = np.empty(self.scores.shape), self.is_untested
-        for rows in row_chunks(*self.scores.shape):
-            probabilities[rows] = self._probabilities(self.scores[rows], self.trust[rows], is_untested[rows])
-        return keep_given(probabilities, self.samples)
-
-    @property
-    def is_untested(self) -> np.ndarray:
-        """Whether each row is of a kind that the held-out labels say little about, which lowers its confidence."""
-        return self.is_uncovered
-
-    def doubt(self) -> np.ndarray:
-        """One minus the lead in probability of each row's first class over its second."""
-        top_two = np.partition(self.probabilities, -2, axis=1)[:, -2:]
-        return 1 - (top_two[:, 1] - top_two[:, 0])
-
-    def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
-        """The class codes of new rows."""
-        scores, distances = self.score_new(features)
-        return self._most_probable(scores, lambda: self.reference.trust(distances, is_empty))
-
-    def predict_proba(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
-        """The probabilities of new rows."""
-        scores, distances = self.score_new(features)
-        is_uncovered = self.coverage.is_uncovered(self.shares.fitted, features)
-        return self._probabilities(scores, self.reference.trust(distances, is_empty), is_uncovered)
-
-    def favor_given(self) -> None:
-        """Raise the score of each given label that is not its row's highest, so that similar new rows get that label.
-
-        Repeated rows are skipped, since all copies of a row must keep the same scores.
-        """
-        samples, labeled = self.samples, self.samples.labeled
-        offsets = self.calibration.offsets if self.follows_shares else np.zeros(samples.n_classes)
-        outvoted = labeled[(self.scores[labeled] + offsets).argmax(axis=1) != samples.codes[labeled]]
-        if len(outvoted):
-            group = samples.copies.group
-            outvoted = outvoted[np.bincount(group)[group[outvoted]] == 1]
-        codes = samples.codes[outvoted]
-        self.scores[outvoted, codes] = (self.scores[outvoted] + offsets).max(axis=1) + 1 - offsets[codes]
-
     @cached_property
     def trust(self) -> np.ndarray:
-        """How far each row's scores count, from 0 to 1. The rest of its probability follows the class shares."""
+        """How far each row's scores count, from 0 for a row that is far from the data to 1."""
         return self.reference.trust_of_fitted(self.knowledge.is_empty)
 
-    def _most_probable(self, scores: np.ndarray, find_trust: Callable[[], np.ndarray]) -> np.ndarray:
-        if not self.follows_shares:
-            return scores.argmax(axis=1)
-        trust, chunks = find_trust(), row_chunks(*scores.shape)
-        return np.concatenate([self._probabilities(scores[rows], trust[rows]).argmax(axis=1) for rows in chunks])
-
-    def _probabilities(
-        self, scores: np.ndarray, trust: np.ndarray, is_uncovered: np.ndarray | None = None
-    ) -> np.ndarray:
-        even = 1 / self.samples.n_classes
-        probabilities = shrink_toward(
-            self.calibration(scores), self.shares.stated if self.follows_shares else even, trust
-        )
-        if is_uncovered is not None:
-            shrink_toward(probabilities, even, 1 - _UNCOVERED_DOUBT * is_uncovered)
-        if not self.follows_shares:
-            # Rounding can make two probabilities equal, but the class with the highest score must stay first.
-            probabilities[np.arange(len(scores)), scores.argmax(axis=1)] = np.nextafter(probabilities.max(axis=1), 1)
-        return probabilities
-
-
-def keep_given(probabilities: np.ndarray, samples: Samples) -> np.ndarray:
-    """Make each labelled row certain of its given class, in place."""
-    probabilities[samples.labeled] = 0
-    probabilities[samples.labeled, samples.codes[samples.labeled]] = 1
-    return probabilities
+    @property
+    def uncovered_share(self) -> float:
+        """The share of the unlabelled rows that are unlike the labelled ones."""
+        return float(self.is_uncovered.sum() / max(len(self.samples.unlabeled), 1))

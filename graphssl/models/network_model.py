@@ -3,12 +3,12 @@
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import rebuildable
 from graphssl.graph import Graph
+from graphssl.models.class_model import ClassModel
 from graphssl.models.coverage import Coverage, coordinates
 from graphssl.models.graph_model import GraphModel
-from graphssl.models.model import Model
 
 
-class OnNetwork(Model):
+class OnNetwork(ClassModel):
     """A model whose rows are nodes, which are compared by their places in the network."""
 
     @rebuildable
@@ -19,7 +19,7 @@ class OnNetwork(Model):
         return [(coordinates(self.graph, self.samples.seed), "euclidean")]
 
     def geometry(self) -> tuple[Graph, Features, str]:
-        return Model.geometry(self)
+        return ClassModel.geometry(self)
 
 
 class NetworkModel(OnNetwork, GraphModel):

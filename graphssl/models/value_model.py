@@ -1,21 +1,18 @@
 """A fitted model of numbers or of tags: a score for each row and output, and the same for held-out labels."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from graphssl._utils.arrays import Features, in_format_of
-from graphssl._utils.caches import DropsCaches, rebuildable
+from graphssl._utils.caches import rebuildable
 from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
-from graphssl.graph import Graph
 from graphssl.models.coverage import Coverage, coordinates
 from graphssl.models.ensemble import Ensemble
 from graphssl.models.fit import Fit
 from graphssl.models.held_out import ENOUGH_TO_WEIGH, folds_to_hide
-from graphssl.models.model import Knowledge
+from graphssl.models.influence import Question
+from graphssl.models.model import Knowledge, Model
 from graphssl.models.space import GraphSpace
-from graphssl.plugin.builder import Builder
 from graphssl.tasks import UNLABELED
 
 _ONE_SHARE = np.ones(1)
@@ -23,92 +20,76 @@ _ONE_SHARE = np.ones(1)
 _EXTRAPOLATION = 0.5
 
 
-@dataclass(eq=False)
-class ValueModel(DropsCaches):
+class ValueModel(Model):
     """The scores of one method or of a blend. Each array has a column for each output.
 
-    Attributes:
-        scores: The scores of all rows.
+    Args:
         tested: The positions of the labelled rows that were held out.
         held_out: Their scores without their own labels.
         spread: How much a blend's members disagree about each row.
-        reached: Whether a label reaches each row through the ensemble's reference graph.
     """
 
-    samples: Samples
-    knowledge: Knowledge
-    ensemble: Ensemble
-    scores: np.ndarray
-    tested: np.ndarray
-    held_out: np.ndarray
-    spread: np.ndarray
+    def __init__(
+        self,
+        samples: Samples,
+        knowledge: Knowledge,
+        ensemble: Ensemble,
+        scores: np.ndarray,
+        tested: np.ndarray,
+        held_out: np.ndarray,
+        spread: np.ndarray,
+    ) -> None:
+        self.samples, self.knowledge, self.tested, self.spread = samples, knowledge, tested, spread
+        self._ensemble, self.reference, self.builder = ensemble, ensemble.reference, ensemble.reference.builder
+        self.reached = self.graph.reached_from(samples.labeled)
+        scores = samples.copies.average(scores) if knowledge.network is None else scores
+        self.scores, self.held_out = within_reach(scores, samples), within_reach(held_out, samples)
 
-    def __post_init__(self) -> None:
-        self.reached = self.graph.reached_from(self.samples.labeled)
-        if self.knowledge.network is None:
-            self.scores = self.samples.copies.average(self.scores)
-        self.scores, self.held_out = within_reach(self.scores, self.samples), within_reach(self.held_out, self.samples)
-        self.trust = self.ensemble.reference.trust_of_fitted(self.knowledge.is_empty)
+    def score_new(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
+        scores, distances = self._ensemble(features, self.scores)
+        return within_reach(scores, self.samples), distances
 
-    @classmethod
-    def of_fit(cls, fit: Fit, knowledge: Knowledge) -> "ValueModel":
-        """The model of one builder with one solver."""
+    def score_with_trust(self, features: Features, is_empty: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The scores of new rows, and how far each counts, as in `trust`."""
+        scores, distances = self.score_new(features)
+        return scores, self.reference.trust(distances, is_empty)
+
+    @rebuildable
+    def is_uncovered(self) -> np.ndarray:
+        return self._coverage.is_uncovered(_ONE_SHARE) & (self.samples.codes == UNLABELED)
+
+    def is_uncovered_new(self, features: Features) -> np.ndarray:
+        return self._coverage.is_uncovered(_ONE_SHARE, in_format_of(self.samples.features, features))
+
+    def spaces(self) -> list[tuple[Features, str]]:
+        if self.knowledge.network is not None or self.reference.metric == "precomputed":
+            return [(coordinates(self.graph, self.samples.seed), "euclidean")]
+        return [(self.reference.rows.features, self.reference.metric)]
+
+    @rebuildable
+    def _coverage(self) -> Coverage:
+        return Coverage(self.samples.with_labels(self.samples.codes, 1), lambda: self.graph)
+
+
+class GraphValues(ValueModel):
+    """The model of one builder with one solver."""
+
+    def __init__(self, fit: Fit, knowledge: Knowledge) -> None:
         assert fit.builder is not None
-        samples, solution = fit.samples, fit.solution
-        tested, space = (
-            fit.held_out(folds_to_hide(samples, ENOUGH_TO_WEIGH)),
-            GraphSpace(fit.builder, RAW, samples, fit.graph),
-        )
+        samples, solution, self._solver = fit.samples, fit.solution, fit.solver
+        tested = fit.held_out(folds_to_hide(samples, ENOUGH_TO_WEIGH))
+        space = GraphSpace(fit.builder, RAW, samples, fit.graph)
         ensemble = Ensemble(samples, space)
         if solution.score_new:
             ensemble.add_scorer(RAW, solution.score_new, 1)
         else:
             ensemble.add_scores(space, space.fill_unreached(solution.scores))
-        return cls(samples, knowledge, ensemble, solution.scores, tested.rows, tested.scores, np.zeros(samples.n_rows))
+        agreement = np.zeros(samples.n_rows)
+        super().__init__(samples, knowledge, ensemble, solution.scores, tested.rows, tested.scores, agreement)
 
-    @property
-    def graph(self) -> Graph:
-        return self.ensemble.reference.graph
-
-    @property
-    def builder(self) -> Builder:
-        return self.ensemble.reference.builder
-
-    def score_new(self, features: Features, is_empty: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """The scores of new rows, and how far each counts, from 0 for a row that is far from the data to 1."""
-        scores, distances = self.ensemble(features, self.scores)
-        return within_reach(scores, self.samples), self.ensemble.reference.trust(distances, is_empty)
-
-    @rebuildable
-    def is_uncovered(self) -> np.ndarray:
-        """Whether each row is unlabelled and unlike the labelled rows."""
-        return self._coverage.is_uncovered(_ONE_SHARE) & (self.samples.codes == UNLABELED)
-
-    @property
-    def uncovered_share(self) -> float:
-        """The share of the unlabelled rows that are unlike the labelled ones."""
-        return float(self.is_uncovered.sum() / max(len(self.samples.unlabeled), 1))
-
-    def is_uncovered_new(self, features: Features) -> np.ndarray:
-        return self._coverage.is_uncovered(_ONE_SHARE, in_format_of(self.samples.features, features))
-
-    def describe_coverage(self, consequence: str) -> list[str]:
-        """A line for a summary, if the labels cover only part of the data."""
-        share = self.uncovered_share
-        line = (
-            f"The labels cover only part of the data: {share:.0%} of the unlabelled rows are unlike the labelled ones."
-        )
-        return [f"{line} {consequence}"] if share else []
-
-    def spaces(self) -> list[tuple[Features, str]]:
-        reference = self.ensemble.reference
-        if self.knowledge.network is not None or reference.metric == "precomputed":
-            return [(coordinates(self.graph, self.samples.seed), "euclidean")]
-        return [(reference.rows.features, reference.metric)]
-
-    @rebuildable
-    def _coverage(self) -> Coverage:
-        return Coverage(self.samples.with_labels(self.samples.codes, 1), lambda: self.graph)
+    def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        points = None if self._solver.uses_graph else self.samples.features[rows]
+        return Fit(self.builder, self._solver, self.samples, self.graph).influence(Question(rows, points, outputs))
 
 
 def within_reach(scores: np.ndarray, samples: Samples) -> np.ndarray:

@@ -47,7 +47,7 @@ class ClassPart(Part):
             return of_accepted(self.acceptance.by_class)
         counts = np.bincount(self._codes(self.estimator.transduction_[self.is_predicted]), minlength=len(self.names))
         costs = of_predicted(self.table.figures, counts)
-        error = self.estimator._results.error
+        error = self.estimator._results.estimate
         return costs if self.n_audited or (not error.uncovered and account_for(costs, error.rate)) else []
 
     @property

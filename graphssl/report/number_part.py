@@ -12,7 +12,6 @@ from graphssl.plots.measures import amount
 from graphssl.plots.style import NUMBER_COLORS, gradient
 from graphssl.report.number_axis import NumberAxis, exact
 from graphssl.report.part import Group, Part, Remark
-from graphssl.tasks.number_scale import NumberScale
 
 _BINS = 16
 # An interval is listed as wide if it is this many times the usual one, on the scale of the model.
@@ -32,7 +31,7 @@ class NumberPart(Part):
         self._frame, self._tested = estimator.to_frame(), estimator.held_out()
         self._is_labelled = self._frame["given"].notna().to_numpy()
         self.labels, self.predictions = (estimator.transduction_[m] for m in (self._is_labelled, ~self._is_labelled))
-        self._scale = scale = NumberScale.of(self.labels)
+        self._scale = scale = estimator._results.scale
         self.axis = NumberAxis.of(scale, self.labels, self.predictions, self._tested["predicted"].to_numpy())
         self._radius = conformal_radius((scale(self._tested["given"]) - scale(self._tested["predicted"])).to_numpy())
 

@@ -121,8 +121,7 @@ class Page:
     def is_blind(self) -> np.ndarray:
         """The audit rows without a label. Whoever labels them must not learn their predictions from the page."""
         is_drawn = np.isin(np.arange(len(self.is_own)), self.to_audit)
-        if self.estimator.task_ == "classes":
-            is_drawn |= self.estimator.audit_["round"].to_numpy() > 0
+        is_drawn |= ~self.estimator._results.audit.is_free
         return is_drawn & ~self.is_labelled
 
     @cached_property

@@ -2,7 +2,7 @@
 
 An audit tests the predictions as they were when it was drawn. Nothing that happens later can then bias it: neither
 deleted rows, nor new labels, nor another model. The record is a table with a row for each training row, so that it can
-be sorted and cut with the data. `SemiSupervisedClassifier.audit_` describes its columns.
+be sorted and cut with the data. `SemiSupervisedEstimator.audit_` describes its columns.
 """
 
 from typing import Any

@@ -16,7 +16,7 @@ def audited_estimates(findings: Findings) -> tuple[Estimate, Estimate, Estimate]
     Nothing is known of skipped rows, of rows outside the audit, or of whether a changed prediction is right. For each
     end of an interval, such a row is taken to be of the class that moves it the farthest.
     """
-    rows, n_classes = findings.checked, len(findings.classes)
+    rows, truth, n_classes = findings.checked, findings.labels.values, len(findings.labels.task.names)
     worth = findings.weights[rows].sum() / np.sum(findings.weights[rows] ** 2)
     is_outside = findings.audit.is_open & ~findings.is_in_frame
     weights = worth * np.where(is_outside, 1, findings.weights)
@@ -25,15 +25,15 @@ def audited_estimates(findings: Findings) -> tuple[Estimate, Estimate, Estimate]
         return np.bincount(codes[among], weights[among], n_classes)
 
     unknown = np.union1d(findings.skipped, np.flatnonzero(is_outside))
-    hits = rows[(findings.truth == findings.predicted)[rows]]
-    true, predicted, right = count(findings.truth, rows), count(findings.predicted, rows), count(findings.truth, hits)
+    hits = rows[~findings.is_wrong[rows]]
+    true, predicted, right = count(truth, rows), count(findings.predicted, rows), count(truth, hits)
     n_unknown = weights[unknown].sum()
     n_all = true.sum() + n_unknown
     share = _ratio(true, true.sum()), lowest_rate(true, n_all, _RISK), highest_rate(true + n_unknown, n_all, _RISK)
 
     # A changed prediction may have been mended after the audit showed it to be wrong, or the reverse.
     changed = rows[~findings.is_unchanged[rows]]
-    surely = count(findings.truth, np.setdiff1d(hits, changed))
+    surely = count(truth, np.setdiff1d(hits, changed))
     maybe = count(findings.predicted, unknown)
     n_predicted = predicted + maybe
     precision = (
@@ -44,7 +44,7 @@ def audited_estimates(findings: Findings) -> tuple[Estimate, Estimate, Estimate]
     recall = (
         _ratio(right, true),
         lowest_rate(surely, true + n_unknown - maybe, _RISK),
-        highest_rate(surely + count(findings.truth, changed) + maybe, true + maybe, _RISK),
+        highest_rate(surely + count(truth, changed) + maybe, true + maybe, _RISK),
     )
     return share, precision, recall
 

@@ -12,7 +12,6 @@ import pandas as pd
 from graphssl.review.audit import Audit
 from graphssl.review.audit_record import BANDS, UNLIKE, next_round
 from graphssl.review.risk_control import most_missed, share_of_risk
-from graphssl.tasks import UNLABELED
 
 
 @dataclass(frozen=True)
@@ -70,8 +69,8 @@ class Cohort:
         return np.min(bounds, axis=0)
 
 
-def find_cohorts(record: pd.DataFrame, audit: Audit, truth: np.ndarray, tested: np.ndarray) -> list[Cohort]:
-    """The cohorts that have a row without a label. `truth` and `tested` are the codes of the labels and the record."""
+def find_cohorts(record: pd.DataFrame, audit: Audit, is_labeled: np.ndarray, was_right: np.ndarray) -> list[Cohort]:
+    """The cohorts that have a row without a label. `was_right` says whose label agrees with the record."""
     rounds, since, top = (record[name].to_numpy() for name in ("round", "since", "top"))
     begun = np.unique(rounds[audit.rows])
     sizes = record[rounds > 0].groupby("round")["drawn"].agg(here="size", drawn="max")
@@ -94,8 +93,8 @@ def find_cohorts(record: pd.DataFrame, audit: Audit, truth: np.ndarray, tested: 
             undrawn_share *= 1 - drawn / frames["max"][number]
             # A round that was never begun told the user nothing, and spends nothing.
             n_looks = number - np.count_nonzero(sizes.index.difference(begun) < number)
-            is_skipped = truth[audited] == UNLABELED
-            wrong = down_to_each_band(top[audited[~is_skipped & (truth[audited] != tested[audited])]])
+            is_skipped = ~is_labeled[audited]
+            wrong = down_to_each_band(top[audited[~is_skipped & ~was_right[audited]]])
             unknown = down_to_each_band(top[audited[is_skipped]]) + n_gone
             looks.append(Look(n_drawn, 1 - undrawn_share, share_of_risk(n_looks) * len(new) / drawn, wrong, unknown))
         rows = np.flatnonzero(is_member & audit.is_open)

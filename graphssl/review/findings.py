@@ -13,12 +13,14 @@ from graphssl.review.audit_record import BANDS, NOT_RANDOM, UNLIKE, next_round, 
 from graphssl.review.cohorts import Cohort, find_cohorts
 from graphssl.review.exact_bounds import most_marked
 from graphssl.review.risk_control import most_missed, share_of_risk
-from graphssl.tasks import UNLABELED
+from graphssl.tasks import Labels
 
 # The audit rows stand for the rows that are left in groups of this many bands.
 _STRATUM = 10
 # A round that comes without a record is no random sample if its rows are so unlikely to be this much surer by chance.
 _BY_CHANCE = 1e-3
+# The share of the tolerance that may be spent on a number's moves since the draw.
+_MOST_DRIFT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,21 +28,20 @@ class Findings:
     """An audit's record beside the present model. Each array has an entry for every row.
 
     Attributes:
-        classes: All classes, known to the model or not, in the order of their codes.
-        truth: The code of each label, or -1.
-        predicted: The code of the model's own prediction, also where it does not see the label.
-        confidence: The probability of that prediction.
+        predicted: The model's own prediction, also where it does not see the label.
+        confidence: The probability that it is right.
         is_unlike: Whether the row is unlike every label.
         record: See `audit_record`.
+        tolerance: For numbers, how far off a right prediction may be.
     """
 
     audit: Audit
-    classes: np.ndarray
-    truth: np.ndarray
+    labels: Labels
     predicted: np.ndarray
     confidence: np.ndarray
     is_unlike: np.ndarray
     record: pd.DataFrame
+    tolerance: float | None = None
 
     def completed(self) -> "Findings":
         """Take each round that came without a record to test the present model, on the rows that have no label."""
@@ -69,21 +70,42 @@ class Findings:
         A cohort starts afresh if the new round alone promises a tighter bound, as it does after the model has become
         much better or audit rows were deleted.
         """
-        stays = np.zeros(len(self.truth), dtype=bool)
+        stays = np.zeros(len(self.labels), dtype=bool)
         for cohort in self.cohorts:
             is_worth_keeping = not cohort.is_broken and not (cohort.looks and self._gains_afresh(cohort, drawn_share))
             stays[cohort.open] = is_worth_keeping
         return stays & self.is_unchanged & ~self.was_unlike
 
     @cached_property
-    def tested(self) -> np.ndarray:
-        """The code of each prediction on record, or -1."""
-        classes = pd.Index(self.classes.tolist(), dtype=object, tupleize_cols=False)
-        return classes.get_indexer(pd.Index(self.record["predicted"], dtype=object, tupleize_cols=False))
+    def is_wrong(self) -> np.ndarray:
+        """Whether each row has a label that its present prediction misses."""
+        return self.labels.is_known & ~self.labels.task.is_right(self.predicted, self.labels.values, self.tolerance)
 
     @cached_property
     def is_unchanged(self) -> np.ndarray:
-        return self.tested == self.predicted
+        return self._agrees(self.predicted, None if self.tolerance is None else self._drift)
+
+    @cached_property
+    def was_right(self) -> np.ndarray:
+        """Whether each row's label agrees so well with the record that an unchanged prediction is right."""
+        tolerance = None if self.tolerance is None else self.tolerance - self._drift
+        return self.labels.is_known & self._agrees(self.labels.values, tolerance)
+
+    @cached_property
+    def _tested(self) -> Labels:
+        """The predictions on record. A class that no longer exists is none."""
+        tested = self.labels.task.read_more(self.record["predicted"].to_numpy(object))
+        return tested.hide(tested.codes >= max(1, len(self.labels.task.names)))
+
+    @cached_property
+    def _drift(self) -> float:
+        """How far a number may have moved and still be unchanged. Any new label or order of rows moves all of them."""
+        assert self.tolerance is not None
+        moves = np.abs(self.predicted - self._tested.values)[self._tested.is_known & self.audit.is_open]
+        return float(min(moves.max(initial=0), _MOST_DRIFT * self.tolerance))
+
+    def _agrees(self, values: np.ndarray, tolerance: float | None) -> np.ndarray:
+        return self._tested.is_known & self._tested.task.is_right(values, self._tested.values, tolerance)
 
     @property
     def was_unlike(self) -> np.ndarray:
@@ -92,12 +114,12 @@ class Findings:
 
     @cached_property
     def cohorts(self) -> list[Cohort]:
-        return find_cohorts(self.record, self.audit, self.truth, self.tested)
+        return find_cohorts(self.record, self.audit, self.labels.is_known, self.was_right)
 
     @cached_property
     def is_in_frame(self) -> np.ndarray:
         """Whether each row has no label, and could have been drawn in a round that gives evidence."""
-        is_in_frame = np.zeros(len(self.truth), dtype=bool)
+        is_in_frame = np.zeros(len(self.labels), dtype=bool)
         for cohort in self.cohorts:
             is_in_frame[cohort.open] = bool(cohort.looks)
         return is_in_frame
@@ -108,11 +130,11 @@ class Findings:
 
         Once rows have left a cohort, as the accepted ones do, an audit row stands only for rows of like confidence.
         """
-        weights, top = np.zeros(len(self.truth)), self.record["top"].to_numpy()
+        weights, top = np.zeros(len(self.labels)), self.record["top"].to_numpy()
         for cohort in self.cohorts:
             rows = cohort.audited if cohort.is_whole else cohort.audited[top[cohort.audited] >= top[cohort.open].min()]
             of_open, of_audited = self._strata(cohort, cohort.open), self._strata(cohort, rows)
-            of_checked = of_audited[self.truth[rows] != UNLABELED]
+            of_checked = of_audited[self.labels.is_known[rows]]
             n_open, n_checked = (np.bincount(strata, minlength=UNLIKE) for strata in (of_open, of_checked))
             weights[rows] = (n_open / np.maximum(n_checked, 1))[of_audited]
         return weights
@@ -120,15 +142,15 @@ class Findings:
     @cached_property
     def checked(self) -> np.ndarray:
         """The positions of the audit rows that have a label and stand for any row."""
-        return np.flatnonzero((self.weights > 0) & (self.truth != UNLABELED))
+        return np.flatnonzero((self.weights > 0) & self.labels.is_known)
 
     @property
     def skipped(self) -> np.ndarray:
-        return self.audit.rows[self.truth[self.audit.rows] == UNLABELED]
+        return self.audit.rows[~self.labels.is_known[self.audit.rows]]
 
     @property
     def n_wrong(self) -> int:
-        return int(np.count_nonzero((self.truth != self.predicted)[self.checked]))
+        return int(np.count_nonzero(self.is_wrong[self.checked]))
 
     @property
     def n_gone(self) -> int:
@@ -148,13 +170,13 @@ class Findings:
     @property
     def n_renamed(self) -> int:
         """How many of those were on record with a class that no longer exists."""
-        return int(np.count_nonzero(self.is_in_frame & (self.tested == UNLABELED)))
+        return int(np.count_nonzero(self.is_in_frame & ~self._tested.is_known))
 
     @property
     def n_copied(self) -> int:
         """How many labels outside the audit are the predictions on record, and so may be copies of them."""
         is_undrawn = (self.record["round"] == 0).to_numpy()
-        return int(np.count_nonzero(is_undrawn & (self.truth != UNLABELED) & (self.truth == self.tested)))
+        return int(np.count_nonzero(is_undrawn & self.was_right))
 
     @property
     def error_rate(self) -> float:
@@ -163,7 +185,7 @@ class Findings:
         for cohort in self.cohorts:
             strata = self._strata(cohort, np.intersect1d(cohort.audited, rows))
             is_left_out[cohort.open] = ~np.isin(self._strata(cohort, cohort.open), strata)
-        rate = np.average((self.truth != self.predicted)[rows], weights=self.weights[rows] / self.weights[rows].max())
+        rate = np.average(self.is_wrong[rows], weights=self.weights[rows] / self.weights[rows].max())
         expected = np.sum(1 - self.confidence[is_left_out]) - rate * np.count_nonzero(is_left_out)
         return float(rate + expected / np.count_nonzero(self.audit.is_open))
 
@@ -180,8 +202,8 @@ class Findings:
         for cohort in cohorts:
             rows, look = cohort.audited[self.weights[cohort.audited] > 0], cohort.looks[-1]
             n_covered = int(self.is_unchanged[cohort.open].sum())
-            is_known = (self.truth[rows] != UNLABELED) & (self.tested[rows] != UNLABELED)
-            n_right = int(np.sum(is_known & (self.truth[rows] == self.tested[rows])))
+            is_known = (self.labels.is_known & self._tested.is_known)[rows]
+            n_right = int(np.sum(self.was_right[rows]))
             n_wrong, n_unknown = int(is_known.sum()) - n_right, int(np.sum(~is_known)) + cohort.n_gone
             risk = (1 - level) / 2 * len(cohort.open) / n_in_frame
             sample = look.n_drawn, round(look.n_drawn / look.drawn_share), risk
@@ -202,7 +224,10 @@ class Findings:
         """Put on record, from the round `number` on, the present predictions of the frame's rows that have none."""
         is_new = is_frame & ((record["since"] == 0) | (record["until"] < number - 1)).to_numpy()
         predicted = record["predicted"].to_numpy(object, copy=True)
-        predicted[is_new] = np.fromiter(self.classes.tolist(), dtype=object)[self.predicted[is_new]]
+        cells = self.labels.task.cells(self.predicted[is_new]).tolist()
+        predicted[is_new] = np.fromiter(
+            (frozenset(cell) if isinstance(cell, list | set) else cell for cell in cells), object
+        )
         return record.assign(
             since=np.where(is_new, np.int32(number), record["since"]),
             until=np.where(is_frame, np.int32(number), record["until"]),
@@ -223,8 +248,8 @@ class Findings:
         return (self.record["top"].to_numpy()[rows] - 1) // _STRATUM
 
     def _gains_afresh(self, cohort: Cohort, drawn_share: float) -> bool:
-        look, rows = cohort.looks[-1], cohort.audited[self.truth[cohort.audited] != UNLABELED]
-        expected = round(drawn_share * self.weights[rows] @ (self.truth != self.predicted)[rows])
+        look, rows = cohort.looks[-1], cohort.audited[self.labels.is_known[cohort.audited]]
+        expected = round(drawn_share * self.weights[rows] @ self.is_wrong[rows])
         both = 1 - (1 - look.drawn_share) * (1 - drawn_share)
         bound = cohort.n_frame, (1 - LEVEL) * share_of_risk(next_round(self.record))
         afresh = most_missed(expected, drawn_share, *bound)

@@ -61,7 +61,7 @@ class Guarantee:
         return self.precision >= precision - 1e-12
 
     def curve(self) -> pd.DataFrame:
-        """The table that `SemiSupervisedClassifier.precision_curve` describes."""
+        """The table that `SemiSupervisedEstimator.precision_curve` describes."""
         findings, is_eligible = self.findings, self.is_eligible
         is_audited = (findings.weights > 0) & ~findings.is_unlike
         is_skipped = is_audited & findings.audit.is_open
@@ -74,7 +74,7 @@ class Guarantee:
                 "rows": is_eligible,
                 "expected": np.where(is_eligible, findings.confidence, 0),
                 "audited": is_audited,
-                "right": is_audited & (findings.truth == findings.predicted),
+                "right": is_audited & ~is_skipped & ~findings.is_wrong,
                 "skipped": is_skipped,
             }
         )[is_eligible | is_audited].groupby(["guaranteed", "band"])
@@ -128,7 +128,7 @@ class Guarantee:
         n_rows, checked = down_to_each_band(top[rows]), findings.checked[findings.is_unchanged[findings.checked]]
         expected = down_to_each_band(top[rows], 1 - findings.confidence[rows]) / np.maximum(n_rows, 1)
         seen = checked[:0] if cohort is None else np.intersect1d(checked, cohort.audited)
-        n_wrong = down_to_each_band(top[seen], (findings.truth != findings.predicted)[seen])
+        n_wrong = down_to_each_band(top[seen], findings.is_wrong[seen])
         rate = (n_wrong + _WORTH_OF_CONFIDENCE * expected / 2) / (down_to_each_band(top[seen]) + _WORTH_OF_CONFIDENCE)
         added = np.floor(drawn_share * n_rows).astype(int)
         if not is_flawless:

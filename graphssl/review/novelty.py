@@ -12,6 +12,7 @@ from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.chunks import row_chunks
 from graphssl.graph import Graph
 from graphssl.linalg.aggregation import aggregate
+from graphssl.models.class_model import ClassModel
 from graphssl.models.model import Model
 from graphssl.neighbors import NeighborSearch
 
@@ -37,7 +38,7 @@ class Novelty:
     @cached_property
     def groups(self) -> list[np.ndarray]:
         """The groups of rows that may be a class without a label."""
-        return _find_groups(self.model)
+        return _find_groups(self.model) if isinstance(self.model, ClassModel) else []
 
     @cached_property
     def is_unlike(self) -> np.ndarray:
@@ -49,7 +50,7 @@ class Novelty:
         return is_unlike
 
 
-def _find_groups(model: Model) -> list[np.ndarray]:
+def _find_groups(model: ClassModel) -> list[np.ndarray]:
     """Find the communities of the graph that hold no label, although they should if they were of a known class.
 
     The communities are found without the labels. If one holds the share s_c of the rows that are predicted as class c,
@@ -91,7 +92,7 @@ def _is_far_from_labels(model: Model) -> np.ndarray:
     that the labels cover, it is enough to be farther than most labels are from each other.
     """
     samples, is_far = model.samples, model.is_uncovered.copy()
-    if not samples.class_counts.all() or not len(samples.unlabeled):
+    if not len(samples.unlabeled) or (samples.task == "classes" and not samples.class_counts.all()):
         return is_far
     _, points, metric = model.geometry()
     drawn = np.random.default_rng(samples.seed).permutation(samples.labeled)[:_COMPARED_ROWS]

@@ -1,47 +1,24 @@
-"""Which rows to label next, and which labels look wrong."""
+"""Which rows to label next."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 from scipy import linalg
 
 from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.parameters import check_integer
-from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.filters import GraphFilters, Shape
 from graphssl.graph.weights import neighbor_weights
-from graphssl.models.model import Knowledge, Model
+from graphssl.models.model import Model
 from graphssl.neighbors import NeighborSearch
 
 _POOL_UNLABELED = 2000
 _POOL_LABELED = 500
 _LABEL_NOISE = 0.05
-# A label is suspect if it is wrong with this probability.
-_DOUBTFUL = 0.4
-# If its row clearly contradicts it, this many times the mean of all labels' probabilities is enough.
-_ABOVE_MEAN = 3.5
-# A row does so if the odds against its label are three to one among equally common classes.
-_CLEARLY = 0.75
-# A few wrong labels are hard to count, so the list may exceed their expected number by this many, up to this factor.
-_SPARE, _SPARE_FACTOR = 8, 20
 
 
-class Reviewed(Protocol):
-    """What `suggest` reads of a fitted model of any task."""
-
-    samples: Samples
-    knowledge: Knowledge
-    reached: np.ndarray
-
-    @property
-    def graph(self) -> Graph: ...
-
-    def spaces(self) -> list[tuple[Features, str]]: ...
-
-
-def suggest(model: Reviewed, n: int, is_allowed: np.ndarray, find_doubt: Callable[[], np.ndarray]) -> np.ndarray:
+def suggest(model: Model, n: int, is_allowed: np.ndarray, find_doubt: Callable[[], np.ndarray]) -> np.ndarray:
     """Choose up to n allowed rows: one from each unreached component, largest first, then the most informative.
 
     A row is informative if its label would lower the total posterior variance of a Gaussian process on the graph (Ji
@@ -72,25 +49,6 @@ def suggest(model: Reviewed, n: int, is_allowed: np.ndarray, find_doubt: Callabl
     chosen = pool[most_informative(covariance, len(known), weights, min(n - len(picks), len(pool), _POOL_LABELED))]
     by_doubt = free[np.argsort(-doubt[free], kind="stable")]
     return np.concatenate([picks, chosen, by_doubt[~np.isin(by_doubt, chosen)]])[:n]
-
-
-def suspects(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """List about as many labels as are wrong, the most doubtful first: positions, classes and scores.
-
-    The score is the probability that the label is wrong (see `LabelNoise`), and the class is the one that the row gets
-    when its label is held out.
-    """
-    held_out, scores = model.label_noise.held_out, model.label_noise.chances
-    probabilities = model.calibration(held_out.scores)
-    # A rare class is improbable for any row, which says nothing against a label.
-    evidence = probabilities / (model.shares.fitted if model.follows_shares else 1)
-    is_contradicted = 1 - evidence[np.arange(len(scores)), held_out.truth] / evidence.sum(axis=1) >= _CLEARLY
-    predicted = probabilities.argmax(axis=1)
-    stands_out = scores >= _ABOVE_MEAN * scores.sum() / max(1, len(scores))
-    is_suspect = (predicted != held_out.truth) & ((scores >= _DOUBTFUL) | (is_contradicted & stands_out))
-    most = int(min(scores.sum() + _SPARE, scores.sum() * _SPARE_FACTOR))
-    order = np.flatnonzero(is_suspect)[np.argsort(-scores[is_suspect], kind="stable")][:most]
-    return held_out.rows[order], predicted[order], scores[order]
 
 
 def _region_centers(graph: Graph, reached: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from graphssl.review.audit_record import blank_record, read_record
 from graphssl.review.findings import Findings
 from graphssl.review.guarantee import Guarantee
 from graphssl.review.risk_control import most_missed, share_of_risk
+from graphssl.tasks import Classes, Labels
 
 ROWS, TRUTH = make_classification(1800, 6, n_informative=5, n_redundant=0, n_classes=3, class_sep=1.15, random_state=2)
 X = ROWS[:1500]
@@ -28,7 +29,9 @@ def findings_of(is_wrong, labeled, record):
     codes[labeled] = is_wrong[labeled]
     model = np.zeros(n_rows, int), np.linspace(0.99, 0.6, n_rows), np.zeros(n_rows, bool)
     given = blank_record(n_rows) if record is None else record
-    return Findings(Audit.of(record, None, codes), np.arange(2), codes, *model, given).completed()
+    return Findings(
+        Audit.of(record, None, codes), Labels(Classes(np.arange(2)), codes, codes >= 0), *model, given
+    ).completed()
 
 
 def drawn_record(n_rows, rows):

@@ -214,7 +214,7 @@ def test_what_is_only_for_classes_says_so():
         with pytest.raises(ValueError, match="tags"):
             GraphClassifier(**settings).fit(X, y)
     fitted = GraphClassifier().fit(X, y)
-    for call in fitted.accept, fitted.draw_audit, fitted.confusions, lambda: fitted.explain(0):
+    for call in fitted.confusions, fitted.missing_classes:
         with pytest.raises(ValueError, match="is for classes"):
             call()
 

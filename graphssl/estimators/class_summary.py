@@ -1,21 +1,24 @@
 """A fitted model in a few plain sentences, for someone who has to decide whether to use its labels."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.estimators.homophily import describe_homophily
-from graphssl.estimators.quality import confusions
-from graphssl.estimators.results import Results
+from graphssl.estimators.results import Caution, Tabulated, against_guess
 from graphssl.models.class_estimates import Estimate, share_estimate
+from graphssl.models.class_model import ClassModel
 from graphssl.models.error import ErrorEstimate
-from graphssl.models.model import Model
 from graphssl.review.audited_classes import audited_estimates
 from graphssl.review.findings import Findings
-from graphssl.review.suggestion import suspects
+from graphssl.review.suspects import suspects
 from graphssl.tasks import UNLABELED
+
+if TYPE_CHECKING:
+    from graphssl.estimators.class_results import ClassResults
 
 # The width of its interval past which an estimated share is little more than a guess.
 _VAGUE_SHARE = 0.33
@@ -24,9 +27,9 @@ _PLAINLY_CHOSEN = 0.2
 _NAMED_GROUPS, _EXAMPLES = 3, 3
 
 
-def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
+def summarize(results: "ClassResults", row_names: Sequence[Any]) -> Iterator[str]:
     """How good the labels are, the class shares, the weak, untested and missing classes, and what to do next."""
-    model, error, rows = results.model, results.error, results.model.scored_rows
+    model, error, rows = results.model, results.estimate, results.model.scored_rows
     classes = results.given.task.names[results.given.known].tolist()
     source, all_classes, (shares, lows, highs) = _shares(results)
     commonest, is_complete = int(shares.argmax()), not results.audit.is_open.any()
@@ -47,19 +50,16 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
             error, all_classes[commonest], (1 - highs[commonest], 1 - lows[commonest]) if is_vague else None
         )
 
-    yield from _gaps(results)
-    if n_pending := len(results.audit.pending):
-        yield f"Left out a round of the audit in which no row has a label yet ({counted(n_pending, 'row')})."
-
+    yield from results.describe_audit()
     yield from _network(model)
 
     named = [
         f"{all_classes[code]} {_percent(shares[code])}{_between(lows[code], highs[code])}"
         for code in np.argsort(-shares, kind="stable")
     ]
-    yield f"Class shares ({source}): {listed(named)}."
+    yield Tabulated(f"Class shares ({source}): {listed(named)}.")
     if is_vague and not results.is_audited:
-        yield "These shares are uncertain. If you know them, pass --class-shares (class_shares in Python)."
+        yield Tabulated(f"These shares are uncertain. If you know them, pass {Option('class_shares')}.")
 
     n_hidden, n_found = _tested_and_found(results)
     recall = n_found / np.maximum(n_hidden, 1)
@@ -84,7 +84,7 @@ def summarize(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
         yield "Next: " + _advice(error, name_only + untested + weak, model.codes[model.samples.unlabeled], classes)
 
 
-def _shares(results: Results) -> tuple[str, list[Any], Estimate]:
+def _shares(results: "ClassResults") -> tuple[str, list[Any], Estimate]:
     """Where the class shares come from, their classes, and the shares."""
     classes, codes, given = results.given.task.names, results.given.codes, results.model.knowledge.class_shares
     if results.is_audited:
@@ -96,17 +96,17 @@ def _shares(results: Results) -> tuple[str, list[Any], Estimate]:
     return source, classes[results.given.known].tolist(), share_estimate(results.model)
 
 
-def _tested_and_found(results: Results) -> tuple[np.ndarray, np.ndarray]:
+def _tested_and_found(results: "ClassResults") -> tuple[np.ndarray, np.ndarray]:
     """For each class of the model, its tested rows and those predicted rightly: in the audit, or else when hidden."""
     if results.is_audited:
-        counts, known = confusions(results).to_numpy(), results.given.known
+        counts, known = results.confusions().to_numpy(), results.given.known
         return counts.sum(axis=1)[known], counts.diagonal()[known]
     rows, n_classes = results.model.scored_rows, len(results.given.known)
     is_found = results.model.calibration(rows.hidden).argmax(axis=1) == rows.truth
     return np.bincount(rows.truth, minlength=n_classes), np.bincount(rows.truth[is_found], minlength=n_classes)
 
 
-def _missing_classes(results: Results, row_names: Sequence[Any]) -> Iterator[str]:
+def _missing_classes(results: "ClassResults", row_names: Sequence[Any]) -> Iterator[str]:
     given, is_free = results.given, results.audit.is_free
     counts = np.bincount(given.codes[given.is_withheld], minlength=len(given.task.names))
     if len(unknown := np.setdiff1d(np.flatnonzero(counts), given.known)):
@@ -119,12 +119,12 @@ def _missing_classes(results: Results, row_names: Sequence[Any]) -> Iterator[str
     for rows in results.groups[:_NAMED_GROUPS]:
         # A label on an audit row would teach the model nothing.
         examples = [row_names[row] for row in rows[np.argsort(~is_free[rows], kind="stable")[:_EXAMPLES]]]
-        yield (
+        yield Tabulated(
             f"Possible missing class: a group of {counted(len(rows), noun)} resembles no label, "
             f"such as {noun}s {listed(examples)}."
         )
     if len(results.groups) > _NAMED_GROUPS:
-        yield f"Found {counted(len(results.groups) - _NAMED_GROUPS, 'more such group')}."
+        yield Tabulated(f"Found {counted(len(results.groups) - _NAMED_GROUPS, 'more such group')}.")
 
 
 def _audited_verdict(error: ErrorEstimate, findings: Findings) -> Iterator[str]:
@@ -133,39 +133,13 @@ def _audited_verdict(error: ErrorEstimate, findings: Findings) -> Iterator[str]:
         f"Audited error: {_percent(error.rate)} (exact 90% interval {low:.1%} to {high:.1%}), "
         f"from {findings.n_wrong:,} wrong among {counted(len(findings.checked), 'random row')}."
     )
-    if np.ptp(findings.weights[findings.checked]):
-        yield "Rows have come or gone since the draw, so each audit row counts for the rows like it that are here now."
-    if n_skipped := len(findings.skipped):
-        yield (
-            f"The audit has {counted(n_skipped, 'row')} without a label. Skipped rows are often the hard ones, so the "
-            "error may be higher, and the interval allows for all of them being wrong."
-        )
     if error.uncovered:
-        yield f"The labels cover only part of the data: {error.uncovered:.0%} of the other rows are unlike them."
-
-
-def _gaps(results: Results) -> Iterator[str]:
-    """What has happened since the audit was drawn that its figures cannot vouch for."""
-    if not len(results.audit.rows) or not results.audit.is_open.any():
-        return
-    findings = results.findings
-    if not results.is_audited:
-        yield (
-            "The audit is no random sample of the rows that have no label now, since rows were added, copied or taken "
-            "out. Audit a further round."
+        yield Caution(
+            f"The labels cover only part of the data: {error.uncovered:.0%} of the other rows are unlike them."
         )
-        return
-    gaps = [
-        (findings.n_outside, "row", " that came after the draw"),
-        (findings.n_changed - findings.n_renamed, "row", " whose prediction has changed"),
-        (findings.n_renamed, "row", " whose class was renamed or removed"),
-        (findings.n_gone, "deleted audit row", ""),
-    ]
-    if named := [counted(count, noun) + rest for count, noun, rest in gaps if count]:
-        yield f"The audit says nothing of {listed(named)}, so the interval allows for the worst there."
 
 
-def _network(model: Model) -> Iterator[str]:
+def _network(model: ClassModel) -> Iterator[str]:
     if (network := model.knowledge.network) is None:
         return
     graph, n_unreached = network.graph, int(np.count_nonzero(~model.reached))
@@ -177,7 +151,7 @@ def _network(model: Model) -> Iterator[str]:
         yield f"No label reaches {counted(n_unreached, 'node')} along the edges, so the confidence there is lower."
 
 
-def _wrong_labels(model: Model) -> Iterator[str]:
+def _wrong_labels(model: ClassModel) -> Iterator[str]:
     if len(chances := model.label_noise.chances):
         yield describe_wrong_labels(chances)
 
@@ -200,7 +174,7 @@ def _verdict(error: ErrorEstimate, n_hidden: int, unlikeness: float) -> Iterator
         f"from hiding {counted(n_hidden, 'label')} in turn."
     )
     if error.uncovered:
-        yield (
+        yield Caution(
             f"The interval is wide because the labels cover only part of the data: {error.uncovered:.0%} of the "
             "unlabelled rows are unlike the labelled ones, and may even be of other classes."
         )
@@ -212,8 +186,7 @@ def _comparison(error: ErrorEstimate, commonest: Any, interval: tuple[float, flo
     rate = (
         f"somewhere from {interval[0]:.0%} to {interval[1]:.0%}" if interval else f"about {_percent(error.guess_rate)}"
     )
-    guess = f"Always guessing the commonest class, {commonest}, would err {rate}."
-    return guess if error.beats_guess else f"{guess} The predictions are not clearly better than that guess."
+    return against_guess(f"Always guessing the commonest class, {commonest}, would err {rate}.", error.beats_guess)
 
 
 def _recovered(n_found: int, n_hidden: int, is_audited: bool) -> str:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from graphssl._utils.parameters import check_positive
 from graphssl._utils.wording import counted, listed
-from graphssl.estimators.results import Results
 from graphssl.review.findings import Findings
 from graphssl.review.guarantee import Guarantee
 
@@ -17,7 +16,7 @@ _NAMED_CLASSES = 4
 
 @dataclass(frozen=True, eq=False)
 class Acceptance:
-    """The rows whose predicted labels can go through unchecked, as a classifier's `accept` returns them.
+    """The rows whose predicted labels can go through unchecked, as an estimator's `accept` returns them.
 
     Printing it gives `message`.
 
@@ -32,6 +31,7 @@ class Acceptance:
         most_wrong: The most that are wrong if the guarantee holds.
         by_class: For each class, the rows that are `accepted` as it, an estimate of its rows that are `lost` because
             they were accepted as another class, and `lost_share`, which is their share of its unchecked rows.
+            For tags it is the same for each tag, and for numbers it is empty.
         message: The result in a few sentences.
 
     Examples:
@@ -57,69 +57,78 @@ class Acceptance:
         return self.message
 
 
-def accept(results: Results, precision: float, level: float) -> Acceptance:
-    """Accept the rows for which the audit guarantees this precision. See `Guarantee`."""
+def accept(findings: Findings, chances: np.ndarray, precision: float, level: float) -> Acceptance:
+    """Accept the rows for which the audit guarantees this precision (see `Guarantee`).
+
+    `chances` are the model's probabilities of the classes or tags.
+    """
     check_positive("precision", precision, below=1)
     check_positive("level", level, below=1)
-    findings = results.findings
     guarantee, is_unchecked = Guarantee.of(findings, level), findings.audit.is_unchecked
     accepted = guarantee.is_eligible & guarantee.reaches(precision)
     n_accepted, n_unchecked = int(accepted.sum()), int(is_unchecked.sum())
     most_wrong = int((1 - guarantee.precision[accepted].min(initial=1)) * n_accepted + 1e-6)
-    by_class = _by_class(results, accepted, guarantee.reaches(precision), most_wrong)
-    goal = f"at least {100 * precision:.4g}% of them are right"
+    n_wrong, by_class = _losses(findings, chances, accepted, guarantee.reaches(precision), most_wrong)
+    right = "right" if findings.tolerance is None else f"within {findings.tolerance:,.10g} of the truth"
+    goal = f"at least {100 * precision:.4g}% of them are {right}"
     if n_accepted:
         threshold, more = float(findings.confidence[accepted].min()), 0
         sentences = [
             f"Accepted {n_accepted:,} of {counted(n_unchecked, 'unchecked row')} ({n_accepted / n_unchecked:.0%}).",
             f"With {100 * level:.4g}% confidence, {goal}.",
-            _describe_losses(by_class),
+            _describe_losses(n_wrong, by_class),
         ]
     else:
         threshold, (more, advice) = float("nan"), _advice(guarantee, precision)
         sentences = ["Accepted no rows.", _reason(guarantee, goal) if n_unchecked else "", advice]
     message = " ".join(filter(None, [*sentences, *_ruled_out(findings, accepted)]))
-    unlike, n_wrong = is_unchecked & findings.is_unlike, float(by_class["lost"].sum())
+    unlike = is_unchecked & findings.is_unlike
     return Acceptance(accepted, precision, level, threshold, unlike, more, n_wrong, most_wrong, by_class, message)
 
 
-def _by_class(results: Results, accepted: np.ndarray, is_above: np.ndarray, most_wrong: int) -> pd.DataFrame:
-    """Estimate each class's rows among the accepted and the others, from the audit rows that stand for each.
+def _losses(
+    findings: Findings, chances: np.ndarray, accepted: np.ndarray, is_above: np.ndarray, most_wrong: int
+) -> tuple[float, pd.DataFrame]:
+    """Estimate the wrong rows among the accepted, and each class's or tag's, from the audit rows that stand for them.
 
-    One more mistake is assumed than was found, of the classes that the probabilities suggest, since the threshold
-    tends to fall just before one.
+    One more mistake is assumed than was found, of the kind that the probabilities suggest, since the threshold tends to
+    fall just before one.
     """
-    findings, n_classes = results.findings, len(results.findings.classes)
-    is_other, probabilities = findings.audit.is_unchecked & ~accepted, results.model.probabilities
+    task, is_other = findings.labels.task, findings.audit.is_unchecked & ~accepted
     above, below = (findings.checked[is_above[findings.checked] == side] for side in (True, False))
 
-    def counts(rows: np.ndarray, among: np.ndarray) -> np.ndarray:
-        weights = findings.weights[rows] / findings.weights[among].mean() if len(rows) else None
-        return np.bincount(findings.truth[rows], weights, n_classes)
+    def has_each(values: np.ndarray) -> np.ndarray:
+        return values if values.ndim == 2 else values[:, None] == np.arange(len(task.names))
 
-    n_as = np.bincount(findings.predicted[accepted], minlength=n_classes)
-    sure = np.bincount(findings.predicted[accepted], findings.confidence[accepted], n_classes)
-    suggested = np.maximum(results.given.widen(accepted @ probabilities) - sure, 0)
-    mistakes = counts(above[(findings.truth != findings.predicted)[above]], above)
-    lost = (mistakes + suggested / max(suggested.sum(), 1e-12)) * accepted.sum() / (len(above) + 1)
-    lost *= min(1, most_wrong / max(lost.sum(), 1e-12))
-    others = (counts(below, below) * is_other.sum() + results.given.widen(is_other @ probabilities)) / (len(below) + 1)
-    n_rows = lost + n_as * (1 - lost.sum() / max(1, accepted.sum())) + others
-    return pd.DataFrame(
-        {"accepted": n_as, "lost": lost, "lost_share": lost / np.maximum(n_rows, 1e-12)},
-        index=pd.Index(findings.classes, name="class", tupleize_cols=False),
+    def count(rows: np.ndarray, marks: np.ndarray) -> np.ndarray:
+        return findings.weights[rows] @ marks * len(rows) / max(findings.weights[rows].sum(), 1e-12)
+
+    is_given = has_each(findings.predicted[accepted])
+    suggested = np.sum(chances[accepted], axis=0, where=~is_given) / max(
+        np.sum(1 - findings.confidence[accepted]), 1e-12
     )
+    n_found = count(above, findings.is_wrong[above]) + 1
+    n_wrong = min(float(most_wrong), float(n_found * accepted.sum() / (len(above) + 1)))
+    missed = has_each(findings.labels.values[above]) & ~has_each(findings.predicted[above])
+    lost = (count(above, missed) + suggested) * n_wrong / n_found
+    others = (count(below, has_each(findings.labels.values[below])) * is_other.sum() + is_other @ chances) / (
+        len(below) + 1
+    )
+    n_rows = lost + is_given.sum(axis=0) * (1 - n_wrong / max(1, accepted.sum())) + others
+    columns = {"accepted": is_given.sum(axis=0), "lost": lost, "lost_share": lost / np.maximum(n_rows, 1e-12)}
+    names = pd.Index(task.names, name="tag" if task.name == "tags" else "class", tupleize_cols=False)
+    return n_wrong, pd.DataFrame(columns, index=names)
 
 
-def _describe_losses(by_class: pd.DataFrame) -> str:
-    losses = by_class[by_class["lost"] >= 0.5].sort_values("lost_share", ascending=False, kind="stable")
-    named = [f"{row.lost:,.0f} of the class {row.Index} ({_percent(row.lost_share)})" for row in losses.itertuples()]
-    if not (n_wrong := round(by_class["lost"].sum())):
+def _describe_losses(n_wrong: float, by_class: pd.DataFrame) -> str:
+    if not (count := round(n_wrong)):
         return "Probably none is wrong."
-    wrong = f"About {n_wrong:,} {'is' if n_wrong == 1 else 'are'} probably wrong."
+    wrong, kind = f"About {count:,} {'is' if count == 1 else 'are'} probably wrong.", by_class.index.name
+    losses = by_class[by_class["lost"] >= 0.5].sort_values("lost_share", ascending=False, kind="stable")
+    named = [f"{row.lost:,.0f} of the {kind} {row.Index} ({_percent(row.lost_share)})" for row in losses.itertuples()]
     if not named:
         return wrong
-    return f"{wrong} Rows lost to another class, with their share of their own: {listed(named, _NAMED_CLASSES)}."
+    return f"{wrong} Rows that lose their {kind}, with their share of it: {listed(named, _NAMED_CLASSES)}."
 
 
 def _percent(share: float) -> str:

@@ -1,0 +1,153 @@
+"""What a classifier reports when its labels are classes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphssl._utils.arrays import Features
+from graphssl._utils.caches import rebuildable
+from graphssl.estimators.class_summary import summarize
+from graphssl.estimators.given_labels import GivenLabels
+from graphssl.estimators.results import Error, Results
+from graphssl.models.class_estimates import precision_and_recall, share_estimate
+from graphssl.models.class_model import ClassModel
+from graphssl.models.error import LEVEL, ErrorEstimate
+from graphssl.review.audit import Audit
+from graphssl.review.audited_classes import audited_estimates
+from graphssl.review.explanation import LISTED, Explained
+from graphssl.review.suspects import suspects
+from graphssl.tasks import UNLABELED, Labels
+
+
+class ClassResults(Results):
+    """Its codes are those of all classes, of which the model may know only some (see `GivenLabels`)."""
+
+    model: ClassModel
+
+    def __init__(self, model: ClassModel, labels: Labels, audit: Audit, given: GivenLabels) -> None:
+        super().__init__(model, labels, audit)
+        self.given = given
+
+    @rebuildable
+    def predicted(self) -> np.ndarray:
+        return self.given.known[self.model.codes]
+
+    @rebuildable
+    def chances(self) -> np.ndarray:
+        return self.given.widen(self.model.probabilities)
+
+    @rebuildable
+    def probabilities(self) -> np.ndarray:
+        if not len(withheld := np.flatnonzero(self.given.is_withheld)):
+            return self.chances
+        probabilities = self.chances.copy()
+        probabilities[withheld] = 0
+        probabilities[withheld, self.labels.values[withheld]] = 1
+        return probabilities
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.given.widen(self.model.shares.stated)
+
+    def predict_proba(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
+        return self.given.widen(self.model.predict_proba(features, is_empty))
+
+    def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
+        return self.given.known[self.model.predict(features, is_empty)]
+
+    def confidence(self, tolerance: float | None = None) -> np.ndarray:
+        return self.model.probabilities.max(axis=1)
+
+    def measures(self) -> dict[str, np.ndarray]:
+        return {"confidence": self.probabilities.max(axis=1)}
+
+    def doubt(self) -> np.ndarray:
+        return self.model.doubt()
+
+    def suspects(self) -> pd.DataFrame:
+        rows, predicted, scores = suspects(self.model)
+        given, decode = self.model.samples.codes[rows], self.given.decode
+        return pd.DataFrame({"row": rows, "given": decode(given), "predicted": decode(predicted), "score": scores})
+
+    def explained(self, rows: np.ndarray) -> Explained:
+        model, at = self.model, np.arange(len(rows))
+        codes, probabilities = model.codes[rows], model.probabilities[rows]
+        # A labelled row is certain of its label, so its scores name the runner-up.
+        others = np.where((model.samples.codes[rows] == UNLABELED)[:, None], probabilities, model.scores[rows])
+        others[at, codes] = -np.inf
+        runner_up, one_hot = others.argmax(axis=1), np.eye(model.samples.n_classes)
+        answers = {
+            "predicted": self.given.decode(codes),
+            "confidence": probabilities[at, codes],
+            "runner_up": self.given.decode(runner_up),
+            "runner_up_probability": probabilities[at, runner_up],
+        }
+        # Listing all the labels of a class would not tell one row from another.
+        counts = np.clip(model.samples.class_counts[codes] // 2, 1, LISTED)
+        return Explained(answers, one_hot[codes] - one_hot[runner_up], counts)
+
+    def summarize(self, row_names: Sequence[Any]) -> Iterator[str]:
+        return summarize(self, row_names)
+
+    @rebuildable
+    def error(self) -> Error:
+        return self.estimate.rate, *self.estimate.interval
+
+    @rebuildable
+    def estimate(self) -> ErrorEstimate:
+        """The error, and how it compares with that of a constant guess."""
+        estimate = ErrorEstimate.of(self.model)
+        unknown = replace(estimate, rate=float("nan"), interval=(0.0, 1.0), beats_guess=False)
+        if not self.audit.is_open.any():
+            return unknown
+        if not self.is_audited:
+            # A model predicts its own predictions well, so such labels say nothing about other rows.
+            is_circular = len(self.audit.rows) and 2 * self.findings.n_copied > len(self.model.samples.labeled)
+            return unknown if is_circular else estimate
+        shares, _, highs = audited_estimates(self.findings)[0]
+        interval, commonest = self.findings.error_interval(LEVEL), shares.argmax()
+        return replace(
+            estimate,
+            rate=self.findings.error_rate,
+            interval=interval,
+            guess_rate=float(1 - shares[commonest]),
+            beats_guess=bool(interval[1] < 1 - (shares + highs)[commonest] / 2),
+        )
+
+    @rebuildable
+    def groups(self) -> list[np.ndarray]:
+        """The groups that may be a missing class, except those whose audit rows are mostly of known classes."""
+        is_known = np.isin(self.labels.values, self.given.known)
+        is_unknown = self.given.is_withheld & ~is_known
+        return [rows for rows in self.novelty.groups if is_known[rows].sum() <= is_unknown[rows].sum()]
+
+    def quality(self) -> pd.DataFrame:
+        """The table that `SemiSupervisedClassifier.quality` describes."""
+        confusions, known, widen = self.confusions(), self.given.known, self.given.widen
+        counts = confusions.to_numpy()
+        if self.is_audited:
+            estimates = list(audited_estimates(self.findings))
+        else:
+            narrow = share_estimate(self.model), *precision_and_recall(self.model, counts[np.ix_(known, known)])
+            estimates = [(widen(value, np.nan), widen(low), widen(high, 1)) for value, low, high in narrow]
+        columns = {"labels": np.bincount(self.labels.known, minlength=len(counts)), "tested": counts.sum(axis=1)}
+        for name, (value, low, high) in zip(("share", "precision", "recall"), estimates, strict=True):
+            columns |= {name: value, f"{name}_low": np.fmin(low, value), f"{name}_high": np.fmax(high, value)}
+        return pd.DataFrame(columns, index=confusions.index.rename("class")).assign(**confusions.attrs)
+
+    def confusions(self) -> pd.DataFrame:
+        """The table that `SemiSupervisedClassifier.confusions` describes."""
+        if self.is_audited:
+            truth, predicted = self.labels.values[self.findings.checked], self.predicted[self.findings.checked]
+        else:
+            held_out, known = self.model.held_out(), self.given.known
+            truth, predicted = known[held_out.truth], known[self.model.calibration(held_out.scores).argmax(axis=1)]
+        classes = pd.Index(self.labels.task.names, tupleize_cols=False)
+        counts = np.zeros((len(classes), len(classes)), dtype=int)
+        np.add.at(counts, (truth, predicted), 1)
+        table = pd.DataFrame(counts, classes.rename("given"), classes.rename("predicted"))
+        table.attrs["source"] = "audit" if self.is_audited else "hidden labels"
+        return table
