@@ -19,7 +19,7 @@ def suspects(source: TableOptions, model: ModelOptions, count: int | None) -> No
     """
     import pyarrow as pa
 
-    from graphssl.estimators.summary import describe_wrong_labels
+    from graphssl.estimators.class_summary import describe_wrong_labels
     from graphssl.workbench import fitting
 
     classifier, data = fitting.prepare(source, model)
