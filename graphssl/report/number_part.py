@@ -30,7 +30,7 @@ class NumberPart(Part):
         super().__init__(estimator, acceptance, is_predicted)
         self._frame, self._tested = estimator.to_frame(), estimator.held_out()
         self._is_labelled = self._frame["given"].notna().to_numpy()
-        self.labels, self.predictions = (estimator.transduction_[m] for m in (self._is_labelled, ~self._is_labelled))
+        self.labels, self.predictions = (estimator.transduction_[rows] for rows in (self._is_labelled, is_predicted))
         self._scale = scale = estimator._results.scale
         self.axis = NumberAxis.of(scale, self.labels, self.predictions, self._tested["predicted"].to_numpy())
         self._radius = conformal_radius((scale(self._tested["given"]) - scale(self._tested["predicted"])).to_numpy())

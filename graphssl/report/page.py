@@ -124,6 +124,10 @@ class Page:
         is_drawn |= ~self.estimator._results.audit.is_free
         return is_drawn & ~self.is_labelled
 
+    @property
+    def is_audited(self) -> bool:
+        return self.estimator._results.is_audited
+
     @cached_property
     def is_accepted(self) -> np.ndarray:
         return np.zeros_like(self.is_own) if self.acceptance is None else self.acceptance.accepted

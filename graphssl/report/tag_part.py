@@ -9,7 +9,7 @@ import pandas as pd
 from graphssl.plots.names import short_names
 from graphssl.plots.pages import percent
 from graphssl.report.classes import ClassTable
-from graphssl.report.costs import Cost, of_predicted
+from graphssl.report.costs import Cost, of_accepted, of_predicted
 from graphssl.report.part import Part, Remark, Tag
 from graphssl.tasks.tag_cells import TAG_SEPARATORS
 
@@ -28,6 +28,8 @@ class TagPart(Part):
 
     @property
     def costs(self) -> list[Cost]:
+        if self.acceptance is not None and self.acceptance.accepted.any():
+            return of_accepted(self.acceptance.by_class)
         is_held = self.estimator.label_distributions_[self.is_predicted] >= self.estimator.threshold_
         return of_predicted(self.table.figures, is_held.sum(axis=0))
 

@@ -25,6 +25,7 @@ def write_report(
     X: Any = None,
     *,
     accept: float | None = None,
+    tolerance: float | None = None,
     to_audit: Any = (),
     title: str = "Labels",
 ) -> None:
@@ -42,9 +43,10 @@ def write_report(
         estimator: A fitted classifier or regressor of graphssl.
         path: The file to write. An existing file is replaced.
         X: The data that was passed to `fit`. With it, the rows are shown with their text, picture and first columns.
-        accept: For classes, a precision such as 0.95. The page then gives the result of the classifier's `accept`.
-        to_audit: For classes, the positions of audit rows that were drawn since the fit. Like the other audit rows
-            without a label, they are listed among the rows to check, and their predictions are not shown.
+        accept: A precision such as 0.95. The page then gives the result of the estimator's `accept`.
+        tolerance: With `accept` for numbers, how far off a right one may be.
+        to_audit: The positions of audit rows that were drawn since the fit. Like the other audit rows without a label,
+            they are listed among the rows to check, and their predictions are not shown.
         title: The page's heading.
 
     Examples:
@@ -63,24 +65,15 @@ def write_report(
     if X is not None and (given := X.shape[0] if hasattr(X, "shape") else len(X)) != n_rows:
         raise ValueError(f"X has {given:,} rows, but the estimator was fitted to {n_rows:,}. Pass the same X.")
     to_audit = read_positions("to_audit", to_audit, n_rows)
-    if estimator.task_ != "classes" and (accept is not None or len(to_audit)):
-        raise ValueError(f"accept and to_audit are for classes, and these labels are {estimator.task_}.")
     Page(
         estimator,
         title=title,
         summary=estimator.summary().splitlines(),
         describe=partial(_describe, estimator, X, estimator.to_frame().index),
-        is_own=_is_own(estimator),
-        acceptance=None if accept is None else estimator.accept(accept),
+        is_own=estimator._results.audit.is_open | estimator._results.labels.is_known,
+        acceptance=None if accept is None else estimator.accept(accept, tolerance=tolerance),
         to_audit=to_audit,
     ).write(path)
-
-
-def _is_own(estimator: Any) -> np.ndarray:
-    """Whether each row has a label, or is one of the `audit_among` that the figures are about."""
-    if estimator.task_ != "classes":
-        return np.ones(len(estimator.transduction_), dtype=bool)
-    return estimator._results.audit.is_open | estimator.to_frame()["given"].notna().to_numpy()
 
 
 def _take(X: Any, rows: np.ndarray) -> Any:

@@ -32,6 +32,7 @@ class Acceptance:
         by_class: For each class, the rows that are `accepted` as it, an estimate of its rows that are `lost` because
             they were accepted as another class, and `lost_share`, which is their share of its unchecked rows.
             For tags it is the same for each tag, and for numbers it is empty.
+        meaning: What the accepted rows are asked to be: "right", or for numbers within the tolerance.
         message: The result in a few sentences.
 
     Examples:
@@ -51,6 +52,7 @@ class Acceptance:
     n_wrong: float
     most_wrong: int
     by_class: pd.DataFrame = field(repr=False)
+    meaning: str
     message: str
 
     def __str__(self) -> str:
@@ -83,7 +85,9 @@ def accept(findings: Findings, chances: np.ndarray, precision: float, level: flo
         sentences = ["Accepted no rows.", _reason(guarantee, goal) if n_unchecked else "", advice]
     message = " ".join(filter(None, [*sentences, *_ruled_out(findings, accepted)]))
     unlike = is_unchecked & findings.is_unlike
-    return Acceptance(accepted, precision, level, threshold, unlike, more, n_wrong, most_wrong, by_class, message)
+    return Acceptance(
+        accepted, precision, level, threshold, unlike, more, n_wrong, most_wrong, by_class, right, message
+    )
 
 
 def _losses(

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from graphssl import AutoGraphClassifier, AutoGraphRegressor, GraphClassifier, GraphRegressor
+from graphssl import AutoGraphClassifier, AutoGraphRegressor, GraphClassifier, GraphRegressor, write_report
 
 RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(RANDOM.uniform(-1, 1, (900, 3)), columns=["first", "second", "useless"])
@@ -104,3 +104,13 @@ def test_tags_are_explained_by_labels_that_have_them(make):
     assert table.groupby("row", sort=False)["predicted"].first().tolist() == ["a", "no tags"]
     assert MARKS[table.query("row == @tagged")["labeled_row"].to_numpy(int), 0].all()
     assert table["columns"][0][0] == "first"
+
+
+@pytest.mark.parametrize(
+    ("estimator", "truth", "tolerance"), [(GraphRegressor(), NUMBERS, 3.5), (GraphClassifier(task="tags"), TAGS, None)]
+)
+def test_the_report_opens_with_the_accepted_rows(tmp_path, estimator, truth, tolerance):
+    fitted = audited(estimator, truth)[0]
+    write_report(fitted, tmp_path / "page.html", X, accept=0.85, tolerance=tolerance)
+    first_screen = (tmp_path / "page.html").read_text(encoding="utf-8").split("Rows to check next")[0]
+    assert f"at most {fitted.accept(0.85, tolerance=tolerance).most_wrong}<" in first_screen

@@ -75,7 +75,7 @@ def test_the_page_for_numbers_draws_each_hidden_label_and_marks_a_slip(tmp_path)
     assert re.search(r'class="bad"><title>Labelled 1,250,000.5, but predicted 1,[23]\d\d', html)
     assert {"Your 30 labels", "Predictions for the other 30", "1,000"} <= set(page.texts)
     assert "Extreme numbers are drawn at the edge" in html
-    with pytest.raises(ValueError, match="for classes"):
+    with pytest.raises(ValueError, match="tolerance="):
         graphssl.write_report(reg, tmp_path / "page.html", accept=0.9)
 
 
