@@ -19,6 +19,7 @@ _SHARPNESS, _BIAS = 1.2, 1.5
 _RANK_POWER, _SIZE_POWER = 1.2, 0.4
 # A model that errs nearly as often as chance is blind to many rows, and that must not pass for wrong labels.
 _BLINDNESS_POWER = 5
+_FEW_LABELS = 200
 _FITTED_ROWS = 5000
 # A rate whose log posterior is this far below the best one's is not worth following further.
 _HOPELESS = 15
@@ -28,11 +29,11 @@ _HOPELESS = 15
 class LabelNoise:
     """A label is the row's true class with the probability 1 − ρ, and else any other class.
 
-    The true class has the probability p = (1 − δ) softmax(β · scores + biases) + δ / classes, where the blindness δ is
-    (held-out error / error of chance)⁵. So a label has the likelihood (1 − ρ) p + ρ (1 − p) / (classes − 1). The second
-    term's part of that is the probability that the label is wrong, which is averaged over the posterior of ρ. For each
-    ρ, β and the biases take their most probable values. They are fitted to the labelled rows alone, so those need not
-    be like the other rows.
+    The true class has the probability p = (1 − δ) softmax(β · scores + biases) + δ π. Here π is the class's share of
+    the labels, and δ is about (held-out error / error of a guess)⁵. So a label has the likelihood
+    (1 − ρ) p + ρ (1 − p) / (classes − 1). The second term's part of that is the probability that the label is wrong,
+    which is averaged over the posterior of ρ. For each ρ, β and the biases take their most probable values. They are
+    fitted to the labelled rows alone, so those need not be like the other rows.
 
     Attributes:
         held_out: The labels that were tested.
@@ -48,12 +49,11 @@ class LabelNoise:
         if not len(rows):
             return cls(held_out, chances)
         scores, labels, n_classes = held_out.scores[rows] + offsets, held_out.truth[rows], len(offsets)
-        of_chance = np.mean(scores.argmax(axis=1) != labels) * n_classes / (n_classes - 1)
-        scores, blindness = _sharpened(scores), min(of_chance**_BLINDNESS_POWER, 0.99)
+        scores, blind = _sharpened(scores), _blind_chances(scores.argmax(axis=1), labels, n_classes)
         drawn = np.random.default_rng(0).permutation(len(rows))[:_FITTED_ROWS]
-        fits = _fit_each_rate(_Tested(scores[drawn], labels[drawn], blindness))
+        fits = _fit_each_rate(_Tested(scores[drawn], labels[drawn], blind))
         for chunk in row_chunks(*scores.shape):
-            tested = _Tested(scores[chunk], labels[chunk], blindness)
+            tested = _Tested(scores[chunk], labels[chunk], blind)
             chances[rows[chunk]] = sum(weight * tested.chances(parameters, rate) for rate, parameters, weight in fits)
         return cls(held_out, chances)
 
@@ -61,8 +61,9 @@ class LabelNoise:
 class _Tested:
     """Some labels with their held-out scores. The model's `parameters` are log β and the biases."""
 
-    def __init__(self, scores: np.ndarray, labels: np.ndarray, blindness: float) -> None:
-        self._scores, self._given, self._blindness = scores, (np.arange(len(labels)), labels), blindness
+    def __init__(self, scores: np.ndarray, labels: np.ndarray, blind: np.ndarray) -> None:
+        self._scores, self._given = scores, (np.arange(len(labels)), labels)
+        self._blindness, self._if_blind = blind.sum(), blind[labels]
         self.n_classes = scores.shape[1]
         self._by_rank = -_RANK_POWER * np.log(np.maximum((-scores).argsort(axis=1).argsort(axis=1), 1))
         self.center = np.r_[np.log(_SHARPNESS), np.zeros(self.n_classes)]
@@ -85,7 +86,7 @@ class _Tested:
         return softmax(np.exp(parameters[0]) * self._scores + parameters[1:] + self._by_rank, axis=1)
 
     def _likelihoods(self, by_scores: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
-        own = (1 - self._blindness) * by_scores[self._given] + self._blindness / self.n_classes
+        own = (1 - self._blindness) * by_scores[self._given] + self._if_blind
         return (1 - rate) * own + 1e-300, rate * (1 - own) / (self.n_classes - 1)
 
 
@@ -101,6 +102,15 @@ def _fit_each_rate(tested: _Tested) -> list[tuple[float, np.ndarray, float]]:
         if logs[-1] < max(logs) - _HOPELESS:
             break
     return [fit for fit in zip(_RATES, found[1:], softmax(logs), strict=False) if fit[2] > 1e-4]
+
+
+def _blind_chances(predicted: np.ndarray, labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """δ π: for each class, the probability that a row is of it and that the row's scores say nothing."""
+    shares = np.bincount(labels, minlength=n_classes) / len(labels)
+    chance_errors = np.array([1 - 1 / n_classes, max(1 - shares[predicted].mean(), 1e-9)])
+    if_even, if_by_shares = np.minimum(np.mean(predicted != labels) / chance_errors, 0.99) ** _BLINDNESS_POWER
+    # Many wrong labels also keep a model from beating a guess by the shares, so that counts only while labels are few.
+    return max(if_even, if_by_shares / (1 + len(labels) / _FEW_LABELS)) * shares
 
 
 def _sharpened(scores: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ from graphssl.neighbors import NeighborSearch
 _COMPARED_ROWS = 400
 # Random labels seldom take an AUC this many standard errors from one half.
 _CHANCE = 2.2
+# With many labels, the folds' leads can exceed the final ones by this much AUC however the labels were chosen.
+_LARGER_LEADS = 0.18
 
 
 class Selection:
@@ -52,11 +54,11 @@ class Selection:
             return 0
         shares = self._samples.class_counts if class_shares is None else class_shares
         weights, of_hidden = (shares[codes] / np.bincount(codes)[codes] for codes in (self._codes, self._hidden))
-        # With many labels the folds' scores can be larger than the final ones, so only smaller leads are evidence.
-        by_lead = min(_auc(self._leads, of_hidden), 0.5)
-        departures = np.array([_auc(self._distances, weights), by_lead, self._coverage.separation(shares)]) - 0.5
+        aucs = [_auc(self._distances, weights), _auc(self._leads, of_hidden), self._coverage.separation(shares)]
+        departures = np.array(aucs) - 0.5
+        harmless = np.array([0, _LARGER_LEADS if departures[1] > 0 else 0, 0])
         variance = (weights @ weights / weights.sum() ** 2 + 1 / (len(self._distances) - len(weights))) / 12
-        return float(np.sqrt(np.maximum(departures**2 - _CHANCE**2 * variance, 0).sum()))
+        return float(np.sqrt(np.maximum(departures**2 - harmless**2 - _CHANCE**2 * variance, 0).sum()))
 
 
 def _auc(values: np.ndarray, weights: np.ndarray) -> float:

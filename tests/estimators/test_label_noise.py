@@ -39,7 +39,13 @@ def test_a_model_that_knows_little_accuses_few_labels():
     assert len(GraphClassifier().fit(X, truth).suspects()) < 30
 
 
+def test_a_rare_class_that_the_features_do_not_show_is_not_taken_for_wrong_labels():
+    rng = np.random.default_rng(0)
+    y = np.where(np.arange(600) < 100, rng.random(600) < 0.06, -1)
+    assert not (GraphClassifier().fit(rng.normal(size=(600, 6)), y).suspects()["score"] > 0.5).any()
+
+
 def test_the_gradient_equals_finite_differences():
     rng = np.random.default_rng(0)
-    tested = _Tested(rng.normal(size=(30, 4)), rng.integers(4, size=30), blindness=0.2)
+    tested = _Tested(rng.normal(size=(30, 4)), rng.integers(4, size=30), blind=np.array([0.1, 0.05, 0.03, 0.02]))
     assert check_grad(lambda x: tested.loss(x, 0.1)[0], lambda x: tested.loss(x, 0.1)[1], rng.normal(size=5)) < 1e-4
