@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from graphssl.report import write_report as write_report
     from graphssl.review.acceptance import Acceptance as Acceptance
     from graphssl.validation import LabeledKFold as LabeledKFold
+    from graphssl.workbench.bench import Workbench as Workbench
+    from graphssl.workbench.snapshot import Snapshot as Snapshot
 
 # Names load on first use, so that `import graphssl` and `--help` stay quick.
 _NAMES_BY_MODULE = {
@@ -77,6 +79,8 @@ _NAMES_BY_MODULE = {
     "plugin.solver": ["Solution", "Solver"],
     "report": ["write_report"],
     "validation": ["LabeledKFold"],
+    "workbench.bench": ["Workbench"],
+    "workbench.snapshot": ["Snapshot"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 _SUBMODULES = ["datasets", "plots", "progress", "testing"]

@@ -26,6 +26,10 @@ class Option:
         return _spelling.get()(self)
 
 
+class OptionError(ValueError):
+    """Options that are wrong or do not go together, whatever the data is."""
+
+
 def as_keyword(option: Option) -> str:
     """Python's spelling."""
     return f"{option.name}=" if option.value is ... else f"{option.name}={option.value!r}"

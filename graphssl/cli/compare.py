@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphssl.cli.lists import ListCommand, ListOption, parse_plugin
+from graphssl.cli.lists import ListCommand, ListOption
 from graphssl.cli.messages import list_in_full, printable, say
-from graphssl.cli.options import NEW_FILE, TableOptions, seed_option, store_option, table_options
+from graphssl.cli.options import NEW_FILE, seed_option, store_option, table_options
+from graphssl.workbench.options import TableOptions, parse_plugin
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
     from graphssl.plugin.lookup import Registry
-    from graphssl.workbench.loading import Dataset
+    from graphssl.workbench.dataset import Dataset
 
 
 @click.command(cls=ListCommand)
@@ -97,7 +98,8 @@ def compare(
     import graphssl
     from graphssl.models.given_graph import NETWORK
     from graphssl.plugin import registry
-    from graphssl.workbench.loading import check_outputs, load
+    from graphssl.workbench.export import check_outputs
+    from graphssl.workbench.loading import load
     from graphssl.workbench.network import has_network
 
     if label_counts and not truth:

@@ -9,13 +9,14 @@ import click
 
 from graphssl.cli.lists import ListCommand, ListOption
 from graphssl.cli.messages import printable, say
-from graphssl.cli.options import ModelOptions, TableOptions, model_options, table_options
+from graphssl.cli.options import model_options, open_workbench, table_options
+from graphssl.workbench.options import ModelOptions, TableOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from graphssl.tables.shown_rows import ShownRow
-    from graphssl.workbench.loading import Dataset
+    from graphssl.workbench.dataset import Dataset
 
 _LONGEST_TEXT, _LONGEST_CELL = 200, 40
 
@@ -45,18 +46,17 @@ def explain(source: TableOptions, model: ModelOptions, rows: Sequence[str], coun
     Prints each row's class and runner-up, the columns that matter, and the labelled rows that most decide it. Give the
     same options as to `label`, so that the model is the same.
     """
-    from graphssl.workbench import fitting
-
-    classifier, data = fitting.prepare(source, model, asked=["explain"])
-    wanted = list(dict.fromkeys(_find_rows(data, rows, ids_first=source.id is not None or data.network is not None)))
-    fitting.fit(classifier, data, model)
-    table = classifier.explain(wanted, count, n_columns=3 if data.sources else 0, feature_sources=data.sources)
+    snapshot = open_workbench(source, model, needs_labels=True).snapshot(fit=False)
+    data = snapshot.data
+    wanted = list(_find_rows(data, rows, ids_first=source.id is not None or data.network is not None))
+    table = snapshot.explained(wanted, count)
+    say(*snapshot.notes(), *snapshot.verdict())
     blocks = ("\n".join(_explanation(data, labels)) for _, labels in table.groupby("row", sort=False))
     click.echo(printable("\n\n".join(blocks)))
 
 
 def _find_rows(data: Dataset, values: Sequence[str], ids_first: bool) -> Iterator[int]:
-    """The classifier's rows that the values name. A value is an id, or ids and numbers with commas between them."""
+    """The table's rows that the values name. A value is an id, or ids and numbers with commas between them."""
     import numpy as np
 
     ids = np.array(data.names if data.id_position is not None else [], dtype=object)
@@ -74,11 +74,7 @@ def _find_rows(data: Dataset, values: Sequence[str], ids_first: bool) -> Iterato
         if by_id and by_number and by_id != by_number:
             taken, other = ("an id", "row") if ids_first else ("a row's number", "id")
             say(f"Took {text} as {taken}. For the other meaning, write {other}={text}.")
-        if not np.isin(found, data.rows).all():
-            raise ValueError(f"Row {text} has a picture that cannot be read, so it got no class.")
-        if (data.audit.is_marked & ~data.given)[found].any():
-            raise ValueError(f"Row {text} is in the audit, so its prediction stays hidden until you have labelled it.")
-        yield from np.searchsorted(data.rows, found).tolist()
+        yield from found
 
 
 def _explanation(data: Dataset, labels: pd.DataFrame) -> Iterator[str]:

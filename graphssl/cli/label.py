@@ -5,8 +5,6 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from collections.abc import Collection
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,23 +12,13 @@ import click
 
 from graphssl._utils.wording import counted, listed
 from graphssl.cli.messages import NOTHING_LEFT, say
-from graphssl.cli.options import (
-    NEW_FILE,
-    ModelOptions,
-    ReviewOptions,
-    TableOptions,
-    model_options,
-    review_options,
-    store_option,
-    table_options,
-)
+from graphssl.cli.options import NEW_FILE, model_options, open_workbench, review_options, store_option, table_options
+from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions
 
 if TYPE_CHECKING:
-    import igraph
-    import pyarrow as pa
-
-    from graphssl.io.writing import Output
-    from graphssl.workbench.loading import Dataset
+    from graphssl.workbench.columns import Columns
+    from graphssl.workbench.dataset import Dataset
+    from graphssl.workbench.export import Export
 
 
 @click.command()
@@ -66,117 +54,49 @@ def label(
     folder of pictures, whose subfolders name the labelled classes.
     For a network, add --edges, or give a .graphml file as FILE. The summary goes to standard error.
     """
-    from graphssl.io.writing import can_write
-    from graphssl.workbench import fitting
-    from graphssl.workbench.labelling import Labelling, column_types, first_columns
-    from graphssl.workbench.loading import check_outputs
-    from graphssl.workbench.tasks import TASKS
+    from graphssl.workbench.export import Files
 
     out = None if out == Path("-") else out
-    if out and not can_write(out):
-        advice = " For GraphML, use --graphml." * (out.suffix.lower() == ".graphml")
-        raise click.BadParameter(
-            f"{out} must end in .csv, .tsv, .csv.gz, .parquet or .xlsx.{advice}", param_hint="--out"
-        )
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise click.BadParameter(f"{report} must end in .html.", param_hint="--report")
-    # Only --out may overwrite the input file, since the labelled table contains all of the input.
-    check_outputs([out, graphml, store, report], [source.vectors, source.edges, *model.learn_from])
-    check_outputs([graphml, store, report], [source.file])
-
-    asked = [f"--{name}" for name, value in vars(review).items() if value]
-    classifier, data = fitting.prepare(
-        source, model, for_store=bool(store), out=out, needs_labels=not review.suggest, asked=asked
-    )
-    if review.suggest and not data.can_learn:
-        output = _checked_output(data, column_types(data, ReviewOptions(review.suggest, False, None, None, False)), out)
-        added = first_columns(data, model, review.suggest)
-        _write(output, data, added, out, _marks(data, added))
+    # A wrong name is refused before a large table is read.
+    Files(out, graphml, report, store).check(source, model, None)
+    work = open_workbench(source, model, needs_labels=not review.suggest, store=store)
+    export = work.prepare_export(out, graphml, report, review)
+    data = export.data
+    if not (data.can_learn or review.suggest):
+        raise ValueError(f"Nothing is predicted until {data.target.enough}. --suggest N marks the rows to label first.")
+    say(*export.snapshot.notes())
+    added, verdict, computed, _ = export.outcome
+    say(*([] if computed else [f"Reused the labels of an earlier run with {store}."]), *verdict)
+    n_guarded = export.write_table(None if out else sys.stdout.buffer)
+    sys.stdout.flush()
+    say(*(_predictions(data, added) if data.can_learn else ()), *_marks(data, added), *_changes(export, n_guarded))
+    if not data.can_learn:
         say(*([f"Wrote {out}."] if out else []), *_how_to_run_again(data, out))
         titles = ", ".join(data.target.titles)
         say(f"Predicted no row yet. Fill in {titles} for the marked rows, then label the table again.")
         waiting = vars(review) | {"suggest": None, "report": report, "graphml": graphml, "store": store}
         if flags := [f"--{name}" for name, value in waiting.items() if value]:
-            say(f"Skipped until {TASKS[data.task].enough}: {', '.join(flags)}.")
+            say(f"Skipped until {data.target.enough}: {', '.join(flags)}.")
         return
-
-    output = _checked_output(data, column_types(data, review), out)
-    if graphml:
-        _check_graphml(data)
-    labelling = Labelling(classifier, data, model, review, store, needs_fit=bool(report), out=out)
-    added = labelling.columns()
-    _write(output, data, added, out, _predictions(data, added) + _marks(data, added))
-    if graphml:
-        _write_graphml(labelling.graph(added), data, graphml)
-    if report:
-        from graphssl.workbench.reporting import write_report
-
-        write_report(labelling, added, report)
-    say(*(f"Wrote {path}." for path in (out, graphml, report) if path))
-    say(*_how_to_run_again(data, out))
-    labelling.keep(added)
+    export.write_graphml()
+    export.write_report()
+    say(*(f"Wrote {path}." for path in (out, graphml, report) if path), *_how_to_run_again(data, out))
+    if name := export.write_store():
+        say(f"Stored the graph in {store} as {name!r}.")
 
 
-def _checked_output(data: Dataset, names: Collection[str], out: Path | None) -> Output:
-    """Make room for the columns of these names, and refuse an output that could not be written."""
-    from graphssl.io.result_columns import PROBABILITY, RESULTS
-    from graphssl.io.table import fold
-    from graphssl.io.writing import Output
-    from graphssl.tables.number_target import NumberTarget
+def _changes(export: Export, n_guarded: int) -> list[str]:
+    from graphssl.io.result_columns import AUDIT, RECORD
 
-    # After a renaming, the same command would read our column in place of the user's.
-    if fold(data.target.title) in set(map(fold, names)) - set(RESULTS):
-        raise ValueError(f"This run would add a column with the name of your target, {data.target.title!r}. Rename it.")
-    if data.earlier.unverified is not None and out and out.exists() and out.samefile(data.table.path):
-        data.earlier.replaced.remove(data.earlier.unverified)
-    data.earlier.make_room(data.table.names, names)
-    output = Output(data.table, data.earlier, data.target.position, data.id_position)
-    if isinstance(data.target, NumberTarget):
-        output = replace(output, are_amounts=True, decimal=data.target.decimal)
-    if out:
-        output.check(out, sum(name.startswith(PROBABILITY) for name in names))
-    return output
-
-
-def _write(output: Output, data: Dataset, added: dict[str, pa.Array], out: Path | None, summary: list[str]) -> None:
-    from graphssl.io.reading import PARQUET
-    from graphssl.io.result_columns import AUDIT, PREDICTED, RECORD, SUSPECTED
-    from graphssl.io.review import Review
-
-    target = data.target
-    # A table without the label column gets an empty one, in which to review the predictions.
-    blank = dict.fromkeys(target.titles, target.cells(target.labels)) if target.position is None else {}
-    if out and out.suffix.lower() in PARQUET:
-        added = added | {
-            name: target.in_parquet(added[name]) for name in added.keys() & {PREDICTED, SUSPECTED[data.task]}
-        }
-    if out:
-        guarded = output.write(out, blank | added, Review(target.title, target.choices(), data.given))
-    else:
-        guarded = output.write_text(sys.stdout.buffer, blank | added)
-        sys.stdout.flush()
-    say(*summary)
-    if replaced := [name for name in map(data.table.title, data.earlier.replaced) if name not in (AUDIT, RECORD)]:
-        say(f"Replaced earlier results: {listed(replaced)}.")
-    say(*(f"Kept your column {data.table.title(at)} as {name}." for at, name in data.earlier.renamed.items()))
-    if guarded:
-        say(f"Put an apostrophe before {counted(guarded, 'cell')} that a spreadsheet would run as a formula.")
-
-
-def _check_graphml(data: Dataset) -> None:
-    from graphssl.io.graphml import check_text
-
-    for name, values in [("id", data.names), ("label", data.target.labels.tolist())]:
-        check_text(values, name, lambda position: f"Row {data.table.row_names[position]}")
-
-
-def _write_graphml(graph: igraph.Graph, data: Dataset, path: Path) -> None:
-    from graphssl.io.graphml import write_graphml
-    from graphssl.io.node_table import NodeTable
-    from graphssl.tables.row_graph import with_node_attributes
-
-    table = data.table
-    write_graphml(with_node_attributes(graph, table, data.earlier) if isinstance(table, NodeTable) else graph, path)
+    table, earlier = export.data.table, export.output.earlier
+    replaced = [name for name in map(table.title, earlier.replaced) if name not in (AUDIT, RECORD)]
+    lines = [f"Replaced earlier results: {listed(replaced)}."] if replaced else []
+    lines += [f"Kept your column {table.title(at)} as {name}." for at, name in earlier.renamed.items()]
+    if n_guarded:
+        lines.append(
+            f"Put an apostrophe before {counted(n_guarded, 'cell')} that a spreadsheet would run as a formula."
+        )
+    return lines
 
 
 def _how_to_run_again(data: Dataset, out: Path | None) -> list[str]:
@@ -196,17 +116,16 @@ def _how_to_run_again(data: Dataset, out: Path | None) -> list[str]:
     return [f"Its paths are relative to the folder of {table.path}, so move it there to label it again."]
 
 
-def _predictions(data: Dataset, added: dict[str, pa.Array]) -> list[str]:
+def _predictions(data: Dataset, added: Columns) -> list[str]:
     import numpy as np
 
     from graphssl.io.result_columns import PREDICTED
-    from graphssl.workbench.tasks import TASKS
 
     is_blank = np.asarray(added[PREDICTED].is_null())
     new = ~data.given & ~is_blank
     if new.any():
         labels = data.target.describe(data.target.labels_of(added[PREDICTED].filter(new).to_pylist()))
-        lines = [f"Labelled {counted(new.sum(), 'row')}: {labels}. {TASKS[data.task].describe_certainty(added, new)}"]
+        lines = [f"Labelled {counted(new.sum(), 'row')}: {labels}. {data.target.describe_certainty(added, new)}"]
     else:
         lines = [] if is_blank.any() else [NOTHING_LEFT]
     if n_unreadable := np.delete(is_blank, data.rows).sum():
@@ -214,7 +133,7 @@ def _predictions(data: Dataset, added: dict[str, pa.Array]) -> list[str]:
     return lines
 
 
-def _marks(data: Dataset, added: dict[str, pa.Array]) -> list[str]:
+def _marks(data: Dataset, added: Columns) -> list[str]:
     import numpy as np
 
     from graphssl.io.result_columns import AUDIT, SUGGEST_RANK, SUSPECT_RANK

@@ -1,6 +1,5 @@
 """Options that take several values: `--builders knn sknn`, `--builders knn,sknn`, or the flag repeated."""
 
-import ast
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -40,40 +39,6 @@ class ListCommand(click.Command):
                     expanded.append(flag)
             expanded.append(argument)
         return super().parse_args(ctx, expanded)
-
-
-def parse_plugin(text: str) -> tuple[str, dict[str, Any]]:
-    """The name and parameters in `knn` or `knn(n_neighbors=5, metric=cosine)`. Nothing is evaluated.
-
-    A parameter may hold another plugin, as `compare` prints it: `non_interior(base=knn(n_neighbors=5))`.
-    """
-    name, bracket, rest = text.partition("(")
-    if not bracket:
-        return name, {}
-    try:
-        return name.strip(), _read_call(ast.parse(f"plugin({rest}", mode="eval").body)[1]
-    except (SyntaxError, ValueError):
-        message = f"Cannot read {text!r}. Write a name, or one with parameters: 'knn(n_neighbors=5)'."
-        raise click.UsageError(message) from None
-
-
-def _read_call(call: ast.expr) -> tuple[str, dict[str, Any]]:
-    """The name and the parameters. Those of an inner plugin get scikit-learn's nested names."""
-    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)) or call.args:
-        raise ValueError("Not a name with keyword arguments.")
-    parameters: dict[str, Any] = {}
-    for keyword in call.keywords:
-        value, inner = (
-            _read_call(keyword.value) if isinstance(keyword.value, ast.Call) else (_literal(keyword.value), {})
-        )
-        parameters |= {str(keyword.arg): value} | {f"{keyword.arg}__{key}": each for key, each in inner.items()}
-    return call.func.id, parameters
-
-
-def _literal(node: ast.expr) -> Any:
-    if isinstance(node, ast.Name):
-        return {"true": True, "false": False, "none": None}.get(node.id.lower(), node.id)
-    return ast.literal_eval(node)
 
 
 def _items(text: str) -> Iterator[str]:

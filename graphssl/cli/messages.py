@@ -12,7 +12,7 @@ import click
 from tqdm import tqdm
 
 from graphssl import progress
-from graphssl._utils.notes import Option, spelling
+from graphssl._utils.notes import Option, OptionError, spelling
 from graphssl._utils.wording import whole_lists
 
 NOTHING_LEFT = "Nothing is left to label. If a value such as NA means no label, give it as --unlabeled."
@@ -44,6 +44,8 @@ class PlainGroup(click.Group):
                 return super().invoke(ctx)
             except BrokenPipeError:
                 raise  # click ends quietly, as `| head` expects.
+            except OptionError as error:
+                raise click.UsageError(printable(str(error))) from error
             except (ValueError, OSError, MemoryError) as error:
                 if os.environ.get("GRAPHSSL_TRACEBACK"):
                     raise

@@ -5,15 +5,18 @@ import csv
 import dataclasses
 import functools
 import re
+import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from graphssl.cli.messages import list_in_full
+from graphssl.workbench.options import CHOICES, ModelOptions, ReviewOptions, TableOptions
+
 if TYPE_CHECKING:
-    from graphssl.tasks import TaskName
+    from graphssl.workbench.bench import Workbench
 
 Command = Callable[..., Any]
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -25,64 +28,23 @@ _CLASS_SHARE = re.compile(r"(.+?)=\s*((?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*(%?)\
 _NAMED_CLASS = re.compile(r"([^,=]*)(?:=((?:[^,]|,(?=\s)(?![^,=]*=))*))?(?:,|\Z)")
 
 
-@dataclass(frozen=True)
-class TableOptions:
-    file: Path
-    targets: tuple[str, ...]
-    task: "TaskName | None"
-    id: str | None
-    edges: Path | None
-    edge_columns: tuple[str, ...]
-    edge_weight: str | None
-    unlabeled: tuple[str, ...]
-    case: str | None
-    features: tuple[str, ...]
-    ignore: tuple[str, ...]
-    categorical: tuple[str, ...]
-    text: tuple[str, ...]
-    text_model: str | None
-    images: tuple[str, ...]
-    image_model: str | None
-    vectors: Path | None
-    scale: str
-    encoding: str
-    decimal: str | None
-    dates: str | None
-    sheet: str | None
-    header_row: int | None  # 0 with --no-header
+def open_workbench(source: TableOptions, model: ModelOptions, **settings: Any) -> "Workbench":
+    """The workbench of a command, which reads the table's log and never writes to it."""
+    import graphssl
 
-
-@dataclass(frozen=True)
-class ModelOptions:
-    builder: str | None
-    solver: str | None
-    builder_param: dict[str, Any]
-    solver_param: dict[str, Any]
-    seed: int
-    class_shares: dict[str, float] = dataclasses.field(default_factory=dict)
-    verbose: bool = False
-    classes: dict[str, str] = dataclasses.field(default_factory=dict)  # From each name to its description.
-    learn_from: tuple[Path, ...] = ()
-
-    @property
-    def automatic(self) -> bool:
-        return not (self.builder or self.solver or self.builder_param or self.solver_param)
-
-
-@dataclass(frozen=True)
-class ReviewOptions:
-    suggest: int | None
-    suspects: bool
-    audit: int | None
-    accept: float | None
-    probabilities: bool
+    if model.verbose:
+        list_in_full()
+    # The summary names such rows.
+    warnings.simplefilter("ignore", graphssl.UnreachedWarning)
+    options = {name: value for name, value in (vars(source) | vars(model)).items() if value is not None}
+    return graphssl.Workbench(options.pop("file"), options.pop("targets"), read_only=True, **settings, **options)
 
 
 def _option_group(keyword: str, kind: type, *options: Command) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def grouped(**values: Any) -> Any:
-            own = {field.name: values.pop(field.name) for field in dataclasses.fields(kind)}
+            own = {field.name: values.pop(field.name) for field in dataclasses.fields(kind) if field.name in values}
             return command(**{keyword: kind(**own)}, **values)
 
         return functools.reduce(lambda inner, option: option(inner), reversed(options), grouped)
@@ -213,7 +175,7 @@ table_options = _option_group(
     ),
     click.option(
         "--task",
-        type=click.Choice(["classes", "numbers", "tags"]),
+        type=click.Choice(CHOICES["task"]),
         help="What the labels are: one class a row, numbers such as prices, or tags such as a;b. Needed only if the "
         "labels leave it in doubt.",
     ),
@@ -242,7 +204,7 @@ table_options = _option_group(
     ),
     click.option(
         "--case",
-        type=click.Choice(["merge", "keep"]),
+        type=click.Choice(CHOICES["case"]),
         help="Merge labels that differ only in letter case into one class or tag, or keep them apart.",
     ),
     _columns("--features", "Use only these columns as features. Give names or patterns, such as 'age,pixel*'."),
@@ -269,7 +231,7 @@ table_options = _option_group(
     ),
     click.option(
         "--scale",
-        type=click.Choice(["auto", "standard", "none"]),
+        type=click.Choice(CHOICES["scale"]),
         default="auto",
         help="How to scale number columns. By default they are standardised unless they share a unit.",
     ),
@@ -281,11 +243,13 @@ table_options = _option_group(
         help="The encoding of a CSV or TSV file, if not UTF-8.",
     ),
     click.option(
-        "--decimal", type=click.Choice([".", ","]), help="The decimal mark. Needed only if it cannot be detected."
+        "--decimal",
+        type=click.Choice(CHOICES["decimal"]),
+        help="The decimal mark. Needed only if it cannot be detected.",
     ),
     click.option(
         "--dates",
-        type=click.Choice(["day-first", "month-first"]),
+        type=click.Choice(CHOICES["dates"]),
         help="How to read dates such as 01/02/2024. Needed only if the order cannot be detected.",
     ),
     click.option(
@@ -388,6 +352,12 @@ review_options = _option_group(
         callback=_parse_precision,
         help="Add the column `accepted`. It is true for the most rows of which the audit shows, with 90% confidence, "
         "that at least this share is right, such as 0.95 or 95%.",
+    ),
+    click.option(
+        "--tolerance",
+        type=click.FloatRange(0),
+        metavar="AMOUNT",
+        help="For numbers, --accept counts a prediction as right if it is off by at most this amount.",
     ),
     click.option("--probabilities", is_flag=True, help="Add a column for each class or tag, with its probability."),
 )

@@ -5,7 +5,8 @@ from dataclasses import replace
 import click
 
 from graphssl.cli.messages import NOTHING_LEFT, say
-from graphssl.cli.options import ModelOptions, TableOptions, model_options, table_options
+from graphssl.cli.options import model_options, open_workbench, table_options
+from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, TableOptions
 
 
 @click.command()
@@ -28,23 +29,14 @@ def suggest(source: TableOptions, model: ModelOptions, count: int) -> None:
     It also starts from no labels, or from those of one class, and then gives each row's first columns and the reason
     for choosing it. The target column may be empty or absent.
     """
-    import pyarrow as pa
+    from graphssl.cli.rows import print_rows
 
-    from graphssl.workbench import fitting
-    from graphssl.workbench.loading import DEFAULT_TARGET
-    from graphssl.workbench.tasks import TASKS
-
-    source = replace(source, targets=source.targets or (DEFAULT_TARGET,))
-    classifier, data = fitting.prepare(source, model, needs_labels=False)
+    snapshot = open_workbench(replace(source, targets=source.targets or (DEFAULT_TARGET,)), model).snapshot(fit=False)
+    data = snapshot.data
     if data.given[data.rows].all():
         raise ValueError(NOTHING_LEFT)
-    if data.can_learn:
-        fitting.fit(classifier, data, model)
-        rows = fitting.suggestions(classifier, data, count)
-        columns = {name: cells.take(rows) for name, cells in TASKS[data.task].predictions(classifier, data).items()}
-    else:
-        rows, reasons = fitting.first_suggestions(data, model, count)
-        columns = {"reason": pa.array(reasons, pa.string())}
-    fitting.print_rows(data, rows, columns, data.previews if model.verbose or not data.can_learn else ())
+    say(*snapshot.notes())
+    say(*snapshot.verdict())
+    print_rows(data, *snapshot.suggested(count), data.previews if model.verbose or not data.can_learn else ())
     step = "Add the column {} and fill it in" if data.target.position is None else "Fill in {}"
     say(f"{step.format(', '.join(data.target.titles))} for these rows, then label the table again.")

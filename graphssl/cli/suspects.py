@@ -3,7 +3,8 @@
 import click
 
 from graphssl.cli.messages import say
-from graphssl.cli.options import ModelOptions, TableOptions, model_options, table_options
+from graphssl.cli.options import model_options, open_workbench, table_options
+from graphssl.workbench.options import ModelOptions, TableOptions
 
 
 @click.command()
@@ -17,22 +18,19 @@ def suspects(source: TableOptions, model: ModelOptions, count: int | None) -> No
     data points to, a score, and the row's text or its picture's path. The score is the probability that the label is
     wrong, or for a number its distance in typical errors.
     """
-    import pyarrow as pa
-
+    from graphssl.cli.rows import print_rows
     from graphssl.estimators.class_summary import describe_wrong_labels
-    from graphssl.workbench import fitting
 
-    classifier, data = fitting.prepare(source, model)
+    snapshot = open_workbench(source, model, needs_labels=True).snapshot(fit=False)
+    data = snapshot.data
     if not data.given.any():
         raise ValueError(f"{data.table.path} has no labels to check.")
-    fitting.fit(classifier, data, model)
-    found = fitting.suspects(classifier, data)
-    shown = found.iloc[:count]
-    columns = {name: data.target.cells(shown[name].tolist()) for name in ("given", "predicted")}
-    columns["score"] = pa.array(shown["score"].to_numpy(float).round(4))
-    fitting.print_rows(data, shown["row"].tolist(), columns)
-    n_tested, aside = (data.given & ~data.audit.is_marked).sum(), " outside the audit" * bool(data.audit.rounds)
-    say(f"The rest of the data contradicts {len(found):,} of the {n_tested:,} given labels{aside}.")
+    say(*snapshot.notes())
+    say(*snapshot.verdict())
+    rows, columns = snapshot.suspected()
+    print_rows(data, rows[:count], {name: cells[:count] for name, cells in columns.items()})
+    n_tested, aside = (data.given & ~data.audit.is_marked).sum(), " outside the audit" if data.audit.rounds else ""
+    say(f"The rest of the data contradicts {len(rows):,} of the {n_tested:,} given labels{aside}.")
     if data.task == "classes":
-        noise = classifier._model.label_noise
+        noise = snapshot.model._model.label_noise
         say(describe_wrong_labels(noise.chances[noise.held_out.rows < len(data.rows)]))

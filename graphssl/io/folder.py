@@ -15,14 +15,10 @@ from graphssl.io.table import Table, TableError
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "icon\r"}
 
 
-def read_folder(folder: Path, path_column: str, target: str, base: Path) -> Table:
+def read_folder(folder: Path, path_column: str, target: str) -> Table:
     """A row for each picture. Its label is the subfolder that names its class, and is blank for a loose picture.
 
-    Args:
-        folder: The folder.
-        path_column: The name of the column of paths.
-        target: The name of the column of labels.
-        base: The folder in which the table will be saved. The paths are relative to it.
+    The paths, in `path_column`, lead from the working directory. The labels are in the column `target`.
     """
     files, faults = list[Path](), list[str]()
     for file in _files(folder, Path(), [], faults):
@@ -34,7 +30,7 @@ def read_folder(folder: Path, path_column: str, target: str, base: Path) -> Tabl
     if not pictures:
         raise TableError(f"The folder {folder} holds no pictures. Give a folder of pictures, or a table's file.")
     labels, layout_notes = find_classes(folder, pictures)
-    prefix = _relative(folder, base)
+    prefix = _relative(folder, Path())
     paths = [(prefix / file).as_posix() for file in pictures]
 
     n_classes, n_loose = len(set(labels) - {None}), labels.count(None)
@@ -49,7 +45,13 @@ def read_folder(folder: Path, path_column: str, target: str, base: Path) -> Tabl
         notes.append(f"Could not read: {listed(faults, 3)}.")
     cells = pa.table([pa.array(paths, pa.string()), pa.array(labels, pa.string())], [path_column, target])
     # The rows are numbered as a spreadsheet will show the saved table.
-    return Table(folder, cells, np.arange(2, len(paths) + 2), notes=notes, base=base)
+    return Table(folder, cells, np.arange(2, len(paths) + 2), notes=notes, base=Path())
+
+
+def paths_from(base: Path, paths: pa.ChunkedArray, folder: Path) -> pa.Array:
+    """The paths that `read_folder` gave to a folder's pictures, as they lead from `base`."""
+    old, new = _relative(folder, Path()), _relative(folder, base)
+    return pa.array([(new / Path(path).relative_to(old)).as_posix() for path in paths.to_pylist()], pa.string())
 
 
 def _files(root: Path, inner: Path, outer_folders: list[Path], faults: list[str]) -> Iterator[Path]:

@@ -117,6 +117,10 @@ class Table:
         """What a message calls each row, after the word "row"."""
         return self.row_numbers
 
+    def is_at(self, path: Path | None) -> bool:
+        """Whether this is the table's own file."""
+        return path is not None and path.exists() and self.path.exists() and path.samefile(self.path)
+
     def column(self, position: int) -> pa.ChunkedArray:
         """One whole column."""
         if isinstance(self.cells, pa.Table):

@@ -1,8 +1,8 @@
 """Writing a user's table back, with new columns. Each format's library is imported only if it is used."""
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -35,6 +35,7 @@ class Output:
     In Parquet and xlsx, numbers that were read as text become numbers. The labels and ids, at the positions `target`
     and `ids`, are converted only if no cell's text would change, so that the class 1.10 does not become 1.1.
     Labels that `are_amounts` are converted like any number, and they and their predictions have the mark `decimal`.
+    `edited` has, by column, the rows in which `table` differs from its file.
     """
 
     table: Table
@@ -43,6 +44,7 @@ class Output:
     ids: int | None = None
     are_amounts: bool = False
     decimal: str | None = None
+    edited: Mapping[int, Sequence[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.kept = [at for at in range(len(self.table.names)) if at not in self.earlier.replaced]
@@ -59,11 +61,11 @@ class Output:
         from graphssl.io import xlsx_parts, xlsx_writer
 
         if not self._keeps_workbook:
-            if self._in_place(path):
+            if self.table.is_at(path):
                 raise TableError(f"{path} has no header for the new columns. Add one, or give --out another name.")
             xlsx_writer.check_fits(self.table, n_probabilities)
         elif lost := " and ".join(xlsx_parts.lost_in_saving(self.table.path)):
-            if self._in_place(path):
+            if self.table.is_at(path):
                 raise TableError(f"Writing over {path} would lose its {lost}. Give --out another name.")
             warnings.warn(f"{path} gets the values of {self.table.path}, not its {lost}.", stacklevel=2)
 
@@ -76,14 +78,14 @@ class Output:
             else:
                 guarded = 0
                 self._write_typed(temporary, added, review)
-            if not isinstance(self.table.cells, pa.Table) and self._in_place(path):
+            if not isinstance(self.table.cells, pa.Table) and self.table.is_at(path):
                 # Windows cannot replace a file that is open.
                 self.table.cells.close()
         return guarded
 
     def write_text(self, file: BinaryIO, added: dict[str, pa.Array], path: Path | None = None) -> int:
         """Write to `file` in the text format of `path`, or as plain CSV. Return how many cells got a formula guard."""
-        table, in_place = self.table, path is not None and self._in_place(path)
+        table, in_place = self.table, self.table.is_at(path)
         layout = TextLayout() if path is None else self._text_layout(path)
         if self.decimal == "," if self.are_amounts else table.decimal == "," and layout.separator != ",":
             added = {
@@ -102,7 +104,7 @@ class Output:
         from graphssl.io import xlsx_writer
 
         if self._keeps_workbook:
-            xlsx_writer.update_workbook(self.table, path, self.earlier, added, review)
+            xlsx_writer.update_workbook(self.table, path, self.earlier, self.edited, added, review)
         else:
             if self.target is not None:
                 review = replace(review, target=self.earlier.renamed.get(self.target, self.table.names[self.target]))
@@ -112,12 +114,9 @@ class Output:
             batches = self._typed_batches(added, self._types(added))
             xlsx_writer.write_workbook(path, self._names(added), batches, added, review)
 
-    def _in_place(self, path: Path) -> bool:
-        return path.exists() and path.samefile(self.table.path)
-
     def _text_layout(self, path: Path) -> TextLayout:
         source = self.table.layout
-        if isinstance(source, TextLayout) and self._in_place(path):
+        if isinstance(source, TextLayout) and self.table.is_at(path):
             return source
         separator = "\t" if format_suffix(path) == ".tsv" else ";" if self.table.decimal == "," else ","
         # Excel needs a byte-order mark to show accents. A file that is not plain UTF-8 is assumed to come from Excel.

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from itertools import chain, islice
 from pathlib import Path
@@ -54,7 +54,12 @@ def check_fits(table: Table, n_more: int) -> None:
 
 
 def update_workbook(
-    table: Table, path: Path, earlier: EarlierResults, added: dict[str, pa.Array], review: Review
+    table: Table,
+    path: Path,
+    earlier: EarlierResults,
+    edited: Mapping[int, Sequence[int]],
+    added: dict[str, pa.Array],
+    review: Review,
 ) -> None:
     """Save the table's own workbook with new columns, so that its formats and other sheets stay."""
     assert isinstance(table.layout, SheetLayout)
@@ -67,6 +72,10 @@ def update_workbook(
         _put(sheet.cell(*place), text)
     for position, name in earlier.renamed.items():
         _put(sheet.cell(rows[0], table.layout.columns[position]), name)
+    _unmerge(sheet, [table.layout.columns[position] for position in edited], rows[0], keeps_values=True)
+    for position, changed in edited.items():
+        for row, value in zip(changed, _values(table.column(position).take(changed).combine_chunks()), strict=True):
+            _put(sheet.cell(rows[row + 1], table.layout.columns[position]), value)
     freed = sorted(table.layout.columns[position] for position in earlier.replaced)
     _unmerge(sheet, freed, rows[0])
     for column in freed:
@@ -110,13 +119,17 @@ def _offer_classes(book: openpyxl.Workbook, sheet: Any, cells: CellRange, review
             listing.append([_put(WriteOnlyCell(listing), value)])
 
 
-def _unmerge(sheet: Any, columns: Sequence[int], header_row: int) -> None:
+def _unmerge(sheet: Any, columns: Sequence[int], header_row: int, keeps_values: bool = False) -> None:
     """Split the merged cells that reach into these columns of the table, keeping each row's value."""
     for cells in list(sheet.merged_cells.ranges):
         if cells.max_row >= header_row and any(cells.min_col <= column <= cells.max_col for column in columns):
             sheet.unmerge_cells(cells.coord)
             for row in range(cells.min_row + 1, cells.max_row + 1):
-                kept = None if cells.min_col in columns else sheet.cell(cells.min_row, cells.min_col).value
+                kept = (
+                    None
+                    if cells.min_col in columns and not keeps_values
+                    else sheet.cell(cells.min_row, cells.min_col).value
+                )
                 _put(sheet.cell(row, cells.min_col), unescaped(kept) if isinstance(kept, str) else kept)
 
 

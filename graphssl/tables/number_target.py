@@ -1,10 +1,11 @@
 """A column of given numbers, and the digits to which predicted ones are shown."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,7 @@ from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
 from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_number, numbers_among, without_missing
 from graphssl.io.numbers import decimal_mark_of, typed_numbers, usual_unit
+from graphssl.io.result_columns import HIGH, LOW, PREDICTED
 from graphssl.io.table import Table, TableError, tidy
 from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns
 from graphssl.tasks import TaskName
@@ -27,6 +29,9 @@ class NumberTarget(Target):
     """Labels that are floats. The file may show their `decimal` mark, and a percent or currency `sign`."""
 
     task: ClassVar[TaskName] = "numbers"
+    measures: ClassVar[tuple[str, ...]] = (LOW, HIGH)
+    lacks: ClassVar[tuple[str, ...]] = ("classes", "class_shares", "probabilities")
+    enough: ClassVar = "two rows have different labels"
     decimal: str | None = None
     sign: str = ""
 
@@ -36,6 +41,12 @@ class NumberTarget(Target):
         except ValueError:
             raise TableError(f"Column {self.title!r} holds numbers, and {value!r} is not plainly one.") from None
         return found.cells()[0]
+
+    def logged(self, label: Any) -> Any:
+        return None if label is None else float(label)
+
+    def renaming(self, old: Any, new: Any) -> tuple[str, str]:
+        raise TableError(f"Column {self.title!r} holds numbers, which have no names. Label the rows again instead.")
 
     def for_estimator(self, labels: np.ndarray) -> np.ndarray:
         # The sign tells the regressor whether 100 is a bound.
@@ -48,6 +59,29 @@ class NumberTarget(Target):
     def labels_of(self, cells: Sequence[Any]) -> list[Any]:
         return list(cells)
 
+    def shown_results(self, found: pd.DataFrame | None) -> dict[str, pa.Array]:
+        columns = np.tile(self.labels.astype(float), (3, 1))
+        if found is not None:
+            new = found[~self.given[found.index]]
+            columns[:, new.index] = shown_intervals(*new[[PREDICTED, "low", "high"]].to_numpy(float).T)
+        return {
+            name: pa.array(values, from_pandas=True)
+            for name, values in zip((PREDICTED, LOW, HIGH), columns, strict=True)
+        }
+
+    def shown_suspects(self, predicted: pd.Series, fitted: Any) -> pa.Array:
+        values, tested = predicted.to_numpy(float), fitted.held_out()
+        error = (tested["given"] - tested[PREDICTED]).abs().mean()
+        return pa.array(shown_numbers(values, np.minimum(np.abs(values), error)))
+
+    def describe_task(self, is_recognised: bool) -> str:
+        advice = f" To take each value as a class, pass {Option('task', 'classes')}." if is_recognised else ""
+        return f"Task: numbers.{advice}"
+
+    def describe_certainty(self, added: Mapping[str, pa.Array], rows: np.ndarray) -> str:
+        width = np.median((np.asarray(added[HIGH]) - np.asarray(added[LOW]))[rows])
+        return f"A typical 90% interval is {float(f'{width:.3g}'):,.10g} wide."
+
     def describe(self, labels: Sequence[Any] | np.ndarray) -> str:
         quantiles = np.quantile(np.array(labels, float), [0, 0.5, 1])
         low, median, high = (f"{float(f'{value:.7g}'):,.15g}" for value in quantiles)
@@ -56,8 +90,13 @@ class NumberTarget(Target):
     def can_learn(self, labels: np.ndarray) -> bool:
         return len(set(labels) - {None}) > 1
 
-    def _knowing(self, label: Any) -> Self:
+    def knowing(self, label: Any) -> Self:
         return self
+
+    def _as_typed(self, cells: pa.Array) -> pa.Array:
+        return pc.binary_join_element_wise(
+            pc.replace_substring(as_text(cells), ".", self.decimal or "."), self.sign, ""
+        )
 
 
 def read_number_targets(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,9 +45,11 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> tu
     if record and record.has_probabilities:
         classes |= {_class_key(part) for name in set(record.written) for part in {name, *re.split(r"[;|,]", name)}}
         ours |= {at for at in free if _class_of(table.names[at]) in classes and not table.names[at].endswith("_input")}
-    found = EarlierResults(sorted(ours.intersection(free)), unverified=record.unverified if record else None)
-    found.no_features = [at for at in free if at not in ours and _looks_predicted(table, at, of_classes)]
-    found.make_room(table.names, [*RESULTS_OF[target.task], RECORD])
+    no_features = [at for at in free if at not in ours and _looks_predicted(table, at, of_classes)]
+    found = EarlierResults(sorted(ours.intersection(free)), {}, no_features)
+    if record:
+        found = replace(found, unverified=record.unverified, renamed_until=record.renamed_until)
+    found = found.beside(table.names, [*RESULTS_OF[target.task], RECORD])
 
     # The earlier run may have been for another column, which is where its corrections belong.
     labels = next(iter(table.matches(record.target)), target.position) if record and record.target else target.position

@@ -64,6 +64,14 @@ class ShownRows:
             shown |= dict(zip(own, described, strict=True))
         return [shown[place] for place in places]
 
+    def column(self, title: str) -> np.ndarray:
+        """The text of one column in all tables, with None for a table that lacks it."""
+        cells = [
+            as_text(each.column(each.find(title))) if each.matches(title) else pa.nulls(len(each))
+            for each in self.tables
+        ]
+        return np.array([cell for column in cells for cell in column.to_pylist()], dtype=object)
+
     def _in_table(self, table: Table, positions: np.ndarray, others: Sequence[str]) -> list[ShownRow]:
         def filled(title: str, are_paths: bool = False) -> list[tuple[ShownRow, Any]]:
             found = table.matches(title) or [at for at in range(len(table.names)) if table.title(at) == title]

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from graphssl._utils.notes import Option
 from graphssl._utils.text import trimmed
+from graphssl._utils.wording import listed
 from graphssl.io.table import Table, TableError, fold, tally
 from graphssl.tables.file_tags import JOINT, FileTags, holds_lists
 from graphssl.tables.overlay import Overlay
@@ -34,6 +35,8 @@ class TagTarget(Target):
     """
 
     task: ClassVar[TaskName] = "tags"
+    lacks: ClassVar[tuple[str, ...]] = ("class_shares", "tolerance")
+    enough: ClassVar = "two rows have different labels"
     separator: str = JOINT
     list_type: pa.DataType | None = None
     template: str | None = None
@@ -60,6 +63,17 @@ class TagTarget(Target):
             if split_tags(tag, JOINT) != [tag]:
                 raise TableError(f"The tag {tag!r} would be read as several tags, or as none. Rename it.")
         return JOINT.join(tags) or NO_TAGS
+
+    def logged(self, label: Any) -> Any:
+        return None if label is None else frozenset(split_tags(label, JOINT))
+
+    def names_in(self, labels: Collection[Any]) -> Collection[Any]:
+        return {tag for label in labels for tag in split_tags(label, JOINT)}
+
+    def renaming(self, old: Any, new: Any) -> tuple[str, str]:
+        if self.columns or self.template:
+            raise TableError("These tags are named by their columns or their places, so they cannot be renamed here.")
+        return super().renaming(old, new)
 
     def for_estimator(self, labels: np.ndarray) -> np.ndarray:
         # Without a separator after it, the classifier might split a lone tag at its comma or its space.
@@ -90,6 +104,23 @@ class TagTarget(Target):
             return lists.cast(pa.list_(self.list_type.value_type))
         return lists
 
+    def in_columns(self, labels: np.ndarray, is_parquet: bool) -> dict[str, pa.Array]:
+        if not self.columns:
+            return super().in_columns(labels, is_parquet)
+        sets = list(map(self.logged, labels))
+        return {
+            tag: pa.array([None if tags is None else int(tag in tags) for tags in sets], pa.int64())
+            for tag in self.columns
+        }
+
+    def describe_task(self, is_recognised: bool) -> str:
+        if self.columns:
+            return f"Task: tags, one in each of the columns {listed(self.columns)}."
+        if self.template:
+            return "Task: tags, one for each position in the lists. They are named by it, counting from 0."
+        advice = f" To take each whole cell as one class, pass {Option('task', 'classes')}." if is_recognised else ""
+        return f"Task: tags.{advice}"
+
     def choices(self) -> pa.Array:
         return self.cells([] if self.columns else [*sorted(self.index), NO_TAGS])
 
@@ -99,7 +130,7 @@ class TagTarget(Target):
     def can_learn(self, labels: np.ndarray) -> bool:
         return len({frozenset(label.split(JOINT)) for label in set(labels) - {None}}) > 1
 
-    def _knowing(self, label: Any) -> Self:
+    def knowing(self, label: Any) -> Self:
         tags = sorted({*self.index, *split_tags(label, JOINT)})
         examples, index = pa.array(tags, pa.string()), {tag: at for at, tag in enumerate(tags)}
         return replace(self, examples=examples, index=index, separator=_separator_for(tags, self.separator))

@@ -3,7 +3,7 @@
 import difflib
 import re
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 
 from graphssl._utils.notes import Option
 from graphssl._utils.text import trimmed
+from graphssl._utils.wording import listed
 from graphssl.encoding.cells import as_text, distinct_texts, is_text
-from graphssl.io.table import Table, TableError, fold, no_such_column, tally
+from graphssl.io.table import CONFIDENCE, PREDICTED, Table, TableError, fold, no_such_column, tally
 from graphssl.tasks import Classes, TaskName
 from graphssl.tasks.classes import usual_markers
 from graphssl.tasks.spelling import class_name, first_spelling, usual_spelling, visible
@@ -46,9 +47,15 @@ class Target:
         named: The class that each of the user's class names stands for.
         codes: How the file holds the classes, if it has codes for their names.
         case: Whether to "merge" or to "keep" names that differ only in letter case, or None to refuse them.
+        measures: The columns after `predicted` that say how sure it is.
+        lacks: The options that the task does not have.
+        enough: What must hold before a model can be fitted.
     """
 
     task: ClassVar[TaskName] = "classes"
+    measures: ClassVar[tuple[str, ...]] = (CONFIDENCE,)
+    lacks: ClassVar[tuple[str, ...]] = ("tolerance",)
+    enough: ClassVar = "two classes have labels"
     title: str
     position: int | None
     labels: np.ndarray
@@ -66,7 +73,7 @@ class Target:
     @cached_property
     def given(self) -> np.ndarray:
         """Which rows have a label."""
-        return np.array([label is not None for label in self.labels])
+        return pd.notna(self.labels)
 
     def read(self, value: Any) -> Any:
         """A label as a caller types it, in the form of `labels`. None, NaN and empty text give None."""
@@ -86,11 +93,41 @@ class Target:
         found: dict[str, Any] = {}
         for key, label in {repr(label): label for label in labels}.items():
             found[key] = target.read(label)
-            target = target if found[key] is None else target._knowing(found[key])
+            target = target if found[key] is None else target.knowing(found[key])
         changed[np.asarray(rows, dtype=int)] = [found[repr(label)] for label in labels]
         if any(isinstance(name, str) for name in target.index):
             changed = np.array([label if label is None else str(label) for label in changed], dtype=object)
         return replace(target, labels=changed)
+
+    def part(self, rows: slice) -> Self:
+        """The target of some rows."""
+        return replace(self, labels=self.labels[rows])
+
+    def logged(self, label: Any) -> Any:
+        """One of `labels` in the form in which two compare equal: text, a float, a set of tags, or None."""
+        return None if label is None else str(label)
+
+    def names_in(self, labels: Collection[Any]) -> Collection[Any]:
+        """The classes or tags that occur in some labels."""
+        return labels
+
+    def renaming(self, old: Any, new: Any) -> tuple[str, str]:
+        """The two names of a class or tag as `logged` has them, if it can be renamed."""
+        names, exact = list(map(str, self.index)), replace(self, case="keep")
+        before, after = exact.read(old), exact.read(new)
+        if str(before) not in names or before is None:
+            raise TableError(f"No label is {old!r}. The {self.task} are {listed(names, 20) or 'not yet known'}.")
+        if after is None or len(exact.names_in([after])) != 1:
+            raise TableError(f"{new!r} cannot be the name of one of the {self.task}.")
+        # The new name must not seem to be a misspelling of a third.
+        others = replace(self, index={name: at for name, at in self.index.items() if name != before})
+        return str(before), str(others.read(after))
+
+    def refuse(self, asked: Mapping[str, Any]) -> None:
+        """Refuse any of these options that is set, and that the task does not have."""
+        if unfit := [name for name in self.lacks if asked.get(name)]:
+            advice = "" if self.task == "classes" else f" If each value is a class, pass {Option('task', 'classes')}."
+            raise TableError(f"{Option(unfit[0])} does not work with {self.task}, which is the task here.{advice}")
 
     def for_estimator(self, labels: np.ndarray) -> np.ndarray:
         """These labels as an estimator's `y`."""
@@ -119,6 +156,49 @@ class Target:
             return cells
         return pa.array([cell and code_of[class_name(cell)] for cell in as_text(cells).to_pylist()], self.codes.kind)
 
+    def in_columns(self, labels: np.ndarray, is_parquet: bool) -> dict[str, pa.Array]:
+        """Some labels as the cells of the columns that hold them."""
+        return {self.title: self.in_parquet(self.cells(labels)) if is_parquet else self.cells(labels)}
+
+    def written_into(self, table: Table, rows: Sequence[int], is_parquet: bool) -> dict[int, pa.Array]:
+        """By position, the table's label columns with the present labels in these rows. The others keep their cells."""
+        is_changed, columns = np.isin(np.arange(len(table)), rows), {}
+        for title, cells in self.in_columns(self.labels, is_parquet).items():
+            old = table.column(table.find(title)).combine_chunks()
+            if is_text(old.type) and not pa.types.is_dictionary(old.type):
+                cells = pc.if_else(is_changed, self._as_typed(cells).cast(old.type), old)
+            elif pa.types.is_integer(old.type) or pa.types.is_boolean(old.type):
+                with suppress(pa.ArrowException):
+                    cells = pc.if_else(is_changed, cells.cast(old.type), old) if not is_text(cells.type) else cells
+            columns[table.find(title)] = cells
+        return columns
+
+    def shown_results(self, found: pd.DataFrame | None) -> dict[str, pa.Array]:
+        """`predicted` and its measures, from an estimator's `to_frame` by position and from the given labels."""
+        labels, confidence = self.labels.copy(), np.where(self.given, 1.0, np.nan)
+        if found is not None:
+            new = found[~self.given[found.index]]
+            labels[new.index] = new[PREDICTED].tolist()
+            # Only a given label is certain.
+            confidence[new.index] = np.minimum(new[CONFIDENCE].to_numpy(float).round(4), 0.9999)
+        return {PREDICTED: self.cells(labels), CONFIDENCE: pa.array(confidence, from_pandas=True)}
+
+    def shown_suspects(self, predicted: pd.Series, fitted: Any) -> pa.Array:
+        """What the other rows predict for the suspect labels, as cells."""
+        return self.cells(predicted.tolist())
+
+    def describe_task(self, is_recognised: bool) -> str:
+        """The summary's line that names the task."""
+        may_be_amounts = (
+            is_recognised and not self.codes and sum(isinstance(each, int) for each in set(self.labels)) > 2
+        )
+        advice = f" To predict amounts instead, pass {Option('task', 'numbers')}." if may_be_amounts else ""
+        return f"Task: classes.{advice}"
+
+    def describe_certainty(self, added: Mapping[str, pa.Array], rows: np.ndarray) -> str:
+        """How sure some rows of the `shown_results` are."""
+        return f"Mean confidence {np.asarray(added[CONFIDENCE])[rows].mean():.2f}."
+
     def choices(self) -> pa.Array:
         """The cells that a reviewer is offered."""
         return self.cells(sorted(self.index))
@@ -131,6 +211,10 @@ class Target:
         """Whether a model can be fitted to these labels."""
         return len({*labels, *self.named.values()} - {None}) > 1
 
+    def _as_typed(self, cells: pa.Array) -> pa.Array:
+        """Cells as the user would type them."""
+        return as_text(cells)
+
     def _spelt(self, name: str, case: str | None, noun: str) -> str:
         """The known class or tag that a name stands for, or else the name."""
         known = list(map(str, self.index))
@@ -139,7 +223,7 @@ class Target:
             return name
         return one_spelling([*known, name], lambda at: "known" if at < len(known) else "new", case, noun)[-1]
 
-    def _knowing(self, label: Any) -> Self:
+    def knowing(self, label: Any) -> Self:
         """The target with a cell for this label. One name among whole numbers makes all of them text."""
         if label in self.index:
             return self

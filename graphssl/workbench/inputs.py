@@ -1,4 +1,4 @@
-"""From the shared table options to the files' cells and the chosen columns."""
+"""From the options to the files' cells and the chosen columns."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -6,34 +6,34 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from graphssl.cli.options import TableOptions
+from graphssl._utils.notes import Option
 from graphssl.io.folder import read_folder
+from graphssl.io.frame import read_frame
 from graphssl.io.node_table import bookkeeping
-from graphssl.io.reading import read_by_any_name, read_one_of_several, read_table
+from graphssl.io.reading import finished, read_by_any_name, read_one_of_several, read_table
 from graphssl.io.result_columns import EarlierResults
 from graphssl.io.table import ReadOptions, Table, TableError, fold
 from graphssl.tables.source import ColumnChoice
 from graphssl.workbench.network import has_network
+from graphssl.workbench.options import TableOptions
 
 _PATH_COLUMN = "path"
 # Each name that a file lacks costs one more reading of its first rows.
 _NAMES_TO_TRY = 3
 
 
-def read_tables(
-    options: TableOptions, target: str, learn_from: Sequence[Path], *, needs_target: bool, out: Path | None
-) -> list[Table]:
-    """Read FILE, and then the files to learn from. A folder's paths are made relative to the folder of `out`."""
+def read_tables(options: TableOptions, target: str, learn_from: Sequence[Path], *, needs_target: bool) -> list[Table]:
+    """Read the table, and then the files to learn from."""
     paths = [options.file, *learn_from]
     for at, path in enumerate(paths):
-        if any(path.samefile(other) for other in paths[:at]):
-            raise TableError(f"{path} is given twice. --learn-from takes another file.")
+        if any(path.samefile(other) for other in paths[:at] if other.exists()):
+            raise TableError(f"{path} is given twice. {Option('learn_from')} takes another file.")
     reading = ReadOptions(options.encoding, options.decimal, options.sheet, options.header_row)
 
     def folder(path: Path) -> Table:
         if fold(path_column(options)) == fold(target):
-            raise TableError(f"The paths and the labels cannot both be in the column {target!r}. Change --target.")
-        return read_folder(path, path_column(options), target, out.parent if out else Path())
+            raise TableError(f"The paths and the labels cannot both be in {target!r}. Change {Option('target')}.")
+        return read_folder(path, path_column(options), target)
 
     others = []
     for path in learn_from:
@@ -42,6 +42,8 @@ def read_tables(
         table = folder(path) if path.is_dir() else read_one_of_several(partial(read_table, path, target), shared)
         table.find(target)
         others.append(table)
+    if options.frame is not None:
+        return [finished(read_frame(options.frame, options.file), reading), *others]
     if options.file.is_dir():
         return [folder(options.file), *others]
     if needs_target:
@@ -69,7 +71,7 @@ def choose_columns(
     wanted, ignored, categorical, text = map(
         select, (options.features, options.ignore, options.categorical, options.text)
     )
-    images = select(options.images or [path_column(options)] * has_folder)
+    images = select(options.images or ([path_column(options)] if has_folder else []))
     # Only a column that is named exactly is forced to be a feature. One that matches a pattern may still be left out.
     named = select(options.features, patterns=False)
     predictions = sorted({*earlier.replaced, *(set(earlier.no_features) - named - text)} - set(in_use))

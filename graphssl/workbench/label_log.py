@@ -40,7 +40,6 @@ class Action(NamedTuple):
     kind: str
     by: str | None
     time: datetime
-    why: str | None
     old: Label
     new: Label
     undoes: int | None
@@ -93,18 +92,19 @@ class LabelLog:
         labels: Mapping[str, object],
         *,
         by: str | None = None,
-        why: str | None = None,
+        why: str | Mapping[str, str] | None = None,
         in_table: Mapping[str, object] | None = None,
     ) -> int:
         """Label rows by their keys, as one action, and return the new version. None takes a label away."""
         if not all(isinstance(key, str) for key in labels):
             raise TypeError("The key of a row must be text.")
-        rows = [(key, _to_json(label), _to_json((in_table or {}).get(key))) for key, label in labels.items()]
+        reasons, held = why if isinstance(why, Mapping) else dict.fromkeys(labels, why), in_table or {}
+        rows = [(key, _to_json(label), _to_json(held.get(key)), reasons[key]) for key, label in labels.items()]
         if not rows:
             return self.version()
         with self._file.transaction("label") as db:
-            number = self._append(db, "label", by, why=why)
-            db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?)", ((number, *row) for row in rows))
+            number = self._append(db, "label", by)
+            db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?, ?)", ((number, *row) for row in rows))
         return number
 
     def rename(self, old: Name, new: Name, *, by: str | None = None) -> int:
@@ -158,10 +158,10 @@ class LabelLog:
             actions = self._read(db, 1)
         undone = {action.undoes for action in actions}
         rows = []
-        for number, kind, by, time, why, old, new, undoes, entries in actions:
+        for number, kind, by, time, old, new, undoes, entries in actions:
             keys: list[str | None] = [*entries] or [None]
             for key in keys:
-                label = new if key is None else entries[key].label
+                label, why = (new, None) if key is None else (entries[key].label, entries[key].why)
                 rows.append((number, kind, key, label, by, time, why, number in undone, old, undoes))
         columns = ["event", "action", "key", "label", "by", "time", "why", "undone", "old", "undoes"]
         types = {"event": int, "time": "datetime64[us, UTC]", "undone": bool, "undoes": "Int64"}
@@ -186,17 +186,17 @@ class LabelLog:
 
     def _read(self, db: sqlite3.Connection, first: int, last: int = 2**63 - 1) -> list[Action]:
         query = (
-            "SELECT number, kind, who, time, why, old, new, undoes FROM actions "
+            "SELECT number, kind, who, time, old, new, undoes FROM actions "
             "WHERE target = ? AND number BETWEEN ? AND ? ORDER BY number"
         )
         actions = []
-        for number, kind, by, when, why, old, new, undoes in db.execute(query, [self.target, first, last]):
+        for number, kind, by, when, old, new, undoes in db.execute(query, [self.target, first, last]):
             time = datetime.fromisoformat(when)
-            rows = db.execute("SELECT key, label, in_table FROM labels WHERE number = ? ORDER BY rowid", [number])
+            rows = db.execute("SELECT key, label, in_table, why FROM labels WHERE number = ? ORDER BY rowid", [number])
             entries = {
-                key: Entry(_from_json(label), by, time, why, _from_json(held), number) for key, label, held in rows
+                key: Entry(_from_json(label), by, time, why, _from_json(held), number) for key, label, held, why in rows
             }
-            actions.append(Action(number, kind, by, time, why, _from_json(old), _from_json(new), undoes, entries))
+            actions.append(Action(number, kind, by, time, _from_json(old), _from_json(new), undoes, entries))
         return actions
 
 

@@ -18,8 +18,9 @@ _SCHEMA = [
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
     "CREATE TABLE actions (number INTEGER PRIMARY KEY, target TEXT NOT NULL, kind TEXT NOT NULL, who TEXT, "
-    "time TEXT NOT NULL, why TEXT, old TEXT, new TEXT, undoes INTEGER UNIQUE REFERENCES actions)",
-    "CREATE TABLE labels (number INTEGER NOT NULL REFERENCES actions, key TEXT NOT NULL, label TEXT, in_table TEXT)",
+    "time TEXT NOT NULL, old TEXT, new TEXT, undoes INTEGER UNIQUE REFERENCES actions)",
+    "CREATE TABLE labels (number INTEGER NOT NULL REFERENCES actions, key TEXT NOT NULL, label TEXT, in_table TEXT, "
+    "why TEXT)",
     "CREATE TABLE facts (number INTEGER PRIMARY KEY, target TEXT NOT NULL, kind TEXT NOT NULL, payload BLOB NOT NULL)",
     "CREATE INDEX actions_by_target ON actions (target)",
     "CREATE INDEX actions_by_labeller ON actions (target, who)",

@@ -1,16 +1,15 @@
-"""From the shared table options to the user's network."""
+"""From the options to the user's network."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-import click
-
-from graphssl.cli.options import TableOptions
+from graphssl._utils.notes import Option, OptionError
 from graphssl.io.compression import format_suffix
 from graphssl.io.networks.edges import TableEdges, read_table_edges
 from graphssl.io.node_table import NodeTable
 from graphssl.io.reading import GRAPHML
 from graphssl.io.table import ReadOptions, Table, TableError
+from graphssl.workbench.options import TableOptions
 
 
 def has_network(options: TableOptions) -> bool:
@@ -19,16 +18,25 @@ def has_network(options: TableOptions) -> bool:
 
 def check_network_options(options: TableOptions, learn_from: Sequence[Path]) -> None:
     if options.edges and _is_graphml(options.file):
-        raise click.UsageError(f"{options.file} has its own edges, so drop --edges.")
+        raise OptionError(f"{options.file} has its own edges, so drop {Option('edges')}.")
     if (options.edge_columns or options.edge_weight) and not has_network(options):
-        raise click.UsageError("--edge-columns and --edge-weight need a network. Name its file with --edges.")
-    if learn_from and (has_network(options) or any(map(_is_graphml, learn_from))):
-        raise click.UsageError(
-            "--learn-from does not work with a network, since the edges join the rows of one file. Put all the nodes "
-            "in that file, with a blank label where you have none."
+        raise OptionError(
+            f"{Option('edge_columns')} and {Option('edge_weight')} need a network. Name its file with {Option('edges')}."
         )
-    if options.edges and options.edges.samefile(options.file) and format_suffix(options.file) != ".xlsx":
-        raise click.UsageError("FILE needs a row for each node and --edges a row for each edge, so give two files.")
+    if learn_from and (has_network(options) or any(map(_is_graphml, learn_from))):
+        raise OptionError(
+            f"{Option('learn_from')} does not work with a network, since the edges join the rows of one file. Put all "
+            "the nodes in that file, with a blank label where you have none."
+        )
+    if (
+        options.edges
+        and options.frame is None
+        and options.edges.samefile(options.file)
+        and format_suffix(options.file) != ".xlsx"
+    ):
+        raise OptionError(
+            f"The table needs a row for each node and {Option('edges')} one for each edge: give two files."
+        )
 
 
 def default_id(table: Table, options: TableOptions) -> str | None:
@@ -38,7 +46,9 @@ def default_id(table: Table, options: TableOptions) -> str | None:
     if isinstance(table, NodeTable):
         return table.names[table.id_position]
     if not table.matches("id"):
-        raise TableError(f"The edges refer to the rows of {table.path} by their ids. Name that column with --id.")
+        raise TableError(
+            f"The edges refer to the rows of {table.path} by their ids. Name that column with {Option('id')}."
+        )
     return "id"
 
 

@@ -130,9 +130,8 @@ class _Index:
             self._hashes = _hash_cells(self._ids, exact=True)
         else:
             self._hashes = np.zeros(len(table), np.uint64)
-            for name, column in zip(table.column_names, table.columns, strict=True):
-                if name in scheme.columns:
-                    self._hashes += _mix(_hash_cells(column, exact=False) + _hash_texts([name.encode()]))
+            for name in scheme.columns:
+                self._hashes += _mix(_hash_cells(table[name], exact=False) + _hash_texts([name.encode()]))
         is_repeated = pd.Index(self._hashes).duplicated(keep=False)
         repeated = self._hashes[is_repeated]
         self._copies = np.zeros(len(table), np.uint64)

@@ -7,7 +7,7 @@ import pytest
 from cli_helpers import QUICK, column, label, loaded, parse, refusal, run, save
 
 import graphssl
-from graphssl.workbench import fitting
+from graphssl.workbench import model
 
 TRUTH = ["a", "b"] * 15
 
@@ -43,9 +43,9 @@ def write(new, old):
 @pytest.fixture
 def features(monkeypatch):
     """Run `label`, and return the unscaled features that the classifier got."""
-    seen, fit = [], fitting.fit
+    seen, fit = [], model.fit
     monkeypatch.setattr(
-        fitting, "fit", lambda classifier, data, model: seen.append(data.X) or fit(classifier, data, model)
+        model, "fit", lambda estimator, data, earlier: seen.append(data.X) or fit(estimator, data, earlier)
     )
     return lambda *arguments: label(*arguments, "--scale", "none") and seen[-1]
 

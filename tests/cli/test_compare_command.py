@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from graphssl.cli import main
 from graphssl.cli.compare import compare
-from graphssl.cli.lists import parse_plugin
+from graphssl.workbench.options import parse_plugin
 
 QUICK = ("--target", "class", "--solvers", "harmonic", "--repeats", "1", "--folds", "2")
 

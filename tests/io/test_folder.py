@@ -2,8 +2,14 @@ import os
 
 import pytest
 
-from graphssl.io.folder import read_folder
+from graphssl.io.folder import paths_from, read_folder
 from graphssl.io.table import TableError
+
+
+def read_from(folder, path_column, target, base):
+    table = read_folder(folder, path_column, target)
+    table.cells = table.cells.set_column(0, path_column, paths_from(base, table.column(0), folder))
+    return table
 
 
 def make(folder, *names):
@@ -20,7 +26,7 @@ def labels_of(table):
 def test_subfolders_name_the_classes_and_loose_pictures_have_none(tmp_path):
     pictures = ["cat/1.jpg", "cat/young/2.PNG", "dog/3.webp", "4.jpeg", "Unlabeled/5.jpg"]
     clutter = [".DS_Store", "cat/._1.jpg", "__MACOSX/cat/1.jpg", "dog/Thumbs.db", ".cache/6.png", "notes.txt"]
-    table = read_folder(make(tmp_path / "pets", *pictures, *clutter), "path", "label", tmp_path)
+    table = read_from(make(tmp_path / "pets", *pictures, *clutter), "path", "label", tmp_path)
     expected = ["cat", "cat", "dog", None, None]
     assert labels_of(table) == {f"pets/{name}": label for name, label in zip(pictures, expected, strict=True)}
     assert table.notes == [
@@ -32,7 +38,7 @@ def test_subfolders_name_the_classes_and_loose_pictures_have_none(tmp_path):
 
 def test_the_paths_lead_from_where_the_table_is_saved(tmp_path):
     (tmp_path / "results").mkdir()
-    table = read_folder(make(tmp_path / "pets", "cat/1.jpg"), "photo", "kind", tmp_path / "results")
+    table = read_from(make(tmp_path / "pets", "cat/1.jpg"), "photo", "kind", tmp_path / "results")
     assert table.cells.to_pylist() == [{"photo": "../pets/cat/1.jpg", "kind": "cat"}]
 
 
@@ -41,12 +47,12 @@ def test_links_are_followed_but_not_in_a_circle(tmp_path):
     folder = make(tmp_path / "pets", "cat/1.jpg")
     (folder / "dog").symlink_to(make(tmp_path / "elsewhere", "2.jpg"))
     (folder / "cat" / "back").symlink_to(folder)
-    assert labels_of(read_folder(folder, "path", "label", folder)) == {"cat/1.jpg": "cat", "dog/2.jpg": "dog"}
+    assert labels_of(read_from(folder, "path", "label", folder)) == {"cat/1.jpg": "cat", "dog/2.jpg": "dog"}
 
 
 def test_a_folder_without_pictures_is_refused(tmp_path):
     with pytest.raises(TableError, match="holds no pictures"):
-        read_folder(make(tmp_path, "table.csv"), "path", "label", tmp_path)
+        read_from(make(tmp_path, "table.csv"), "path", "label", tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +74,7 @@ def test_a_folder_without_pictures_is_refused(tmp_path):
 )
 def test_the_splits_of_a_data_set_are_no_classes(tmp_path, expected):
     expected = {f"{folder}/1.png".lstrip("/"): label for folder, label in expected.items()}
-    assert labels_of(read_folder(make(tmp_path, *expected), "path", "label", tmp_path)) == expected
+    assert labels_of(read_from(make(tmp_path, *expected), "path", "label", tmp_path)) == expected
 
 
 @pytest.mark.parametrize(
@@ -80,4 +86,4 @@ def test_the_splits_of_a_data_set_are_no_classes(tmp_path, expected):
 )
 def test_folders_that_can_be_read_in_two_ways_are_refused(tmp_path, folders, message):
     with pytest.raises(TableError, match=message):
-        read_folder(make(tmp_path, *(f"{folder}/1.png" for folder in folders)), "path", "label", tmp_path)
+        read_from(make(tmp_path, *(f"{folder}/1.png" for folder in folders)), "path", "label", tmp_path)

@@ -1,0 +1,425 @@
+"""A table, the log of its labels, and the model that follows them."""
+
+import contextvars
+import os
+import threading
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphssl._utils.parameters import check_integer
+from graphssl._utils.wording import counted, listed
+from graphssl.io.table import TableError, fold
+from graphssl.tables.audit_marks import AuditMarks
+from graphssl.tables.target import Target
+from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.export import Export, Files
+from graphssl.workbench.ids import Ids, row_keys
+from graphssl.workbench.label_log import LabelLog, log_path
+from graphssl.workbench.loading import load
+from graphssl.workbench.merging import AUDIT_FACT, audit_fact, merge
+from graphssl.workbench.model import make_estimator, make_method
+from graphssl.workbench.network import default_id, has_network
+from graphssl.workbench.options import DEFAULT_TARGET, ReviewOptions, TableOptions, read_options
+from graphssl.workbench.row_keys import NOWHERE, RowKeys
+from graphssl.workbench.snapshot import Snapshot
+
+PathLike = str | os.PathLike[str]
+
+
+class Workbench:
+    """A table to label, with a log that keeps every label and a model that follows them.
+
+    The labels go to a SQLite file beside the table: `tickets.labels.sqlite` for `tickets.csv`. The first label makes
+    it. The table itself changes only if you export over it. Threads may share a workbench, and processes a log.
+
+    Args:
+        table: A table's file, a folder of pictures, or a DataFrame. It may have no labels yet.
+        target: The column of labels, or a list of columns that are one tag each. The table need not have it.
+        log: Another file for the log. A DataFrame needs it, or its labels last only as long as the workbench.
+        store: A graph database, to which each `export` also writes the rows, the graph and the labels.
+        read_only: Whether to refuse new labels. That saves the time in which the rows are indexed.
+        needs_labels: Whether to refuse at once a table that has too few labels for a model, and no log.
+        **options: The options of `graphssl label` for the table and the model, with `_` for `-`: `id="ticket"`,
+            `text_model=None`, `learn_from=["old.csv"]`, `builder="knn"`. For `--no-header`, pass `header_row=0`.
+            Without `id`, the ids are a DataFrame's index, a column that looks like ids, or else the row numbers.
+
+    Example:
+        >>> import pandas as pd
+        >>> import graphssl
+        >>> table = pd.DataFrame({"size": [1.0, 1.2, 1.1, 1.3, 7.9, 8.1, 8.2, 8.0]}, index=list("abcdefgh"))
+        >>> work = graphssl.Workbench(table, target="kind", builder="knn")
+        >>> work.label({"a": "small", "h": "large"})
+        >>> work.results().loc["f", "predicted"]
+        'large'
+    """
+
+    def __init__(
+        self,
+        table: PathLike | pd.DataFrame,
+        target: Any = None,
+        *,
+        log: PathLike | None = None,
+        store: PathLike | None = None,
+        read_only: bool = False,
+        needs_labels: bool = False,
+        **options: Any,
+    ) -> None:
+        if target is None and not needs_labels:
+            target = DEFAULT_TARGET
+        file = Path("the DataFrame" if isinstance(table, pd.DataFrame) else table)
+        self._source, self._options = read_options(file, options | {"targets": target})
+        if isinstance(table, pd.DataFrame):
+            self._source = _with_frame(self._source, table)
+        elif log is None:
+            log = log_path(file)
+        self._method = make_method(self._options, has_network(self._source))
+        self._log = LabelLog(log, ";".join(sorted(map(fold, self._source.targets or [DEFAULT_TARGET]))))
+        self._store, self._read_only = None if store is None else Path(store), read_only
+        # `label` takes no lock, so it never waits for a reader.
+        self._lock, self._worker_lock = threading.RLock(), threading.Lock()
+        self._state: Any = None
+        self._present: Snapshot | None = None
+        self._finished: Snapshot | None = None
+        self._worker: threading.Thread | None = None
+        self._warned: set[str] = set()
+        self._open(needs_labels and not self._log.version())
+        for other in (path for path in self._options.learn_from if log_path(path).exists()):
+            self._warn(f"The labels in {log_path(other)} are not used. Export them to {other} first.")
+
+    def label(self, labels: Mapping[Any, Any] | pd.Series, *, by: str | None = None, why: str | None = None) -> None:
+        """Give or correct labels. They are on disk when this returns, and the next reader updates the model.
+
+        Args:
+            labels: From each row's id to its class, its number, or its tags as a list or as "a;b". None removes one.
+            by: Who gave them.
+            why: Why the rows were shown. By default it is "audit", "suggested" or "suspect" for a row that was listed
+                as one, and else "chosen".
+
+        Raises:
+            ValueError: If an id is unknown or a label does not suit the task. None of the labels is then kept.
+            OSError: If the log cannot be written. It stays as it was.
+        """
+        self._require_writable()
+        table, pairs = self._table, list(labels.items())
+        rows = table.ids.positions(each for each, _ in pairs).tolist()
+        try:
+            values, table.known = _read_labels(table.known, [label for _, label in pairs], table.data)
+        except TableError:
+            # The class that this one seems to misspell may have been undone or renamed since.
+            table.known = self.snapshot(fit=False).data.labels
+            values, table.known = _read_labels(table.known, [label for _, label in pairs], table.data)
+        keys, own = table.keys.keys_to_label(rows), table.data.labels
+        reasons = [why or ("audit" if table.is_audited[row] else table.shown.get(row, "chosen")) for row in rows]
+        in_table = {key: own.logged(own.labels[row]) for key, row in zip(keys, rows, strict=True)}
+        why_each = dict(zip(keys, reasons, strict=True))
+        self._log.label(dict(zip(keys, values, strict=True)), by=by, why=why_each, in_table=in_table)
+        for row in rows:
+            table.shown.pop(row, None)
+
+    def undo(self, *, by: str | None = None) -> bool:
+        """Take back the last `label` or `rename` that is in force. The history keeps it.
+
+        Args:
+            by: Take back only what this person did.
+
+        Returns:
+            Whether there was anything to undo.
+        """
+        self._require_writable()
+        return self._log.undo(by) is not None
+
+    def rename(self, old: Any, new: Any, *, by: str | None = None) -> None:
+        """Rename a class or a tag in every label so far, the table's own included.
+
+        Args:
+            old: Its present name.
+            new: Its new name. If that exists already, the two are merged.
+            by: Who did it.
+        """
+        self._require_writable()
+        labels = self.snapshot(fit=False).data.labels
+        self._log.rename(*labels.renaming(old, new), by=by)
+        self._table.known = self.snapshot(fit=False).data.labels
+
+    def labels(self) -> pd.Series:
+        """Return the present labels, from the table and from the log. Rows without one are left out."""
+        return self.snapshot(fit=False).labels()
+
+    def history(self) -> pd.DataFrame:
+        """List all that the log holds, in order.
+
+        Returns:
+            A row for each `action`, which is "label", "rename" or "undo". A label has the row's `id`, which is missing
+                if the row has gone, and `label`, `by`, `time` and `why`. Those of one call share their `event`. A
+                rename has `old` and `label`, an undo names the event that it `undoes`, and that one is `undone`.
+        """
+        events, table = self._events(), self._table
+        rows = events["row"].to_numpy()
+        ids = np.where(rows == NOWHERE, np.array(None), table.ids.index.to_numpy(object)[rows])
+        events.insert(2, "id", pd.Series(ids, dtype=object))
+        typed = {str(name): name for name in table.known.index}
+        for name in ("label", "old"):
+            events[name] = pd.Series([typed.get(label, label) for label in events[name]], dtype=object)
+        return events.drop(columns=["key", "row"])
+
+    def suggest(self, n: int = 10) -> list[Any]:
+        """Return the ids of the unlabelled rows most worth labelling next, the best first. This needs no labels.
+
+        Args:
+            n: The number of rows.
+        """
+        snapshot = self.snapshot()
+        rows = snapshot.suggested(n)[0]
+        self._table.shown.update(dict.fromkeys(rows.tolist(), "suggested"))
+        return snapshot.ids.index[rows].tolist()
+
+    def suspects(self) -> pd.DataFrame:
+        """List by id the labels that look wrong, the most doubtful first: `given`, `predicted` and `score`."""
+        snapshot = self.snapshot()
+        self._table.shown.update(dict.fromkeys(snapshot.suspected()[0].tolist(), "suspect"))
+        return snapshot.suspects()
+
+    def explain(self, ids: Any, n: int | None = None) -> pd.DataFrame:
+        """List the labels that most decide some rows, as an estimator's `explain` does, with `id` and `labeled_id`.
+
+        Args:
+            ids: One row's id, or a list of ids.
+            n: The most labels to list for a row.
+        """
+        return self.snapshot().explain(ids, n)
+
+    def draw_audit(self, n: int = 200) -> list[Any]:
+        """Draw random rows whose labels will test the model and never train it, and return their ids.
+
+        The log keeps the audit. The rows' predictions stay hidden until you have labelled them.
+
+        Args:
+            n: The number of rows. If there is an audit already, they are a further round.
+        """
+        self._require_writable()
+        check_integer("n", n)
+        with self._lock:
+            before = self.snapshot()
+            audit = before.with_audit(n).data.audit
+            self._keep_audit(audit, before.version)
+        return before.ids.index[audit.is_marked & ~before.data.audit.is_marked].tolist()
+
+    def end_audit(self) -> None:
+        """End the audit, so that the model learns from its labels too."""
+        self._require_writable()
+        self._keep_audit(AuditMarks.read(self._table.data.table, None, None, ""), self._log.version())
+
+    def accept(self, precision: float = 0.95, tolerance: float | None = None) -> Any:
+        """Find the most rows of which the audit shows that they can go through unchecked.
+
+        Args:
+            precision: The share of the accepted rows that must be right.
+            tolerance: For numbers, how far off a prediction may be and still count as right.
+
+        Returns:
+            An `Acceptance`. Print it for the verdict. `results(accept=precision)` has the rows by id.
+        """
+        return self.snapshot().accept(precision, tolerance)
+
+    def summary(self) -> str:
+        """Return what the command prints: what was read, and how good the model is."""
+        return self.snapshot().summary()
+
+    def results(self, **columns: Any) -> pd.DataFrame:
+        """Return by id the columns that `graphssl label` adds, for the present labels.
+
+        Until there are enough labels for a model, `predicted` holds only the given ones.
+
+        Args:
+            **columns: Further columns, as on the command line: `suggest=10`, `suspects=True`, `accept=0.95`,
+                `tolerance=5` and `probabilities=True`.
+        """
+        return self.snapshot().results(**columns)
+
+    def export(
+        self, path: PathLike | None, *, graphml: PathLike | None = None, report: PathLike | None = None, **columns: Any
+    ) -> None:
+        """Write the table with the present labels in its target column, and with the results.
+
+        Args:
+            path: A .csv, .tsv, .parquet or .xlsx file, which may be the table's own, or None to write only the others.
+            graphml: A file for the graph.
+            report: A file for the web page on how good the labels are.
+            **columns: Further columns, as in `results`.
+        """
+        export = self.prepare_export(path, graphml, report, ReviewOptions(**columns, audit=None))
+        if graphml or report:
+            _ = export.snapshot.model  # Refuse before anything is written.
+        export.write_table()
+        export.write_graphml()
+        export.write_report()
+        export.write_store()
+
+    def prepare_export(
+        self, path: PathLike | None, graphml: PathLike | None, report: PathLike | None, review: ReviewOptions
+    ) -> Export:
+        """Check an export and return it unwritten, for a program that tells its user about each step.
+
+        Args:
+            path: The file for the table.
+            graphml: The file for the graph.
+            report: The file for the web page.
+            review: The further columns.
+        """
+        files = Files(*(None if each is None else Path(each) for each in (path, graphml, report, self._store)))
+        files.check(self._source, self._options, self._log.path)
+        snapshot = self.snapshot(fit=False)
+        return Export(snapshot, files, review, partial(self._history_for_store, snapshot.version))
+
+    def snapshot(self, *, wait: bool = True, fit: bool = True) -> Snapshot:
+        """Return the immutable result for the present labels. It follows other processes' labels, and the table's file.
+
+        Args:
+            wait: If False, return the last finished snapshot at once, and compute the next in a thread.
+            fit: If False, the snapshot fits its model only when it first needs one.
+        """
+        if not wait and self._finished is not None:
+            with self._worker_lock:
+                if self._worker is None or not self._worker.is_alive():
+                    self._worker = threading.Thread(target=contextvars.copy_context().run, args=[self._catch_up])
+                    self._worker.start()
+            return self._finished
+        with self._lock:
+            if self._table.stamp != _stamp(self._source):
+                self._open(needs_labels=False)
+            state = self._log.version(), self._log.kept(AUDIT_FACT)
+            if self._present is None or state != self._state:
+                self._present = self._next_snapshot(state[1])
+                self._state = self._present.version, state[1]
+            snapshot = self._present
+        if fit:
+            if snapshot.can_predict:
+                _ = snapshot.model
+            if snapshot is self._present or self._finished is None or snapshot.version > self._finished.version:
+                self._finished = snapshot
+        return snapshot
+
+    def _catch_up(self) -> None:
+        # The next reader that waits gets the error.
+        with suppress(ValueError, OSError, MemoryError):
+            self.snapshot()
+
+    def _open(self, needs_labels: bool) -> None:
+        stamp = _stamp(self._source)
+        data = load(self._source, self._options, for_store=bool(self._store), needs_labels=needs_labels)
+        table = _OpenTable(data, self._source, self._log, stamp)
+        if not self._read_only:
+            # Index the rows now, so that the first label does not wait for it.
+            table.ids.positions([])
+            _ = table.keys
+        self._table, self._present = table, None
+        # Labels that cannot be read must not keep anyone from undoing them. The next reader names them.
+        try:
+            self.snapshot(fit=False)
+        except ValueError:
+            if not self._log.version():
+                raise
+
+    def _next_snapshot(self, audit: bytes | None) -> Snapshot:
+        table, state, data, options = self._table, self._log.state(), self._table.data, self._options
+        if state.version or audit:
+            data, conflicts = merge(data, self._log, state, table.keys, audit)
+            if named := [f"row {data.table.row_names[row]} ({label!r})" for row, label in sorted(conflicts.items())]:
+                self._warn(
+                    f"Column {data.target.title!r} of {data.table.path} was edited in {counted(len(named), 'row')} "
+                    f"after the log got another label, so the table's counts. The log has: {listed(named)}."
+                )
+            shares = {str(state.renamed(name)): share for name, share in options.class_shares.items()}
+            options = replace(options, class_shares=shares)
+        table.known, table.is_audited = data.labels.part(slice(0)), data.audit.is_marked
+        estimator = make_estimator(data, options, self._method) if data.can_learn else None
+        earlier = None if self._present is None else self._present._latest_fit
+        return Snapshot(state.version, data, table.ids, options, estimator, earlier)
+
+    def _keep_audit(self, audit: AuditMarks, version: int) -> None:
+        table = self._table
+        self._log.keep(AUDIT_FACT, audit_fact(audit, table.data.audit, table.keys, version, self._log.kept(AUDIT_FACT)))
+        table.is_audited = audit.is_marked
+
+    def _events(self) -> pd.DataFrame:
+        """The log's history, with each label's position in the table as `row`."""
+        events = self._log.history()
+        is_label, rows = (events["action"] == "label").to_numpy(), np.full(len(events), NOWHERE)
+        if is_label.any():
+            rows[is_label] = self._table.keys.positions(events["key"][is_label])
+        return events.assign(row=rows)
+
+    def _history_for_store(self, version: int) -> pd.DataFrame | None:
+        return self._events().query(f"action == 'label' and event <= {version}") if version else None
+
+    def _require_writable(self) -> None:
+        if self._read_only:
+            raise ValueError("This workbench is read-only.")
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            warnings.warn(message, stacklevel=2)
+
+
+class _OpenTable:
+    """A table as it was read, with all that `label` needs to be quick.
+
+    Attributes:
+        known: The classes or tags so far, by which a new label is spelt.
+        is_audited: Which rows are in the audit.
+        shown: Why each row was last listed, by its position.
+    """
+
+    def __init__(self, data: Dataset, source: TableOptions, log: LabelLog, stamp: Any) -> None:
+        self.data, self.stamp, self._source, self._log = data, stamp, source, log
+        self.ids = Ids(data, source.frame.index if source.frame is not None and source.id is None else None)
+        self.known, self.is_audited = data.labels.part(slice(0)), data.audit.is_marked
+        self.shown: dict[int, str] = {}
+
+    @cached_property
+    def keys(self) -> RowKeys:
+        return row_keys(self.data, self._log, default_id(self.data.table, self._source))
+
+
+def _with_frame(source: TableOptions, frame: pd.DataFrame) -> TableOptions:
+    """An index that has a name or holds text is a column of ids. Any other may be renumbered, so the log ignores it."""
+    index = frame.index
+    if index.nlevels == 1 and (index.name is not None or not pd.api.types.is_numeric_dtype(index)):
+        name = "index" if index.name is None else str(index.name)
+        if name not in frame.columns and source.id in (None, name):
+            frame = frame.rename_axis(name).reset_index()
+            source = replace(source, id=name)
+    return replace(source, frame=frame)
+
+
+def _stamp(source: TableOptions) -> Any:
+    """What changes when the table's file is saved."""
+    if source.frame is not None or not source.file.is_file():
+        return None
+    status = source.file.stat()
+    return status.st_mtime_ns, status.st_size
+
+
+def _read_labels(known: Target, labels: list[Any], data: Dataset) -> tuple[list[Any], Target]:
+    """The labels as the log keeps them, and the classes that are then known."""
+    read: dict[str, Any] = {}
+    for key, label in {repr(label): label for label in labels}.items():
+        if data.read_as is not None and isinstance(label, float | np.floating):
+            # The task is still open, and this may be an amount.
+            read[key] = label
+        elif data.read_as is not None and isinstance(label, list | tuple | set | frozenset | np.ndarray):
+            read[key] = frozenset(map(str, label))
+        else:
+            value = known.read(label)
+            known = known if value is None else known.knowing(value)
+            read[key] = known.logged(value)
+    return [read[repr(label)] for label in labels], known

@@ -1,0 +1,276 @@
+"""Writing a snapshot: to a table, to GraphML, to a report and to the store."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphssl._utils.atomic import check_writable
+from graphssl._utils.notes import Option, OptionError
+from graphssl.io.folder import paths_from
+from graphssl.io.reading import PARQUET
+from graphssl.io.result_columns import CONFIDENCE, HIGH, LOW, PREDICTED, PROBABILITY, RESULTS, SUGGEST_RANK, SUSPECTED
+from graphssl.io.review import Review
+from graphssl.io.table import SheetLayout, Table, TextLayout, fold
+from graphssl.io.writing import Output, can_write
+from graphssl.models.given_graph import NETWORK
+from graphssl.plugin.registry import name_with_parameters
+from graphssl.tables.number_target import NumberTarget
+from graphssl.tables.overlay import Overlay
+from graphssl.workbench import model
+from graphssl.workbench.columns import Columns, added_columns, column_types
+from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions
+from graphssl.workbench.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    import igraph
+
+
+class Files(NamedTuple):
+    """Where to write the labelled table, the graph, the report and the store. Each may be None."""
+
+    out: Path | None = None
+    graphml: Path | None = None
+    report: Path | None = None
+    store: Path | None = None
+
+    def check(self, source: TableOptions, options: ModelOptions, log: Path | None) -> None:
+        """Refuse, before any work is done, what could not be written or would overwrite an input."""
+        if self.out and not can_write(self.out):
+            advice = f" For GraphML, use {Option('graphml')}." if self.out.suffix.lower() == ".graphml" else ""
+            raise OptionError(f"{self.out} must end in .csv, .tsv, .csv.gz, .parquet or .xlsx.{advice}")
+        if self.report and self.report.suffix.lower() not in (".html", ".htm"):
+            raise OptionError(f"{self.report} must end in .html.")
+        check_outputs(self, [source.vectors, source.edges, log, *options.learn_from])
+        # Only the labelled table may overwrite the input, since it contains all of it.
+        check_outputs(self[1:], [source.file])
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
+    """Refuse paths that cannot be written, or that would overwrite an input or each other."""
+    taken = [path for path in inputs if path]
+    for path in filter(None, outputs):
+        check_writable(path)
+        for other in taken:
+            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
+                raise ValueError(f"Writing {path} would overwrite another file of this command. Rename it.")
+        taken.append(path)
+
+
+class Outcome(NamedTuple):
+    """The added columns and the lines on the model. `snapshot` has any new audit, and is None if they were reused."""
+
+    columns: Columns
+    verdict: list[str]
+    snapshot: Snapshot | None = None
+    acceptance: Any = None
+
+
+@dataclass
+class Export:
+    """One snapshot on its way to some files. Making it refuses what could not be written, before any model is fitted.
+
+    `history` gives the log's labels for the store.
+    """
+
+    snapshot: Snapshot
+    files: Files
+    review: ReviewOptions
+    history: Callable[[], pd.DataFrame | None]
+
+    def __post_init__(self) -> None:
+        data = self.data = self.snapshot.data
+        data.target.refuse(vars(self.review))
+        if self.review.tolerance is not None and not self.review.accept:
+            raise OptionError(f"{Option('tolerance')} says which numbers count as right for {Option('accept')}.")
+        self._types = column_types(data, self.review)
+        self.output = self._checked_output()
+        self._store = self._cache = None
+        if self.files.graphml and data.can_learn:
+            from graphssl.io.graphml import check_text
+
+            for name, values in [("id", data.names), ("label", data.target.labels.tolist())]:
+                check_text(values, name, lambda position: f"Row {data.table.row_names[position]}")
+        if self.files.store and data.can_learn:
+            from graphssl.io.store import GraphStore
+            from graphssl.io.store.cache import RunCache
+            from graphssl.io.store.keys import features_key
+
+            self._store = GraphStore(self.files.store)
+            self._cache = RunCache(str(self._store.path), features_key(data.X), data.names)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """What is written. With a store it may come from an earlier run, and no model is fitted."""
+        snapshot, review = self.snapshot, self.review
+        if self._reused is not None:
+            columns = {name: pa.array(self._reused.vs[name], kind) for name, kind in self._types.items()}
+            return Outcome(columns, self._reused["summary"].splitlines())
+        with self._cache.neighbor_lists() if self._cache else nullcontext():
+            verdict, acceptance = snapshot.verdict(), None
+        if snapshot.can_predict and (review.audit or self.data.audit.rounds):
+            snapshot = snapshot.with_audit(review.audit)
+        if snapshot.can_predict and review.accept:
+            acceptance = snapshot.accept(review.accept, review.tolerance)
+            verdict = verdict + str(acceptance).splitlines()
+        return Outcome(added_columns(snapshot, review, acceptance), verdict, snapshot, acceptance)
+
+    def write_table(self, stream: BinaryIO | None = None) -> int:
+        """Write the labelled table, or else CSV to the `stream`. Return how many cells got a formula guard."""
+        target, out, added = self.data.target, self.files.out, self.outcome.columns
+        is_parquet = bool(out and out.suffix.lower() in PARQUET)
+        # A table without the label column gets one, in which to review the predictions.
+        own = target.in_columns(target.labels, is_parquet) if target.position is None else {}
+        if is_parquet:
+            labels = added.keys() & {PREDICTED, SUSPECTED[target.task]}
+            added = added | {name: target.in_parquet(added[name]) for name in labels}
+        if out:
+            return self.output.write(out, own | added, Review(target.title, target.choices(), target.given))
+        return self.output.write_text(stream, own | added) if stream else 0
+
+    def write_graphml(self) -> None:
+        """Write the graph, with the table's columns and the results."""
+        from graphssl.io.graphml import write_graphml
+        from graphssl.tables.row_graph import with_node_attributes
+
+        if self.files.graphml:
+            graph = with_node_attributes(self._graph, self.data.table, self.output.earlier, self.data.target.position)
+            write_graphml(graph, self.files.graphml)
+
+    def write_report(self) -> None:
+        """Write the page. Its rows to check are those that the columns mark, where there are such columns."""
+        data, out, (added, _, snapshot, acceptance) = self.data, self.files.out, self.outcome
+        if not (self.files.report and snapshot):
+            return
+        from graphssl.report.page import Page
+
+        suggested = None
+        if SUGGEST_RANK in added:
+            ranks = np.asarray(added[SUGGEST_RANK].fill_null(0))[data.rows]
+            suggested = np.argsort(ranks)[np.count_nonzero(ranks == 0) :]
+        source = data.table.path.resolve().name
+        Page(
+            snapshot.model,
+            title=f"{source}: {data.target.title}",
+            summary=model.summarize(self.snapshot.model, data, snapshot.options),
+            describe=replace(data.shown, numbers=_numbers_in_output(data.table, out)).describe,
+            is_own=np.arange(len(data.y)) < len(data.rows),
+            acceptance=acceptance,
+            suggested=suggested,
+            output=out.name if out else "the output",
+            source=source,
+            notes=snapshot.notes(),
+        ).write(self.files.report)
+
+    def write_store(self) -> str | None:
+        """Put the rows, the labels, the graph and the predictions in the store, and return the graph's name there."""
+        if self._store is None or self._cache is None:
+            return None
+        from graphssl.io.store.state import State, save_state
+        from graphssl.tables.row_graph import own_columns
+
+        data, graph, estimator = self.data, self._graph, self.snapshot.estimator
+        if self._reused is None:
+            self._cache.save_graph(graph, self._key)
+        if self.snapshot.options.automatic:
+            name = "auto"
+        else:
+            name = NETWORK if data.network else name_with_parameters(estimator.builder)
+        measures = {CONFIDENCE: "confidence", LOW: "low", HIGH: "high"}
+        state = State(
+            task=data.task,
+            ids=data.names,
+            has_ids=data.id_position is not None,
+            columns=own_columns(data.table, [data.target.position, *data.earlier.replaced]),
+            given=data.target.labels,
+            predicted=data.target.labels_of(graph.vs[PREDICTED]),
+            reached=graph.vs["reached"],
+            **{measures[column]: graph.vs[column] for column in data.target.measures},
+            graph=graph,
+            graph_name=name,
+            source=data.table.path.name,
+            history=self.history(),
+            data_digest=data.digest,
+        )
+        return save_state(self._store, state)
+
+    def _checked_output(self) -> Output:
+        """Make room for the added columns, and refuse an output that could not be written."""
+        data, target, out = self.data, self.data.target, self.files.out
+        # After a renaming, the same command would read our column in place of the user's.
+        if fold(target.title) in set(map(fold, self._types)) - set(RESULTS):
+            raise ValueError(f"This run would add a column with the name of your target, {target.title!r}. Rename it.")
+        is_parquet = bool(out and out.suffix.lower() in PARQUET)
+        table, shown = data.file if is_parquet else data.table, {}
+        if data.changed and target.position is not None:
+            shown = target.written_into(table, data.changed, is_parquet)
+        if out and table.path.is_dir():
+            shown[data.images[0]] = paths_from(out.parent, table.column(data.images[0]), table.path)
+        earlier = data.earlier.beside(table.names, self._types, is_in_place=table.is_at(out))
+        output = Output(Overlay.of(table, shown) if shown else table, earlier, target.position, data.id_position)
+        output.edited = dict.fromkeys(shown, data.changed)
+        if isinstance(target, NumberTarget):
+            output.are_amounts, output.decimal = True, target.decimal
+        if out:
+            output.check(out, sum(name.startswith(PROBABILITY) for name in self._types))
+        return output
+
+    @cached_property
+    def _reused(self) -> "igraph.Graph | None":
+        """The graph of an earlier run with the same rows, labels and options. A report needs the model itself."""
+        return self._cache.graph(self._key) if self._cache and not self.files.report else None
+
+    @cached_property
+    def _graph(self) -> "igraph.Graph":
+        """The estimator's graph, with the ids, labels and results as the labelled table has them."""
+        from graphssl.tables.row_graph import on_table_rows  # igraph is slow to import.
+
+        if self._reused is not None:
+            return self._reused
+        data, fitted = self.data, self.snapshot.model
+        graph = on_table_rows(fitted.graph_.copy(), data.rows, len(data.table))
+        # The table has longer names for the ends of an interval.
+        for name in {"low", "high"}.intersection(graph.vertex_attributes()):
+            del graph.vs[name]
+        graph.vs["name"] = data.names
+        graph.vs["given"] = data.target.cells(data.target.labels).to_pylist()
+        for name, cells in self.outcome.columns.items():
+            graph.vs[name] = cells.to_pylist()
+        graph.vs["reached"] = data.for_table(fitted.reached_, False).tolist()
+        graph["summary"] = "\n".join(self.outcome.verdict)
+        return graph
+
+    @cached_property
+    def _key(self) -> str | None:
+        """The cache key of this run, apart from its features. None if the model cannot be identified."""
+        from graphssl.io.store.keys import digest, estimator_key, network_key
+
+        if (estimator := estimator_key(self.snapshot.estimator)) is None:
+            return None
+        data, target = self.data, self.data.target
+        labels = data.y.tolist(), target.index, target.examples.to_pylist(), target.examples.type
+        spelling = target.task, target.title, target.cells(data.y).to_pylist(), data.earlier.renamed_until
+        edges = (network_key(data.network), data.network.notes) if data.network else ()
+        audit = data.audit.marks.tolist(), data.audit.records.tolist()
+        # The summary gives some rows' numbers and files, and spells options as its reader does.
+        places = [table.row_numbers for table in data.shown.tables]
+        wording = [str(table.path) for table in data.shown.tables[1:]], self.snapshot.options.verbose, str(Option("n"))
+        rows = data.rows, data.encoded.blocks
+        return digest(estimator, *labels, *spelling, *rows, *edges, *audit, *places, *wording, self.review)
+
+
+def _numbers_in_output(table: Table, out: Path | None) -> np.ndarray:
+    """Each row's number in the file that `Output` wrote. Only a workbook that stays one keeps its empty rows."""
+    layout, suffix = table.layout, out.suffix.lower() if out else ""
+    if suffix == ".xlsx" and isinstance(layout, SheetLayout) and layout.header_row:
+        return table.row_numbers
+    first = 1 if suffix in PARQUET else 2
+    if isinstance(layout, TextLayout) and table.is_at(out):
+        first += len(layout.title)
+    return first + np.arange(len(table))

@@ -1,0 +1,149 @@
+"""A table's own labels and audit, brought up to date with its log."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graphssl._utils.wording import counted, listed
+from graphssl.tables.audit_marks import AuditMarks
+from graphssl.tables.target import Target
+from graphssl.tasks.recognition import find_signs
+from graphssl.tasks.signs import Doubt
+from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.label_log import Entry, Label, LabelLog, LogState
+from graphssl.workbench.row_keys import NOWHERE, RowKeys
+
+AUDIT_FACT = "audit"
+
+
+class Merged(NamedTuple):
+    """The present labels. `conflicts` has the log's label of each row whose cell was edited after it was given."""
+
+    data: Dataset
+    conflicts: dict[int, Label]
+
+
+def merge(data: Dataset, log: LabelLog, state: LogState, keys: RowKeys, audit: bytes | None) -> Merged:
+    """The dataset with the log's labels, renames and audit. Of two labels for one row, the later counts."""
+    found, lost = keys.locate(state)
+    labels = _for_task(data, found)
+    # An export has the names that its classes had then. Renaming them again would undo a swap.
+    until = data.earlier.renamed_until
+    since = max((each.number for each in state.renames if _time_of(each) <= until), default=0)
+    n_own, changes = len(data.table), dict[int, Label]()
+    for row in np.flatnonzero(labels.given).tolist() if state.renames else ():
+        own = labels.logged(labels.labels[row])
+        if (renamed := state.renamed(own, since if row < n_own else 0)) != own:
+            changes[row] = renamed
+
+    edited, corrected, reader = {}, [], replace(labels, case="keep")
+    for row, entry in found.items():
+        own = labels.logged(labels.labels[row])
+        in_table, label = changes.get(row, own), entry.label
+        if in_table is not None and reader.logged(reader.read(label)) not in (own, in_table):
+            corrected.append(row)
+            if in_table != state.renamed(entry.in_table, entry.number):
+                edited[row] = in_table
+                continue
+        changes[row] = label
+    # A cell that holds one of the row's earlier labels comes from an old export, and was not edited.
+    earlier = _labels_ever(log, state, keys) if edited else {}
+    changes |= {row: found[row].label for row, in_table in edited.items() if in_table in earlier[row]}
+    conflicts = {row: found[row].label for row, in_table in edited.items() if in_table not in earlier[row]}
+
+    merged = _without_old_names(reader.with_labels(list(changes), changes.values()), state)
+    changed = [
+        row for row in changes if row < n_own and merged.logged(merged.labels[row]) != labels.logged(labels.labels[row])
+    ]
+    notes = [f"Took {counted(len(found) - len(conflicts), 'label')} from {log.path or 'the log'}."] if found else []
+    if rows := data.table.row_names[sorted(set(corrected) - set(conflicts))].tolist():
+        notes.append(f"The log corrects {labels.title} in {counted(len(rows), 'row')}: {listed(rows)}.")
+    if lost:
+        missing = keys.missing_columns(lost)
+        cause = f"the table no longer has {listed(missing)}" if missing else "their rows were deleted or edited"
+        notes.append(f"Found no row for {counted(len(lost), 'label')} in the log, as {cause}. The log keeps them.")
+    last_rename = _time_of(state.renames[-1]) if state.renames else ""
+    updated = replace(
+        data,
+        labels=replace(merged, case=labels.case),
+        changed=changed,
+        notes=notes + data.notes,
+        audit=_audit(data.audit, audit, keys, state, since),
+        earlier=replace(data.earlier, renamed_until=max(until, last_rename)),
+    )
+    return Merged(updated, conflicts)
+
+
+def audit_fact(audit: AuditMarks, replaces: AuditMarks, keys: RowKeys, version: int, earlier: bytes | None) -> bytes:
+    """An audit as the log keeps it. It takes the place of the table's own audit for as long as that has known marks."""
+    rows = np.flatnonzero(audit.records != "")
+    marks = audit.column().fill_null("")
+    known = {*marks.unique().to_pylist(), *replaces.marks.categories, *(_unpacked(earlier)["known"] if earlier else ())}
+    content = {
+        "version": version,
+        "known": sorted(known),
+        "keys": keys.keys_to_label(rows.tolist()),
+        "marks": marks.take(rows).to_pylist(),
+        "records": audit.records[rows].tolist(),
+    }
+    return zlib.compress(json.dumps(content).encode())
+
+
+def _audit(audit: AuditMarks, fact: bytes | None, keys: RowKeys, state: LogState, since: int) -> AuditMarks:
+    kept = _unpacked(fact) if fact else None
+    if kept and set(audit.marks.categories) <= set(kept["known"]):
+        rows, columns = keys.positions(kept["keys"]), np.full((2, len(audit.marks)), "", dtype=object)
+        columns[:, rows[rows != NOWHERE]] = np.array([kept["marks"], kept["records"]], dtype=object)[:, rows != NOWHERE]
+        audit, since = AuditMarks(*map(pd.Categorical, columns)), kept["version"]
+    if audit.rounds and any(each.number > since for each in state.renames):
+        record = audit.record(lambda name: state.renamed(name, since))
+        audit = audit.rewritten(record[record["since"] > 0])
+    return audit
+
+
+def _unpacked(fact: bytes) -> dict[str, Any]:
+    return json.loads(zlib.decompress(fact))
+
+
+def _time_of(action: Any) -> str:
+    return f"{action.time:%Y-%m-%d %H:%M:%S.%f} UTC"
+
+
+def _for_task(data: Dataset, found: Mapping[int, Entry]) -> Target:
+    """The table's labels. If it has none, the log's tell the task."""
+    values: list[Any] = [entry.label for entry in found.values() if entry.label is not None]
+    if data.read_as is None or not values:
+        return data.labels
+    if any(isinstance(value, frozenset) for value in values):
+        return data.read_as("tags")
+    task = find_signs(list(map(str, values)) if any(isinstance(value, str) for value in values) else values, None)
+    if isinstance(task, Doubt):
+        raise ValueError(task.question("The log"))
+    return data.labels if task == data.task else data.read_as(task)
+
+
+def _labels_ever(log: LabelLog, state: LogState, keys: RowKeys) -> dict[int, set[Label]]:
+    given = log.history().query("action == 'label'")
+    labels = defaultdict(set)
+    for row, label, event in zip(keys.positions(given["key"]).tolist(), given["label"], given["event"], strict=True):
+        labels[row].add(state.renamed(label, event))
+    return labels
+
+
+def _without_old_names(labels: Target, state: LogState) -> Target:
+    """The labels without the classes that were renamed, which a reviewer should no longer be offered."""
+    if not state.renames:
+        return labels
+    rename: Callable[[Any], Any] = lambda name: state.renamed(str(name))  # noqa: E731
+    for name in labels.named.values():
+        labels = labels.knowing(labels.read(rename(name)))
+    named = {key: labels.read(rename(name)) for key, name in labels.named.items()}
+    in_use = labels.names_in({*labels.labels, *named.values()} - {None})
+    index = {name: at for name, at in labels.index.items() if name in in_use or rename(name) == str(name)}
+    return replace(labels, index=index, named=named)

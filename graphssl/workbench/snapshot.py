@@ -1,0 +1,192 @@
+"""The labels of a table at one moment, and all that follows from them."""
+
+import copy
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+import graphssl
+from graphssl._utils.parameters import check_integer
+from graphssl.io.result_columns import PREDICTED, RECORD
+from graphssl.workbench import model
+from graphssl.workbench.columns import added_columns, as_frame, predictions
+from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.ids import Ids
+from graphssl.workbench.options import ModelOptions, ReviewOptions
+
+
+class Snapshot:
+    """The result for one state of the labels. It never changes, so any thread may read it while labelling goes on.
+
+    `Workbench.snapshot` makes it. Its readers are those of the workbench, which describes them.
+
+    Attributes:
+        version: The number of the log's last action that it reflects, or 0.
+        data: The table with these labels.
+        ids: The ids of its rows.
+        options: The options of the model.
+        estimator: The estimator before it is fitted.
+    """
+
+    def __init__(
+        self, version: int, data: Dataset, ids: Ids, options: ModelOptions, estimator: Any, earlier: Any
+    ) -> None:
+        self.version, self.data, self.ids, self.options, self.estimator = version, data, ids, options, estimator
+        self._lock, self._latest_fit, self._is_fitted = threading.Lock(), earlier, False
+
+    @property
+    def can_predict(self) -> bool:
+        """Whether there are enough labels for a model."""
+        return self.data.can_learn
+
+    @property
+    def model(self) -> Any:
+        """The fitted estimator, whose rows are the table's and then those to learn from. Do not change it."""
+        if not self.can_predict:
+            raise ValueError(f"Nothing is predicted until {self.data.target.enough}. `suggest` lists rows to label.")
+        with self._lock:
+            if not self._is_fitted:
+                self._latest_fit = model.fit(self.estimator, self.data, self._latest_fit)
+                self._is_fitted = True
+        return self._latest_fit
+
+    def notes(self) -> list[str]:
+        """Say what was read, and what was done to which column. It needs no model."""
+        return self.data.describe() + model.describe_named(self.data, self.options)
+
+    def verdict(self) -> list[str]:
+        """Say how good the model is, or else how rows are suggested without one."""
+        if self.can_predict:
+            return model.summarize(self.model, self.data, self.options) + model.class_table(self.model, self.options)
+        if given := set(self.data.y_to_learn) - {None}:
+            is_class = self.data.task == "classes"
+            start = f"Only the class {given.pop()} has labels" if is_class else "No two labels differ yet"
+            return [f"{start}, so rows like them alternate with rows unlike them."]
+        return ["There is no label to learn from yet, so the rows are typical of the data and unlike each other."]
+
+    def summary(self) -> str:
+        """Return the `notes` and the `verdict` as one text."""
+        return "\n".join(self.notes() + self.verdict())
+
+    def labels(self) -> pd.Series:
+        """Return the labels of the labelled rows, by id."""
+        target = self.data.target
+        cells = as_frame({target.title: target.cells(target.labels[target.given])}, self.ids.index[target.given])
+        return cells[target.title]
+
+    def results(self, **columns: Any) -> pd.DataFrame:
+        """Return the columns that `graphssl label` adds, by id.
+
+        Args:
+            **columns: Further columns, as in `Workbench.results`.
+        """
+        review = ReviewOptions(**columns, audit=None)
+        self.data.target.refuse(vars(review))
+        added = added_columns(self, review, self.accept(review.accept, review.tolerance) if review.accept else None)
+        return as_frame({name: cells for name, cells in added.items() if name != RECORD}, self.ids.index)
+
+    def suggest(self, n: int = 10) -> list[Any]:
+        """Return the ids of the rows most worth labelling next.
+
+        Args:
+            n: The number of rows.
+        """
+        return self.ids.index[self.suggested(n)[0]].tolist()
+
+    def suggested(self, n: int) -> tuple[np.ndarray, dict[str, pa.Array]]:
+        """Return the positions of those rows, with their predictions, or without a model the reason for each.
+
+        Args:
+            n: The number of rows.
+        """
+        check_integer("n", n)
+        data, among = self.data, self.data.for_estimator(~self.data.audit.is_marked)
+        if self.can_predict:
+            rows = data.rows[self.model.suggest(n, among=among)]
+            return rows, {name: cells.take(rows) for name, cells in predictions(self).items()}
+        # The labels are all the same, so only their places matter.
+        y, seed = np.where(pd.isna(data.y_to_learn), np.array(None), "labelled"), self.options.seed
+        found = graphssl.suggest(
+            data.encoded, n, y, graph=data.network, among=among, unlabeled=None, random_state=seed, as_frame=True
+        )
+        return data.rows[found["row"].to_numpy(int)], {"reason": pa.array(found["reason"].tolist(), pa.string())}
+
+    def suspects(self) -> pd.DataFrame:
+        """Return the labels that look wrong by id, the most doubtful first."""
+        rows, columns = self.suspected()
+        return as_frame(columns, self.ids.index[rows])
+
+    def suspected(self) -> tuple[np.ndarray, dict[str, pa.Array]]:
+        """Return the positions of those rows, with their `given` and `predicted` labels and their `score`."""
+        data, found = self.data, self.model.suspects()
+        found = found[found["row"] < len(data.rows)]
+        return data.rows[found["row"].to_numpy(int)], {
+            "given": data.target.cells(found["given"].tolist()),
+            PREDICTED: data.target.shown_suspects(found["predicted"], self.model),
+            "score": pa.array(found["score"].to_numpy(float).round(4)),
+        }
+
+    def explain(self, ids: Any, n: int | None = None) -> pd.DataFrame:
+        """Return the labels that most decide some rows.
+
+        Args:
+            ids: One row's id, or a list of ids.
+            n: The most labels to list for a row.
+        """
+        rows = self.ids.positions(ids if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids])
+        table = self.explained(rows, n).drop(columns=["node", "labeled_node"], errors="ignore")
+        for name in ("row", "labeled_row"):
+            table[name] = pd.Series(list(map(self._name_of, table[name])), table.index, dtype=object)
+        return table.rename(columns={"row": "id", "labeled_row": "labeled_id"})
+
+    def explained(self, rows: Sequence[int] | np.ndarray, n: int | None = None) -> pd.DataFrame:
+        """Return the same as the estimator's `explain` does.
+
+        Args:
+            rows: Positions in the table.
+            n: The most labels to list for a row.
+        """
+        data = self.data
+        if unread := data.table.row_names[np.setdiff1d(rows, data.rows)].tolist():
+            raise ValueError(f"Row {unread[0]} has a picture that cannot be read, so it got no label.")
+        if hidden := data.table.row_names[rows][data.is_hidden[rows]].tolist():
+            raise ValueError(
+                f"Row {hidden[0]} is in the audit, so its prediction stays hidden until you have labelled it."
+            )
+        wanted = list(dict.fromkeys(np.searchsorted(data.rows, rows).tolist()))
+        return self.model.explain(wanted, n, n_columns=3 if data.sources else 0, feature_sources=data.sources)
+
+    def accept(self, precision: float = 0.95, tolerance: float | None = None) -> Any:
+        """Return the estimator's `Acceptance`.
+
+        Args:
+            precision: The share of the accepted rows that must be right.
+            tolerance: For numbers, how far off a prediction may be and still count as right.
+        """
+        self.data.target.refuse({"tolerance": tolerance is not None})
+        return self.model.accept(precision, tolerance=tolerance)
+
+    def with_audit(self, n: int | None) -> Self:
+        """Return a snapshot whose audit has the model's record, and a further round. The log does not keep it.
+
+        Args:
+            n: The number of rows to draw, or None for no further round.
+        """
+        data, fitted = self.data, copy.copy(self.model)
+        if n is not None:
+            fitted._begin_round(n)
+        audit = data.audit.following(fitted.audit_.iloc[: len(data.rows)].set_axis(data.rows))
+        drawn = type(self)(self.version, replace(data, audit=audit), self.ids, self.options, self.estimator, fitted)
+        drawn._is_fitted = True
+        return drawn
+
+    def _name_of(self, row: Any) -> Any:
+        """The id of one of the estimator's rows. One from another file is named with that file."""
+        if pd.isna(row):
+            return None
+        return self.ids.index[self.data.rows[row]] if row < len(self.data.rows) else self.data.shown[row]
