@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -41,9 +41,9 @@ _LONGEST_TEXT, _LONGEST_CELL = 200, 40
     help="List at most this many labels for a row. The default is 5.",
 )
 def explain(source: TableOptions, model: ModelOptions, rows: Sequence[str], count: int | None) -> None:
-    """Say why rows got their classes.
+    """Say why rows got their labels.
 
-    Prints each row's class and runner-up, the columns that matter, and the labelled rows that most decide it. Give the
+    Prints each row's prediction, the columns that matter, and the labelled rows that most decide it. Give the
     same options as to `label`, so that the model is the same.
     """
     snapshot = open_workbench(source, model, needs_labels=True).snapshot(fit=False)
@@ -83,22 +83,35 @@ def _explanation(data: Dataset, labels: pd.DataFrame) -> Iterator[str]:
     row, columns = int(answer["row"]), answer["columns"]
     titles = list(dict.fromkeys([*columns, *data.shown.others]))[: len(data.shown.others)]
     shown, *behind = data.shown.describe([row, *labels["labeled_row"]], titles)
-    if data.y_to_learn[row] is not None:
-        yield f"Row {shown.name}: {answer['predicted']}, as you labelled it. Runner-up: {answer['runner_up']}."
-        yield from filter(str.strip, [f"  {_content(shown)}"])
-        return
-    yield (
-        f"Row {shown.name}: {answer['predicted']}, with probability {answer['confidence']:.2f}. "
-        f"Runner-up: {answer['runner_up']}, with {answer['runner_up_probability']:.2f}."
-    )
+    predicted, is_given = _shown(answer["predicted"]), data.y_to_learn[row] is not None
+    if is_given:
+        certainty = "as you labelled it"
+    elif "confidence" in answer:
+        certainty = f"with probability {answer['confidence']:.2f}"
+    else:
+        certainty = f"90% interval {_shown(answer['low'])} to {_shown(answer['high'])}"
+    rival = ""
+    if "runner_up" in answer:
+        chance = "" if is_given else f", with {answer['runner_up_probability']:.2f}"
+        rival = f" Runner-up: {answer['runner_up']}{chance}."
+    yield f"Row {shown.name}: {predicted}, {certainty}.{rival}"
     yield from filter(str.strip, [f"  {_content(shown)}"])
+    if is_given:
+        return
     if data.y[row] is not None:
         yield f"  In the audit you labelled it {data.y[row]}. The model does not see that label."
     if columns:
-        yield f"  The columns that most favour {answer['predicted']} over {answer['runner_up']}: {', '.join(columns)}."
-    yield "  The labels that most decide it:" if behind else "  No single label supports this class."
-    for influence, other in zip(labels["influence"], behind, strict=True):
-        yield f"  {influence:5.0%}  Row {other.name}: {_content(other)}".removesuffix(": ")
+        effect = f"favour {predicted} over {answer['runner_up']}" if rival else "decide it"
+        yield f"  The columns that most {effect}: {', '.join(columns)}."
+    yield "  The labels that most decide it:" if behind else "  No single label supports it."
+    for influence, at, other in zip(labels["influence"], labels["labeled_row"], behind, strict=True):
+        # Unlike a class, a number or a set of tags differs from one of these labels to the next.
+        label = "" if rival else f", labelled {_shown(data.labels.labels[data.shown.places[at]])}"
+        yield f"  {influence:5.0%}  Row {other.name}{label}: {_content(other)}".removesuffix(": ")
+
+
+def _shown(label: Any) -> str:
+    return f"{float(f'{label:.4g}'):,.12g}" if isinstance(label, float) else str(label).removesuffix(";")
 
 
 def _content(row: ShownRow) -> str:

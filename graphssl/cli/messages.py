@@ -64,7 +64,8 @@ def as_flag(option: Option) -> str:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     # After a space, a value such as -1 would be taken for a flag.
     joint = "=" if option.name == "unlabeled" or text.startswith("-") else " "
-    return flag + joint + shlex.quote(text)
+    # A lone mark would be lost among those of the sentence.
+    return flag + joint + (f"'{text}'" if text in (".", ",") else shlex.quote(text))
 
 
 def say(*lines: str) -> None:

@@ -14,6 +14,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.io.compression import DAMAGED, is_compressed, open_file
 from graphssl.io.formula_guard import without_guards
@@ -50,8 +51,8 @@ def reading_text(path: Path, encoding: str) -> Iterator[str]:
         ) from None
     except UnicodeError:
         raise TableError(
-            f"{path} is not {encoding} text. Give its encoding with --encoding, such as "
-            "--encoding cp1252 or --encoding utf-16 for a file that Excel saved."
+            f"{path} is not {encoding} text. Give its encoding with {Option('encoding')}, such as "
+            f"{Option('encoding', 'cp1252')} or {Option('encoding', 'utf-16')} for a file that Excel saved."
         ) from None
     except DAMAGED as error:
         if not is_compressed(path):

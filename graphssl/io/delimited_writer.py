@@ -64,7 +64,7 @@ def _bare(text: pa.Array, separator: str) -> pa.Array:
     """Cells for a file in which quotes are text, and so cannot protect a separator."""
     if (index := pc.index(pc.match_substring_regex(text, f"[\r\n{separator}]"), True).as_py()) >= 0:
         raise TableError(
-            f"A file without quotes around its cells cannot hold {text[index].as_py()[:40]!r}. Give --out another name."
+            f"A file without quotes around its cells cannot hold {text[index].as_py()[:40]!r}. Write to another file."
         )
     return text
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.io.table import TableError
 
@@ -78,7 +79,7 @@ def _are_splits(root: Path, parts: dict[str, list[Folders]], depth: int) -> bool
         raise TableError(
             f"{split} may be a class, like {other}, or a part of a data set whose subfolders are the classes. "
             f"If it is a class, take its pictures out of their subfolders. If not, rename {others[0]} to unlabelled, "
-            f"or run on {other} with --learn-from {split}."
+            f"or run on {other} with {Option('learn_from', str(split))}."
         )
     return not others and (has_unlike_roles or bool(sorted_splits))
 
@@ -98,7 +99,7 @@ def _require_shared_classes(root: Path, subfolders: dict[str, set[str]]) -> None
 
 def _hints(classes: Collection[str]) -> list[str]:
     return [
-        f"The folder {name} counts as a class, unless you pass --unlabeled {name}."
+        f"The folder {name} counts as a class, unless you pass {Option('unlabeled', name)}."
         for name in sorted(classes)
         if _SPLIT.fullmatch(name) and "train" not in name.lower()
     ]

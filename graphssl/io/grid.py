@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
 from graphssl.encoding.cells import is_text
 from graphssl.io.table import PREDICTED, MissingHeaderError, TableError, fold, no_such_column
@@ -84,8 +85,8 @@ def refuse_text_as_header(path: Path, head: Head, index: int) -> None:
         if is_statement or (is_doubtful and n_words >= min(4, *below)):
             raise TableError(
                 f"Row {index + 1} of {path} has {cell[:40]!r}, which reads like the texts below it. If the file has no "
-                "header, add one, such as 'text', or pass --no-header. If that is its header, pass "
-                f"--header-row {index + 1}."
+                f"header, add one, such as 'text', or pass {Option('header_row', 0)}. If that is its header, pass "
+                f"{Option('header_row', index + 1)}."
             )
 
 
@@ -96,19 +97,21 @@ def missing_header(path: Path, target: str | None, heads: Sequence[Head], header
     if header_row == 0:
         width = max(len(header_of(head, -1, target)) for head in heads)
         return MissingHeaderError(
-            f"With --no-header, give --target as a column's number, from 1 to {width}, not {target!r}."
+            f"With {Option('header_row', 0)}, give {Option('target')} as a column's number, "
+            f"from 1 to {width}, not {target!r}."
         )
     rows = [row for head in heads for row in (head[header_row - 1 : header_row] if header_row else head)]
     if not rows or target is None:
-        return TableError(f"{path} has no row {header_row}, which --header-row names.")
+        return TableError(f"{path} has no row {header_row}, which {Option('header_row')} names.")
     names = [cell for cell in max(rows, key=filled) if cell.strip()]
     if fold(target) in map(fold, names):
         message = f"{path} has {target!r} among its data, not in a header."
     else:
         message = no_such_column(path, target, names)
     return MissingHeaderError(
-        f"{message} If the header is in another row, give its number with --header-row. "
-        f"If there is none, pass --no-header and the target's number, such as --target {len(names)}."
+        f"{message} If the header is in another row, give its number with {Option('header_row')}. "
+        f"If there is none, pass {Option('header_row', 0)} and the target's number, such as "
+        f"{Option('target', len(names))}."
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
 from graphssl.io.graphml_parser import CAPTION, GraphmlFile, Items, parse_graphml
 from graphssl.io.result_columns import has_predictions
@@ -57,7 +58,7 @@ class NodeTable(Table):
 def read_node_table(path: Path, target: str | None, options: ReadOptions) -> NodeTable:
     """Read a GraphML file. Attributes that no node has are dropped, except the `target`."""
     if options.sheet or options.header_row is not None:
-        raise TableError(f"{path} is a GraphML file, so drop --sheet, --header-row and --no-header.")
+        raise TableError(f"{path} is a GraphML file, which has no sheets and no header row to choose.")
     file = parse_graphml(path)
     if not file.nodes.ids:
         raise TableError(f"{path} has no nodes.")
@@ -111,7 +112,7 @@ def _notes(file: GraphmlFile, target: str | None) -> list[str]:
     if count and str(default).strip():
         notes.append(
             f"The file's default for {target}, {default!r}, is the value of {counted(count, 'node')}. "
-            "If it means no label, give it as --unlabeled."
+            f"If it means no label, give it as {Option('unlabeled')}."
         )
     return notes
 

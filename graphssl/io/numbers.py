@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphssl._utils.notes import Option
 from graphssl.encoding.cells import MISSING, as_text, distinct_texts, is_text, plain_numbers, unread, without_missing
 from graphssl.io.table import Table, TableError, TextLayout, fold
 from graphssl.tasks.amounts import NUMBER, as_float, split_amount
@@ -102,12 +103,13 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray, way_out: st
         odd = np.argmax(is_odd)
         start, end = (
             f"Column {name!r} holds numbers, but {cell(odd)}.",
-            way_out or f"or pass --ignore {name!r} or --categorical {name!r}.",
+            way_out or f"or pass {Option('ignore', name)} or {Option('categorical', name)}.",
         )
         if not fits[mark][odd]:
             other = "." if mark == "," else ","
             raise TableError(
-                f"{start} Use one decimal mark throughout, and give it with --decimal '{other}' if need be; {end}"
+                f"{start} Use one decimal mark throughout, and give it with {Option('decimal', other)} if need be; "
+                f"{end}"
             )
         if usual:
             raise TableError(f"{start} Use one unit throughout; {end}")
@@ -120,7 +122,7 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray, way_out: st
         if commas or (0 < len(grouped) < present.sum() and (usual or has_doubtful_points(table, column))):
             raise TableError(
                 f"In column {name!r}, {cell((commas or grouped)[0])}, where the mark may set off decimals "
-                "or thousands. Give the decimal mark with --decimal ',' or --decimal '.'."
+                f"or thousands. Give the decimal mark with {Option('decimal', ',')} or {Option('decimal', '.')}."
             )
     values = [as_float(text, mark) if is_number else np.nan for text, is_number in zip(digits, valid, strict=True)]
     return np.array(values)[codes]

@@ -62,11 +62,11 @@ class Output:
 
         if not self._keeps_workbook:
             if self.table.is_at(path):
-                raise TableError(f"{path} has no header for the new columns. Add one, or give --out another name.")
+                raise TableError(f"{path} has no header for the new columns. Add one, or write to another file.")
             xlsx_writer.check_fits(self.table, n_probabilities)
         elif lost := " and ".join(xlsx_parts.lost_in_saving(self.table.path)):
             if self.table.is_at(path):
-                raise TableError(f"Writing over {path} would lose its {lost}. Give --out another name.")
+                raise TableError(f"Writing over {path} would lose its {lost}. Write to another file.")
             warnings.warn(f"{path} gets the values of {self.table.path}, not its {lost}.", stacklevel=2)
 
     def write(self, path: Path, added: dict[str, pa.Array], review: Review) -> int:

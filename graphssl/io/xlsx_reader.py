@@ -20,6 +20,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.cell_range import CellRange
 
 from graphssl import progress
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.io.grid import (
     HEAD_ROWS,
@@ -113,7 +114,7 @@ def _read(book: openpyxl.Workbook, path: Path, target: str | None, options: Read
     cells = pa.table(arrays, [names.get(column, "") for column in columns])
     notes = title_notes(heads[-1][: max(index, 0)])
     if len(sheets) > 1:
-        notes.insert(0, f"Read the sheet {sheet.title!r}; --sheet chooses another.")
+        notes.insert(0, f"Read the sheet {sheet.title!r}; {Option('sheet')} chooses another.")
     layout = SheetLayout(sheet.title, index + 1, columns, formulas)
     return Table(path, cells, np.array(numbers, int), layout, notes=notes)
 

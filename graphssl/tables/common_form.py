@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphssl._utils.notes import Option
 from graphssl.encoding.categories import category_keys
 from graphssl.encoding.cells import Cells, as_text, is_number, is_text, is_vector, unread, without_missing
 from graphssl.encoding.date_text import DAY, WrittenTimes, looks_like_times
@@ -110,7 +111,7 @@ def in_common_form(name: str, pieces: Sequence[Piece], is_categorical: bool) -> 
                 raise TableError(
                     f"Column {name!r} holds {piece.form} in {piece.path}, such as {_example(piece)!r}, but "
                     f"{other.form} in {other.path}, such as {_example(other)!r}. Write it the same way in both, or "
-                    f"pass --ignore {name!r}."
+                    f"pass {Option('ignore', name)}."
                 )
     joined = _stacked(pieces, texts, pa.string())
     return joined.dictionary_encode() if all(map(pa.types.is_dictionary, types)) else joined
@@ -153,7 +154,7 @@ def _check_units(name: str, pieces: Sequence[Piece]) -> None:
             if unit and unit != other_unit and (other_unit or are_fractions):
                 raise TableError(
                     f"Column {name!r} has {_example(piece)!r} in {piece.path}, but {_example(other)!r} in "
-                    f"{other.path}. Use one unit in both, or pass --ignore {name!r}."
+                    f"{other.path}. Use one unit in both, or pass {Option('ignore', name)}."
                 )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.codings import Kind
@@ -84,7 +85,8 @@ def encode_features(columns: FileColumns, day_first: bool | None = None, **model
     names, kinds = encoder.get_feature_names_out().tolist(), encoder.feature_kinds_.tolist()
     notes = list(encoder.notes_)
     if UNCLEAR_DATES in encoder.left_out_.values():
-        notes.append("To use such dates as they are, pass --dates day-first or --dates month-first.")
+        orders = f"{Option('dates', 'day-first')} or {Option('dates', 'month-first')}"
+        notes.append(f"To use such dates as they are, pass {orders}.")
     if dates := [name for name in columns.unseen_times if f"{name}:days" in names]:
         unseen = tuple(name + suffix for name in dates for suffix in columns.unseen_times[name])
         encoded.features[:, [name.startswith(unseen) for name in names]] = 0

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.encoding.categories import category_keys
 from graphssl.encoding.cells import Cells, holds_text, is_text, numbers_among, without_missing
@@ -111,7 +112,7 @@ def _match(first: FileColumns, other: FileColumns) -> dict[int, int]:
         instead = f" Only {first.table.path} has {listed(own)}." if own else ""
         # Without its text, a table has little left to learn from.
         has_text = any(_is_prose(other, at) for at in free.values())
-        ignoring = "" if has_text else f", or pass --ignore {','.join(lacking)!r}"
+        ignoring = "" if has_text else f", or pass {Option('ignore', lacking)}"
         raise TableError(
             f"{first.table.path} lacks columns that {other.table.path} has: {listed(list(map(repr, lacking)))}."
             f"{instead} Columns are matched by name. Rename them{ignoring}."

@@ -1,6 +1,5 @@
 """A file's columns for `TableEncoder`, with numbers as people type them and rows numbered as in a spreadsheet."""
 
-import shlex
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding.cells import Cells, as_floats, is_text, is_vector, plain_numbers, unread
 from graphssl.encoding.codings import Coding
@@ -117,18 +117,17 @@ class FileColumns(Source):
         return str(self.table.row_names[row])
 
     def advice_on_words(self, names: Sequence[str]) -> str:
-        columns = ",".join(names)
         return (
             "Correct or empty such cells, or delete the row if it holds units or remarks; "
-            f"or pass --ignore {columns!r} or --categorical {columns!r}."
+            f"or pass {Option('ignore', list(names))} or {Option('categorical', list(names))}."
         )
 
     def no_features(self, notes: Sequence[str]) -> str:
-        advice = "Name columns of words with --text, and others with --features."
+        advice = f"Name columns of words with {Option('text')}, and others with {Option('features')}."
         return " ".join([f"{self.table.path} has no feature columns.", *notes, advice])
 
     def advice_on_pictures(self, position: int) -> str:
-        return f"To use them, pass --images {shlex.quote(self.names[position])}."
+        return f"To use them, pass {Option('images', self.names[position])}."
 
     def warn_unreadable(self, cells: Sequence[Unreadable]) -> None:
         named = listed([f"{cell.path} in row {self.row_name(cell.row)} ({cell.reason})" for cell in cells], 20)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphssl import progress
+from graphssl._utils.notes import Option
 from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
 from graphssl.encoding.pretrained.pictures import UnreadableError, opened, opened_file, read_tiles
 
@@ -25,7 +26,10 @@ class ImageModel(PretrainedModel):
     """The model sees the whole picture. One that is cut into tiles gets the mean of their vectors."""
 
     library, noun, batch_size = "transformers", "image", 32
-    alternative = "If you have vectors of the pictures from elsewhere, pass them as --vectors, or as X in Python."
+    alternative = (
+        "If you have vectors of the pictures from elsewhere, pass them as an estimator's X, or as",
+        Option("vectors"),
+    )
 
     @classmethod
     def is_installed(cls) -> bool:

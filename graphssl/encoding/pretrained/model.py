@@ -18,6 +18,7 @@ import numpy as np
 from tqdm import tqdm
 
 from graphssl import progress
+from graphssl._utils.notes import Option
 from graphssl.encoding.pretrained.cache import VectorCache, cache_folder
 
 INSTALL_THE_EXTRA = 'Install graphssl with its extra `models`, as in pip install ".[models]" in a clone'
@@ -45,8 +46,8 @@ class PretrainedModel(ABC):
     """The module that loads the model."""
     noun: ClassVar[str]
     """What it encodes, in the singular."""
-    alternative: ClassVar[str]
-    """A sentence on what to do without the model."""
+    alternative: ClassVar[tuple[str, Option]]
+    """What to do without the model: the start of a sentence, and the option that ends it."""
     main_files: ClassVar[tuple[str, ...]] = ("config.json",)
     """Every model has at least one of these files."""
     batch_size: ClassVar[int]
@@ -141,7 +142,7 @@ class PretrainedModel(ABC):
                 cause = shorten((str(error).strip().splitlines() or [type(error).__name__])[0], 200).rstrip(".")
                 raise ModelError(
                     f"The {self.noun} model {self.name!r} could not be loaded: {cause}. "
-                    f"Check its name and the network, or give a folder that holds the model. {self.alternative}"
+                    f"Check its name and the network, or give a folder that holds the model. {self._advice}"
                 ) from error
         return self._loaded
 
@@ -160,8 +161,12 @@ class PretrainedModel(ABC):
         if not self.is_installed():
             raise ModelError(
                 f"The {self.noun} model {self.name!r} needs libraries that are not installed. "
-                f"{INSTALL_THE_EXTRA}. {self.alternative}"
+                f"{INSTALL_THE_EXTRA}. {self._advice}"
             )
+
+    @property
+    def _advice(self) -> str:
+        return "{} {}.".format(*self.alternative)
 
     def _downloads(self) -> str:
         """The folder in which the library keeps the models that it downloads."""

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from graphssl._utils.notes import Option
 from graphssl.encoding.language import language_shares
 from graphssl.encoding.pretrained.cache import content_key
 from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
@@ -35,7 +36,7 @@ class TextModel(PretrainedModel):
     """
 
     library, noun, batch_size = "sentence_transformers", "text", 512
-    alternative = "To use the words alone, pass --text-model none, or text_model=None in Python."
+    alternative = "To use the words alone, pass", Option("text_model", None)
     main_files = ("modules.json", "config.json")
     prompt = _modules = ""
 
