@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +29,17 @@ def describe_failure(path: str | os.PathLike[str], cause: str) -> str:
     """The message for a write that failed before its file was renamed into place."""
     state = "The old file is intact." if os.path.exists(path) else "No file was made."
     return f"Cannot write {path}: {cause.rstrip('.')}. {state}"
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
+    """Refuse paths that cannot be written, or that would overwrite an input or each other."""
+    taken = [path for path in inputs if path]
+    for path in filter(None, outputs):
+        check_writable(path)
+        for other in taken:
+            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
+                raise ValueError(f"Writing {path} would overwrite another file of this command. Rename it.")
+        taken.append(path)
 
 
 @contextmanager

@@ -96,9 +96,9 @@ def compare(
     them. The error is the share of wrong classes, the mean absolute error of numbers, or 1 - micro-F1 of tags.
     """
     import graphssl
+    from graphssl._utils.atomic import check_outputs
     from graphssl.models.given_graph import NETWORK
     from graphssl.plugin import registry
-    from graphssl.workbench.export import check_outputs
     from graphssl.workbench.loading import load
     from graphssl.workbench.network import has_network
 

@@ -17,9 +17,9 @@ def export(store: Path, name: str, file: Path) -> None:
 
     Its vertices get the rows' ids, columns, labels and confidence. `graphssl query DB` lists the graphs.
     """
+    from graphssl._utils.atomic import check_outputs
     from graphssl.io.graphml import CAPTIONS, add_columns, write_graphml
     from graphssl.io.store import GraphStore
-    from graphssl.workbench.loading import check_outputs
 
     check_outputs([file], [store])
     with GraphStore(store, create=False) as opened:

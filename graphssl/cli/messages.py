@@ -15,6 +15,8 @@ from graphssl import progress
 from graphssl._utils.notes import Option, OptionError, spelling
 from graphssl._utils.wording import whole_lists
 
+# Without quotes, their values would be lost among the words and marks of a sentence.
+_QUOTED = ("target", "ignore", "categorical", "decimal")
 NOTHING_LEFT = "Nothing is left to label. If a value such as NA means no label, give it as --unlabeled."
 
 
@@ -64,8 +66,10 @@ def as_flag(option: Option) -> str:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     # After a space, a value such as -1 would be taken for a flag.
     joint = "=" if option.name == "unlabeled" or text.startswith("-") else " "
-    # A lone mark would be lost among those of the sentence.
-    return flag + joint + (f"'{text}'" if text in (".", ",") else shlex.quote(text))
+    quoted = shlex.quote(text)
+    if quoted == text and option.name in _QUOTED and not isinstance(value, int):
+        quoted = f"'{text}'"
+    return flag + joint + quoted
 
 
 def say(*lines: str) -> None:

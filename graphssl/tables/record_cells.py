@@ -18,8 +18,8 @@ from graphssl.review.audit_record import BANDS, NOT_RANDOM, UNLIKE
 QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"'
 _UNLIKE, _OTHER = "unlike every label", "other"
 _NUMBER = r"[1-9]\d{0,8}"
-# A class, a number or a list of tags, in JSON.
-_PREDICTION = rf"{QUOTED}|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|\[(?:{QUOTED}(?:, {QUOTED})*)?\]|null"
+# A class, a set of tags or a number, in JSON.
+_PREDICTION = rf"{QUOTED}|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|null"
 AUDIT_CLAUSE = (
     rf"(?:round (?P<since>{_NUMBER}) tests|rounds (?P<first>{_NUMBER}) to (?P<until>{_NUMBER}) test) "
     rf"(?:(?P<prediction>{_PREDICTION})|sealed (?P<seal>(?:[0-9a-f]{{2}})+)), "
@@ -45,7 +45,7 @@ def read_counts(clause: str) -> dict[str, int]:
 
 
 def read_prediction(clause: str, named: Callable[[str], Any]) -> Any:
-    """The class, number or tags that a clause tests. `named` gives the present class or tag of a name."""
+    """The class, number or tags that a clause tests. `named` gives the present label for a text."""
     found = re.fullmatch(AUDIT_CLAUSE, clause)
     if found is None:
         return None
@@ -54,8 +54,6 @@ def read_prediction(clause: str, named: Callable[[str], Any]) -> Any:
         seal = bytes.fromhex(found["seal"])
         text = _masked(seal[_SALT_BYTES:], seal[:_SALT_BYTES]).decode(errors="replace").rstrip()
     value = json.loads(text) if re.fullmatch(_PREDICTION, text) else None
-    if isinstance(value, list):
-        return frozenset(map(named, value))
     return named(value) if isinstance(value, str) else value
 
 
@@ -75,8 +73,6 @@ def write_clause(entry: Any, width: int) -> str:
 
 
 def as_json(prediction: Any) -> str:
-    if isinstance(prediction, frozenset):
-        return json.dumps(sorted(map(str, prediction)), ensure_ascii=False)
     if isinstance(prediction, float | np.floating):
         return json.dumps(float(prediction))
     return json.dumps(None if prediction is None else str(prediction), ensure_ascii=False)

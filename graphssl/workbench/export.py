@@ -1,6 +1,6 @@
 """Writing a snapshot: to a table, to GraphML, to a report and to the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphssl._utils.atomic import check_writable
+from graphssl._utils.atomic import check_outputs
 from graphssl._utils.notes import Option, OptionError
 from graphssl.io.folder import paths_from
 from graphssl.io.reading import PARQUET
@@ -50,17 +50,6 @@ class Files(NamedTuple):
         check_outputs(self, [source.vectors, source.edges, log, *options.learn_from])
         # Only the labelled table may overwrite the input, since it contains all of it.
         check_outputs(self[1:], [source.file])
-
-
-def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | None]) -> None:
-    """Refuse paths that cannot be written, or that would overwrite an input or each other."""
-    taken = [path for path in inputs if path]
-    for path in filter(None, outputs):
-        check_writable(path)
-        for other in taken:
-            if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
-                raise ValueError(f"Writing {path} would overwrite another file of this command. Rename it.")
-        taken.append(path)
 
 
 class Outcome(NamedTuple):

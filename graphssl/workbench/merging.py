@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -74,7 +74,7 @@ def merge(data: Dataset, log: LabelLog, state: LogState, keys: RowKeys, audit: b
         labels=replace(merged, case=labels.case),
         changed=changed,
         notes=notes + data.notes,
-        audit=_audit(data.audit, audit, keys, state, since),
+        audit=_audit(data.audit, audit, keys, state, since, merged),
         earlier=replace(data.earlier, renamed_until=max(until, last_rename)),
     )
     return Merged(updated, conflicts)
@@ -95,14 +95,16 @@ def audit_fact(audit: AuditMarks, replaces: AuditMarks, keys: RowKeys, version: 
     return zlib.compress(json.dumps(content).encode())
 
 
-def _audit(audit: AuditMarks, fact: bytes | None, keys: RowKeys, state: LogState, since: int) -> AuditMarks:
+def _audit(
+    audit: AuditMarks, fact: bytes | None, keys: RowKeys, state: LogState, since: int, labels: Target
+) -> AuditMarks:
     kept = _unpacked(fact) if fact else None
     if kept and set(audit.marks.categories) <= set(kept["known"]):
         rows, columns = keys.positions(kept["keys"]), np.full((2, len(audit.marks)), "", dtype=object)
         columns[:, rows[rows != NOWHERE]] = np.array([kept["marks"], kept["records"]], dtype=object)[:, rows != NOWHERE]
         audit, since = AuditMarks(*map(pd.Categorical, columns)), kept["version"]
     if audit.rounds and any(each.number > since for each in state.renames):
-        record = audit.record(lambda name: state.renamed(name, since))
+        record = audit.record(lambda text: labels.read(state.renamed(labels.logged(text), since)))
         audit = audit.rewritten(record[record["since"] > 0])
     return audit
 
@@ -140,10 +142,10 @@ def _without_old_names(labels: Target, state: LogState) -> Target:
     """The labels without the classes that were renamed, which a reviewer should no longer be offered."""
     if not state.renames:
         return labels
-    rename: Callable[[Any], Any] = lambda name: state.renamed(str(name))  # noqa: E731
-    for name in labels.named.values():
-        labels = labels.knowing(labels.read(rename(name)))
-    named = {key: labels.read(rename(name)) for key, name in labels.named.items()}
+    renamed = {key: state.renamed(str(name)) for key, name in labels.named.items()}
+    for name in renamed.values():
+        labels = labels.knowing(labels.read(name))
+    named = {key: labels.read(name) for key, name in renamed.items()}
     in_use = labels.names_in({*labels.labels, *named.values()} - {None})
-    index = {name: at for name, at in labels.index.items() if name in in_use or rename(name) == str(name)}
+    index = {name: at for name, at in labels.index.items() if name in in_use or state.renamed(str(name)) == str(name)}
     return replace(labels, index=index, named=named)

@@ -21,7 +21,7 @@ def check_network_options(options: TableOptions, learn_from: Sequence[Path]) -> 
         raise OptionError(f"{options.file} has its own edges, so drop {Option('edges')}.")
     if (options.edge_columns or options.edge_weight) and not has_network(options):
         raise OptionError(
-            f"{Option('edge_columns')} and {Option('edge_weight')} need a network. Name its file with {Option('edges')}."
+            f"{Option('edge_columns')} and {Option('edge_weight')} need a network, from {Option('edges')}."
         )
     if learn_from and (has_network(options) or any(map(_is_graphml, learn_from))):
         raise OptionError(

@@ -25,12 +25,22 @@ class Snapshot:
 
     `Workbench.snapshot` makes it. Its readers are those of the workbench, which describes them.
 
-    Attributes:
+    Args:
         version: The number of the log's last action that it reflects, or 0.
         data: The table with these labels.
         ids: The ids of its rows.
         options: The options of the model.
         estimator: The estimator before it is fitted.
+        earlier: An estimator that was fitted to other labels of the same rows, or None.
+
+    Example:
+        >>> import pandas as pd
+        >>> import graphssl
+        >>> work = graphssl.Workbench(pd.DataFrame({"size": [1.0, 1.2, 8.1, 7.9]}), target="kind")
+        >>> before = work.snapshot()
+        >>> work.label({0: "small"})
+        >>> len(before.labels()), len(work.labels())
+        (0, 1)
     """
 
     def __init__(

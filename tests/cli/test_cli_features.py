@@ -207,5 +207,5 @@ def test_features_from_a_npy_file_are_mapped_and_never_changed(path):
 @pytest.mark.parametrize(("order", "days"), [("day-first", [-1, 0, 1]), ("month-first", [-31, 0, 29])])
 def test_an_option_settles_the_order_of_day_and_month(path, order, days):
     save(path, with_column(blobs(), "seen", [f"{i % 3 + 1}/02/2024" for i in range(24)]))
-    assert "--dates day-first" in " ".join(loaded(path).notes)
+    assert "dates='day-first'" in " ".join(loaded(path).notes)
     assert loaded(path, "--dates", order, "--scale", "none").X[:3, 2].tolist() == days

@@ -139,7 +139,7 @@ def test_a_txt_file_with_columns_is_still_a_table(tmp_path, separator):
 @pytest.mark.parametrize("form", ["plain", "no full stops"])
 def test_a_tables_first_sentence_is_not_taken_for_its_header(tmp_path, name, form):
     path = save(tmp_path / name, [[text] for text in LISTS[form]])
-    with pytest.raises(TableError, match=r"Row 1 .* --no-header"):
+    with pytest.raises(TableError, match=r"Row 1 .* header_row=0"):
         read_by_any_name(path, ["label"], ReadOptions())
     assert len(read_by_any_name(path, ["label"], ReadOptions(header_row=0))) == 12
     assert len(read_by_any_name(path, ["label"], ReadOptions(header_row=1))) == 11

@@ -224,12 +224,10 @@ def test_someone_elses_intervals_are_kept_but_are_no_features(path):
 @pytest.mark.parametrize(
     ("rows", "arguments"),
     [
-        (line(), ["label", "--audit", "5"]),
         (line(), ["label", "--probabilities"]),
         (line(), ["suggest", "--classes", "a,b"]),
-        (tagged(), ["label", "--accept", "0.9"]),
+        (tagged(), ["label", "--tolerance", "1", "--accept", "0.9"]),
         (tagged(), ["suspects", "--class-shares", "red=0.5"]),
-        (tagged(), ["explain", "--rows", "5"]),
     ],
 )
 def test_what_is_for_classes_is_refused_before_any_work(path, rows, arguments):

@@ -1,4 +1,3 @@
-import click
 import pytest
 from cli_helpers import TRUTH, blobs, column, parse, run, save, with_column
 from click.testing import CliRunner
@@ -34,7 +33,7 @@ def test_every_way_to_list_builders(table, arguments):
 
 @pytest.mark.parametrize("text", ["knn(3)", "knn(k=print(1))", "knn(k=1", "knn(k=1)(j=2)"])
 def test_parameters_are_literals(text):
-    with pytest.raises(click.UsageError, match="Cannot read"):
+    with pytest.raises(ValueError, match="Cannot read"):
         parse_plugin(text)
 
 

@@ -115,7 +115,7 @@ def test_a_folder_becomes_a_table_that_can_be_corrected_and_run_again(here):
     assert DEFAULT_IMAGE_MODEL in summary
     assert str(graphssl.cache_folder()) in summary
     table = pd.read_csv("results/all.csv")
-    assert table.columns.tolist() == ["path", "label", "predicted", "confidence"]
+    assert table.columns.tolist() == ["path", "label", "predicted", "confidence", "graphssl"]
     assert table["predicted"].tolist() == truth(table["path"])
 
     table.loc[table["path"] == "../photos/china3.png", "label"] = "temple"
@@ -133,8 +133,8 @@ def test_unreadable_pictures_get_no_label_and_teach_nothing(here):
     store = ("--store", "store.db") if find_spec("ladybug") else ()
     result = run("label", "photos", "--graphml", "graph.graphml", *store, *QUICK)
     table = printed(result).set_index("path")
-    assert table.loc["photos/cut.png"].tolist() == ["", "", ""]
-    assert table.loc["photos/china/broken.png"].tolist() == ["china", "china", "1"]
+    assert table.loc["photos/cut.png"].tolist()[:3] == ["", "", ""]
+    assert table.loc["photos/china/broken.png"].tolist()[:3] == ["china", "china", "1"]
     assert table.loc[clean["path"]].reset_index().equals(clean)
     assert "cut.png in row 8 (damaged or cut short)" in result.stderr
     graph = igraph.Graph.Read_GraphML("graph.graphml")
