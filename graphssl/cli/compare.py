@@ -168,9 +168,9 @@ def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
     import numpy as np
 
     from graphssl.io.table import TableError, fold
-    from graphssl.tables.class_codes import markers_by_name
-    from graphssl.tables.tasks import read_labels
+    from graphssl.io.targets.class_codes import markers_by_name
     from graphssl.tasks.tag_cells import split_tags
+    from graphssl.workbench.targets import read_labels
 
     position = data.table.find(column)
     if position in {at for name in source.targets for at in data.table.matches(name)} | {data.target.position}:

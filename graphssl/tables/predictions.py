@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from graphssl.encoding.cells import Cells, as_floats, distinct_texts, is_number, numbers_among, without_missing
 from graphssl.io.numbers import typed_numbers
 from graphssl.io.table import Table, TableError
+from graphssl.io.targets.tag_target import loose_tags
 from graphssl.tables.record import Record
 from graphssl.tables.record_cells import respelt
-from graphssl.tables.tag_target import loose_tags
 from graphssl.tasks import TaskName
 from graphssl.tasks.spelling import class_name
 

@@ -11,7 +11,7 @@ import numpy as np
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.result_columns import ACCEPTED, AUDIT, CONFIDENCE, HIGH, LOW, PREDICTED, RESULTS_OF
 from graphssl.io.table import Table, fold
-from graphssl.tables.number_target import shown_numbers
+from graphssl.io.targets.number_target import shown_numbers
 from graphssl.tables.predictions import loose_names, read_amounts
 from graphssl.tables.record import Record
 from graphssl.tasks import TaskName

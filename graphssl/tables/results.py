@@ -9,12 +9,12 @@ import numpy as np
 from graphssl._utils.wording import counted, listed
 from graphssl.io.result_columns import CONFIDENCE, PREDICTED, PROBABILITY, RECORD, RESULTS, RESULTS_OF, EarlierResults
 from graphssl.io.table import Table, TableError, fold
+from graphssl.io.targets.target import Target
 from graphssl.tables.audit_marks import AuditMarks, find_marks
 from graphssl.tables.predictions import edited_rows, read_amounts
 from graphssl.tables.record import Record, read_record
 from graphssl.tables.record_cells import respelt
 from graphssl.tables.release_output import read_release_record
-from graphssl.tables.target import Target
 from graphssl.tasks import TaskName
 
 _RESULT_NAME = re.compile(rf"({'|'.join([*RESULTS, RECORD])})(_input)*")

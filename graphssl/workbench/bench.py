@@ -17,8 +17,8 @@ import pandas as pd
 from graphssl._utils.parameters import check_integer
 from graphssl._utils.wording import counted, listed
 from graphssl.io.table import TableError, fold
+from graphssl.io.targets.target import Target
 from graphssl.tables.audit_marks import AuditMarks
-from graphssl.tables.target import Target
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.export import Export, Files
 from graphssl.workbench.ids import Ids, row_keys

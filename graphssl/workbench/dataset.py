@@ -13,9 +13,9 @@ from graphssl.encoding.encoded import Encoded
 from graphssl.graph.network import Network
 from graphssl.io.result_columns import EarlierResults
 from graphssl.io.table import Table, did_you_mean
+from graphssl.io.targets.target import Target
 from graphssl.tables.audit_marks import AuditMarks
 from graphssl.tables.shown_rows import ShownRows
-from graphssl.tables.target import Target
 from graphssl.tasks import TaskName
 
 

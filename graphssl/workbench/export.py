@@ -18,11 +18,11 @@ from graphssl.io.reading import PARQUET
 from graphssl.io.result_columns import CONFIDENCE, HIGH, LOW, PREDICTED, PROBABILITY, RESULTS, SUGGEST_RANK, SUSPECTED
 from graphssl.io.review import Review
 from graphssl.io.table import SheetLayout, Table, TextLayout, fold
+from graphssl.io.targets.number_target import NumberTarget
+from graphssl.io.targets.overlay import Overlay
 from graphssl.io.writing import Output, can_write
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin.registry import name_with_parameters
-from graphssl.tables.number_target import NumberTarget
-from graphssl.tables.overlay import Overlay
 from graphssl.workbench import model
 from graphssl.workbench.columns import Columns, added_columns, column_types
 from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions

@@ -18,21 +18,21 @@ from graphssl.encoding.encoder import NoFeaturesError
 from graphssl.io.node_table import NodeTable
 from graphssl.io.result_columns import RECORD, RESULTS, EarlierResults
 from graphssl.io.table import Table, TableError, fold, naming_file
+from graphssl.io.targets.class_codes import class_codes, markers_by_name, with_class_names
+from graphssl.io.targets.target import Target, label_columns, refuse_misplaced_labels, refuse_misspelt_target
 from graphssl.tables.audit_marks import AuditMarks
-from graphssl.tables.class_codes import class_codes, markers_by_name, with_class_names
 from graphssl.tables.far_cells import describe_far_cells
 from graphssl.tables.features import TableFeatures, encode_features, load_vectors, without_features
 from graphssl.tables.joining import JoinedColumns
 from graphssl.tables.results import earlier_results
 from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRows
 from graphssl.tables.source import FileColumns
-from graphssl.tables.target import Target, label_columns, refuse_misplaced_labels, refuse_misspelt_target
-from graphssl.tables.tasks import read_labels, recognise_task
 from graphssl.tasks import TaskName
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.inputs import choose_columns, read_tables
 from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges
 from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, TableOptions
+from graphssl.workbench.targets import read_labels, recognise_task
 
 
 def load(

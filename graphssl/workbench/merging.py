@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.wording import counted, listed
+from graphssl.io.targets.target import Target
 from graphssl.tables.audit_marks import AuditMarks
-from graphssl.tables.target import Target
 from graphssl.tasks.recognition import find_signs
 from graphssl.tasks.signs import Doubt
 from graphssl.workbench.dataset import Dataset

@@ -9,8 +9,8 @@ import pytest
 import graphssl
 from graphssl.io.reading import read_table
 from graphssl.io.table import ReadOptions
-from graphssl.tables.tasks import read_labels, recognise_task
 from graphssl.tasks import recognise
+from graphssl.workbench.targets import read_labels, recognise_task
 
 PRICES = [215_000, 340_500, 98_000, 410_000, 187_250, 265_000, 720_000, 153_900, 299_000, 505_000, 132_000, 388_000]
 

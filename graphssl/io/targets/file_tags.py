@@ -13,7 +13,7 @@ import pyarrow as pa
 from graphssl._utils.text import trimmed
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.table import Table, TableError, fold
-from graphssl.tables.target import in_column
+from graphssl.io.targets.target import in_column
 from graphssl.tasks import NO_TAGS, tag_cells
 from graphssl.tasks.spelling import MAYBE_NO_LABEL, class_name
 from graphssl.tasks.tag_cells import are_indicators, find_separator, split_tags

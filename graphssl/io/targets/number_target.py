@@ -15,7 +15,7 @@ from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_numbe
 from graphssl.io.numbers import decimal_mark_of, typed_numbers, usual_unit
 from graphssl.io.result_columns import HIGH, LOW, PREDICTED
 from graphssl.io.table import Table, TableError, tidy
-from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns
+from graphssl.io.targets.target import SUGGEST_FIRST, Target, label_columns
 from graphssl.tasks import TaskName
 from graphssl.tasks.amounts import DATE_OR_TIME, read_amount
 from graphssl.tasks.numbers import SIGNS, Numbers

@@ -15,9 +15,9 @@ from graphssl._utils.notes import Option
 from graphssl._utils.text import trimmed
 from graphssl._utils.wording import listed
 from graphssl.io.table import Table, TableError, fold, tally
-from graphssl.tables.file_tags import JOINT, FileTags, holds_lists
-from graphssl.tables.overlay import Overlay
-from graphssl.tables.target import SUGGEST_FIRST, Target, label_columns, one_spelling
+from graphssl.io.targets.file_tags import JOINT, FileTags, holds_lists
+from graphssl.io.targets.overlay import Overlay
+from graphssl.io.targets.target import SUGGEST_FIRST, Target, label_columns, one_spelling
 from graphssl.tasks import NO_TAGS, TaskName
 from graphssl.tasks.spelling import usual_spelling
 from graphssl.tasks.tag_cells import PUNCTUATION, numbers_in, split_tags

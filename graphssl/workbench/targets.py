@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.table import Table, TableError
-from graphssl.tables.file_tags import holds_lists
-from graphssl.tables.number_target import read_number_targets
+from graphssl.io.targets.file_tags import holds_lists
+from graphssl.io.targets.number_target import read_number_targets
+from graphssl.io.targets.tag_target import read_tag_targets
+from graphssl.io.targets.target import Target, label_columns, read_targets
 from graphssl.tables.results import earlier_task
-from graphssl.tables.tag_target import read_tag_targets
-from graphssl.tables.target import Target, label_columns, read_targets
 from graphssl.tasks import TaskName
 from graphssl.tasks.signs import Doubt, read_signs
 from graphssl.tasks.spelling import counts_as_text

@@ -1,0 +1,1 @@
+"""The label column of a file: reading its cells, and writing labels back in their form."""
