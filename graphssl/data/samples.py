@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -12,13 +12,39 @@ from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, Once, rebuildable
 from graphssl.data.distances import check_distances
 from graphssl.data.features import check_features, require_same_order
-from graphssl.data.shares import Shares
-from graphssl.data.targets import Targets
 from graphssl.neighbors import Neighbors, NeighborSearch
 from graphssl.neighbors.copies import Copies
 from graphssl.tasks import UNLABELED, Labels, TaskName, read_classes
 
 MAX_SCORES = 300_000_000
+
+
+class Shares(NamedTuple):
+    """The mean and standard deviation of each class's share of all rows. The means sum to one."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    @classmethod
+    def as_sure_as(cls, mean: np.ndarray, n_labels: np.ndarray | float) -> "Shares":
+        """Shares that are as uncertain as if they had been counted among this many random labels."""
+        return cls(mean, np.sqrt(mean * (1 - mean) / n_labels))
+
+
+class Targets(NamedTuple):
+    """The known targets, as a solver sees them.
+
+    Attributes:
+        task: "classes", "numbers" or "tags".
+        values: An array of shape (rows, outputs), which is zero where the target is unknown. Classes are one-hot.
+            Numbers are one column, with a mean of zero and a standard deviation of one over all the labels. Tags
+            are a column each: 1 or 0, minus the tag's share of the labelled rows.
+        is_known: Whether each row's target is known.
+    """
+
+    task: TaskName
+    values: np.ndarray
+    is_known: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,6 +67,13 @@ def without_missing(column: Cells) -> Cells:
     return pc.if_else(pc.is_in(pc.utf8_lower(text), _MISSING_CELLS), None, text)
 
 
+def distinct_filled(cells: Cells) -> tuple[pa.Array, np.ndarray]:
+    """The distinct texts, and each cell's position among them, or -1 for an empty cell."""
+    texts = without_missing(cells)
+    distinct = texts.drop_null().unique()
+    return distinct, np.asarray(pc.index_in(texts, distinct).fill_null(-1))
+
+
 def plain_numbers(column: Cells) -> np.ndarray | None:
     """Cast a text column to floats, which is fast. Return None unless every cell is a plain number or empty."""
     try:

@@ -151,7 +151,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         Args:
             X: A table with the columns that `fit` used.
         """
-        check_is_fitted(self)
         return self._empty_rows(self._new_rows(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -172,7 +171,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return X if isinstance(X, Source) else InMemory(X, expects_sentences=self.n_features_in_ == 1)
 
     def _transform(self, source: Source) -> tuple[np.ndarray, list[Unreadable]]:
-        check_is_fitted(self)
         located = self._locate(source)
         values = self._encode(source, located)
         unreadable = self._report_unreadable(source, located, values)

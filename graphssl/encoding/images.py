@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from graphssl.encoding.cells import Cells, holds_text, mostly_match, without_missing
+from graphssl.encoding.cells import Cells, distinct_filled, holds_text, mostly_match, without_missing
 from graphssl.encoding.codings import Coding, Kind
 from graphssl.encoding.pretrained.image_model import ImageModel
 from graphssl.encoding.pretrained.pictures import URL, UnreadableError, read_tiles
@@ -90,10 +89,9 @@ class Images(Coding):
         return [(f":image[{at}]", Kind.IMAGE) for at in range(self.model.width)]
 
     def encode(self, cells: Cells) -> np.ndarray:
-        paths = without_missing(cells)
-        distinct = paths.drop_null().unique()
-        vectors = np.vstack([self.model.embed(distinct.to_pylist()), np.zeros(self.model.width, np.float32)])
-        return vectors[np.asarray(pc.index_in(paths, distinct).fill_null(-1))].T
+        paths, codes = distinct_filled(cells)
+        vectors = np.vstack([self.model.embed(paths.to_pylist()), np.zeros(self.model.width, np.float32)])
+        return vectors[codes].T
 
     def is_empty(self, cells: Cells) -> np.ndarray:
         return np.logical_not(self.encode(cells).any(axis=0))

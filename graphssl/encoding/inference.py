@@ -101,8 +101,7 @@ class Inference:
         return self._words(column)
 
     def _words(self, column: Cells) -> Coding | LeftOut:
-        may_be_prose = self.source.finds_text and holds_text(column.type)
-        is_prose = may_be_prose and is_free_text(column) and not holds_picture_paths(column)
+        is_prose = holds_text(column.type) and is_free_text(column) and not holds_picture_paths(column)
         return self._free_text(column) if is_prose else self._categories(column)
 
     def _free_text(self, column: Cells) -> Coding | LeftOut:

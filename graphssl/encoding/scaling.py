@@ -27,7 +27,6 @@ class ColumnStatistics:
     Attributes:
         median: The median.
         lowest: The minimum.
-        highest: The maximum.
         deviation: The upper quartile of the nonzero absolute deviations from the median. Leaving out the zeros gives a
             mostly empty column, such as a border pixel, the scale of its filled cells.
         spread: The standard deviation of the values that lie within four times `deviation` of the median.
@@ -39,7 +38,6 @@ class ColumnStatistics:
 
     median: np.ndarray
     lowest: np.ndarray
-    highest: np.ndarray
     deviation: np.ndarray
     spread: np.ndarray
     span: np.ndarray
@@ -65,7 +63,7 @@ class ColumnStatistics:
         unit = np.where(deviation > 0, deviation, 1)[:, None]
         spread = deviation * np.std(columns / unit, axis=1, where=np.abs(columns) <= _FENCE * unit)
         span = np.ptp(np.where(np.abs(columns) <= _FAR * unit, columns, 0), axis=1)
-        return cls(median, lowest, highest, deviation, spread, span, is_binary, is_indicator)
+        return cls(median, lowest, deviation, spread, span, is_binary, is_indicator)
 
     @property
     def is_measurement(self) -> np.ndarray:

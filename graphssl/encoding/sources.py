@@ -31,7 +31,6 @@ class Source(ABC):
         trusts_numbers: Whether a numeric column is assumed to be a feature, so that only a name such as "id" rules it
             out. If false, its values are also checked for being constant or a running number.
         text_columns: The positions of the columns that are known to be free text.
-        finds_text: Whether other columns may be recognised as free text.
         advice_on_paths: What to do if no picture of a column is found.
     """
 
@@ -39,7 +38,6 @@ class Source(ABC):
     has_names = True
     trusts_numbers = True
     text_columns: Sequence[int] = ()
-    finds_text = True
     advice_on_paths = "Relative paths lead from the working directory."
 
     @abstractmethod

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl.encoding.categories import MAX_CATEGORIES
-from graphssl.encoding.cells import Cells, without_missing
+from graphssl.encoding.cells import Cells, distinct_filled, without_missing
 from graphssl.encoding.codings import Coding, Kind
 from graphssl.encoding.pretrained.text_model import TextModel
 from graphssl.encoding.words import UNSPACED_SCRIPTS, Words
@@ -38,7 +38,7 @@ class Text(Coding):
     model: TextModel | None
 
     def __init__(self, column: Cells, model: TextModel | None) -> None:
-        self.model, self.words = model, Words().fit(_distinct(column)[0])
+        self.model, self.words = model, Words().fit(distinct_filled(column)[0])
         self.use = "Used as text, by its words" + (" and a pretrained model" if model else " alone")
 
     def features(self) -> list[tuple[str, Kind]]:
@@ -46,7 +46,7 @@ class Text(Coding):
         return words + [(f":sentence[{at}]", Kind.SENTENCE) for at in range(self.model.width if self.model else 0)]
 
     def encode(self, cells: Cells) -> np.ndarray:
-        texts, codes = _distinct(cells)
+        texts, codes = distinct_filled(cells)
         vectors = np.zeros((len(texts) + 1, len(self.features())), dtype=np.float32)
         if len(texts):
             vectors[:-1, : self.words.width] = self.words.transform(texts) * (WORDS_WEIGHT if self.model else 1)
@@ -60,10 +60,3 @@ class Text(Coding):
     def encode_names(self, names: Sequence[str]) -> np.ndarray:
         """The features of class names, with `late_delivery` and `lateDelivery` read as "late delivery"."""
         return self.encode(pa.array([re.sub(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name) for name in names]))
-
-
-def _distinct(cells: Cells) -> tuple[pa.Array, np.ndarray]:
-    """The distinct texts, and each cell's position among them, or -1 for an empty cell."""
-    texts = without_missing(cells)
-    distinct = texts.drop_null().unique()
-    return distinct, np.asarray(pc.index_in(texts, distinct).fill_null(-1))

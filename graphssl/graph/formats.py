@@ -1,4 +1,4 @@
-"""Convert igraph, networkx and scipy graphs to plain edge arrays, and back."""
+"""Read igraph, networkx and scipy graphs as plain edge arrays."""
 
 import sys
 from collections.abc import Iterable, Mapping
@@ -47,52 +47,6 @@ def as_column(values: Iterable[Any]) -> np.ndarray:
     if set(map(type, values)) in ({float}, {bool}, {np.float64}):
         return np.array(values)
     return np.fromiter(values, dtype=object, count=len(values))
-
-
-def write_igraph(
-    n_vertices: int,
-    source: np.ndarray,
-    target: np.ndarray,
-    edge_columns: Mapping[str, np.ndarray],
-    vertex_columns: Mapping[str, np.ndarray],
-    attributes: Mapping[str, Any],
-) -> "igraph.Graph":
-    import igraph
-
-    # igraph reads pairs of memory views three times faster than an array.
-    graph = igraph.Graph(n=n_vertices, edges=zip(source.data, target.data, strict=True), graph_attrs=dict(attributes))
-    for name, column in edge_columns.items():
-        graph.es[name] = column.tolist()
-    for name, column in vertex_columns.items():
-        graph.vs[name] = column.tolist()
-    return graph
-
-
-def write_networkx(
-    n_vertices: int,
-    source: np.ndarray,
-    target: np.ndarray,
-    edge_columns: Mapping[str, np.ndarray],
-    vertex_columns: Mapping[str, np.ndarray],
-    attributes: Mapping[str, Any],
-) -> "networkx.Graph":
-    import networkx
-
-    others = dict(vertex_columns)
-    nodes = others.pop("name", np.arange(n_vertices))
-    graph = networkx.Graph()
-    graph.graph.update(attributes)
-    graph.add_nodes_from(zip(nodes.tolist(), _records(others, n_vertices), strict=True))
-    if len(graph) < n_vertices:
-        raise ValueError("networkx needs a different name for every vertex, but some names are repeated.")
-    ends = nodes[source].tolist(), nodes[target].tolist()
-    graph.add_edges_from(zip(*ends, _records(edge_columns, len(source)), strict=True))
-    return graph
-
-
-def _records(columns: Mapping[str, np.ndarray], count: int) -> list[dict[str, Any]]:
-    lists = {name: column.tolist() for name, column in columns.items()}
-    return [{name: values[i] for name, values in lists.items() if values[i] is not None} for i in range(count)]
 
 
 def graphml_defaults(attributes: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:

@@ -251,11 +251,31 @@ class Graph(DropsCaches):
 
     def to_igraph(self) -> "igraph.Graph":
         """Return an igraph graph with all attributes, including the edges' `weight` and `distance`."""
-        return formats.write_igraph(*self._parts())
+        import igraph
+
+        # igraph reads pairs of memory views three times faster than an array.
+        edges = zip(self.source.data, self.target.data, strict=True)
+        graph = igraph.Graph(n=self.n_vertices, edges=edges, graph_attrs=dict(self.attributes))
+        for name, column in self.edge_columns().items():
+            graph.es[name] = column.tolist()
+        for name, column in self.vertex_attributes.items():
+            graph.vs[name] = column.tolist()
+        return graph
 
     def to_networkx(self) -> "networkx.Graph":
         """Return a networkx graph with all attributes. Its nodes are the vertices' names, or else their positions."""
-        return formats.write_networkx(*self._parts())
+        import networkx
+
+        others = dict(self.vertex_attributes)
+        nodes = others.pop("name", np.arange(self.n_vertices))
+        graph = networkx.Graph()
+        graph.graph.update(self.attributes)
+        graph.add_nodes_from(zip(nodes.tolist(), _records(others, self.n_vertices), strict=True))
+        if len(graph) < self.n_vertices:
+            raise ValueError("networkx needs a different name for every vertex, but some names are repeated.")
+        ends = nodes[self.source].tolist(), nodes[self.target].tolist()
+        graph.add_edges_from(zip(*ends, _records(self.edge_columns(), self.n_edges), strict=True))
+        return graph
 
     def to_scipy(self) -> sparse.csr_array:
         """Return a copy of the weight matrix W."""
@@ -266,8 +286,10 @@ class Graph(DropsCaches):
         numbers = {"weight": self.weight} | ({} if self.distance is None else {"distance": self.distance})
         return {**numbers, **self.edge_attributes}
 
-    def _parts(self) -> tuple[Any, ...]:
-        return self.n_vertices, self.source, self.target, self.edge_columns(), self.vertex_attributes, self.attributes
+
+def _records(columns: Mapping[str, np.ndarray], count: int) -> list[dict[str, Any]]:
+    lists = {name: column.tolist() for name, column in columns.items()}
+    return [{name: values[i] for name, values in lists.items() if values[i] is not None} for i in range(count)]
 
 
 def _require_lists(neighbors: Neighbors, companions: Mapping[str, np.ndarray]) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import expit, gammaln, kl_div, logsumexp, softmax
 from scipy.stats import dirichlet_multinomial
 
-from graphssl.data.shares import Shares
+from graphssl.data.samples import Shares
 from graphssl.models.calibration import USUAL_SHARPNESS, ScoredRows, log_prior_of_sharpness
 
 _SHARPNESSES = USUAL_SHARPNESS * np.exp(np.linspace(-1.5, 3, 10))

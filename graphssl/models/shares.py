@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.wording import listed
-from graphssl.data.shares import Shares
+from graphssl.data.samples import Shares
 from graphssl.models.calibration import ScoredRows
 from graphssl.models.coverage import Coverage
 from graphssl.models.share_estimate import LEAST_CONCENTRATION, ShareGrid, shares_from_counts

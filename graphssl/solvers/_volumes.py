@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from graphssl.data.shares import Shares
+from graphssl.data.samples import Shares
 
 # Volumes are counted with a softmax of this inverse temperature, since a hard count jumps when a cluster changes class.
 _SHARPNESS = 10

@@ -6,8 +6,7 @@ from scipy import sparse
 from graphssl import progress
 from graphssl._utils.chunks import row_chunks, single_threaded_blas
 from graphssl._utils.parameters import check_integer, check_positive
-from graphssl.data.samples import Samples
-from graphssl.data.shares import Shares
+from graphssl.data.samples import Samples, Shares
 from graphssl.graph import Graph
 from graphssl.linalg.blocks import MAX_WIDTH, Product, new_block
 from graphssl.linalg.laplacian_system import in_local_order

@@ -13,7 +13,7 @@ from toy_data import blobs
 
 import graphssl
 from graphssl import GraphClassifier, propagate
-from graphssl.data.shares import Shares
+from graphssl.data.samples import Shares
 from graphssl.solvers.poisson_mbo import PoissonMBO
 
 
