@@ -8,6 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from graphssl.models.graph_model import GraphModel
+from graphssl.models.model import Knowledge
+
 
 def argument_parser(description):
     parser = argparse.ArgumentParser(description=description)
@@ -58,3 +61,8 @@ def print_table(header, rows):
     for row in [header, ["---"] * len(header), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")
     print(flush=True)
+
+
+def classify_rows(builder, solver, samples, graph):
+    """The class code that `GraphClassifier` gives each row, on a graph that the builder has already made."""
+    return GraphModel(builder, solver, samples, Knowledge(), graph).codes

@@ -9,6 +9,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from benchmarks.common import (
     argument_parser,
+    classify_rows,
     draw_per_class,
     error_percent,
     in_fresh_process,
@@ -17,7 +18,6 @@ from benchmarks.common import (
     print_table,
 )
 from graphssl import Samples, make_builder, make_solver
-from graphssl.models.graph_model import classify_rows
 
 MATCHED_ROWS, DEGREE = 10_000, 7
 

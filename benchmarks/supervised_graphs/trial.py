@@ -7,9 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks.common import error_percent, keep_labels
+from benchmarks.common import classify_rows, error_percent, keep_labels
 from graphssl import Samples, make_builder, make_solver
-from graphssl.models.graph_model import classify_rows
 
 N_ROWS, N_LABELS, TABLE_DIMENSIONS = 1000, 200, 30
 DIMENSIONS = (10, 20, 30, 40, 50)

@@ -13,7 +13,6 @@ from graphssl.models.ensemble import Ensemble
 from graphssl.models.fit import Fit
 from graphssl.models.given_graph import GivenGraph
 from graphssl.models.held_out import rows_of
-from graphssl.models.influence import Question
 from graphssl.models.space import GraphSpace
 from graphssl.plugin.label_budget import at_most_labeled
 from graphssl.plugin.registry import name_with_parameters
@@ -138,11 +137,10 @@ class Candidate(DropsCaches):
 
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """How much each label raises these rows' scores for these outputs, of shape (rows, labels)."""
-        points = None if self.solver.uses_graph else in_memory(self.samples.features[rows])
         influence = np.zeros((len(rows), len(self._samples.labeled)))
         learned = np.searchsorted(self._samples.labeled, self._rows[self._fit.samples.labeled])
         if influence.size:
-            influence[:, learned] = self._fit.influence(Question(rows, points, outputs))
+            influence[:, learned] = self._fit.influence(rows, outputs, self.samples.features)
         return influence
 
     @property

@@ -8,7 +8,8 @@ import numpy as np
 from graphssl._utils.arrays import Features
 from graphssl.auto.conditions import Job
 from graphssl.auto.model import BlendModel
-from graphssl.models.network_model import OnNetwork
+from graphssl.graph import Graph
+from graphssl.models.model import Model
 from graphssl.models.shares import ClassShares
 
 _REVIEWED_VIEWS = 2
@@ -18,7 +19,7 @@ _REGULARIZATION = 4
 _WORTH_OF_PREDICTIONS = 60
 
 
-class NetworkBlend(OnNetwork, BlendModel):
+class NetworkBlend(BlendModel):
     """The same weighted sum as `BlendModel`. Nodes with equal features are not copies, and there are no new rows."""
 
     @cached_property
@@ -45,17 +46,17 @@ class NetworkBlend(OnNetwork, BlendModel):
         members = sorted(self.blend.members, key=lambda pair: -pair[1])
         points = (member.samples.features for member in {member.view: member for member, _ in members}.values())
         heaviest = islice((rows for rows in points if isinstance(rows, np.ndarray)), _REVIEWED_VIEWS)
-        return [*super().spaces(), *((rows, "euclidean") for rows in heaviest)]
+        return [*Model.spaces(self), *((rows, "euclidean") for rows in heaviest)]
+
+    def geometry(self) -> tuple[Graph, Features, str]:
+        return Model.geometry(self)
 
     def _regularization(self, job: Job) -> float:
         return _REGULARIZATION
 
     def _combine(self) -> None:
-        self.samples, self._heaviest, self.builder = (
-            self.samples.with_features(None),
-            self.reference,
-            self.reference.builder,
-        )
+        self.samples = self.samples.with_features(None)
+        self._heaviest, self.builder = self.reference, self.reference.builder
         # A class without a label is known by its name, which reaches every node.
         self.reached = self.graph.reached_from(self.samples.labeled) | (not self.samples.class_counts.all())
         self.scores = self._total(None)

@@ -9,7 +9,6 @@ from graphssl.estimators.estimator import OneMethod
 from graphssl.models.collapse import warn_collapse
 from graphssl.models.graph_model import GraphModel
 from graphssl.models.model import Knowledge
-from graphssl.models.network_model import NetworkModel
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
 
@@ -93,7 +92,8 @@ class GraphClassifier(SemiSupervisedClassifier, OneMethod):
 
     def _details(self, verbose: bool) -> list[str]:
         model = self._model
-        if not isinstance(model, NetworkModel) or model.samples.features is None or model.solver.needs_features:
+        is_on_network = isinstance(model, GraphModel) and model.knowledge.network is not None
+        if not is_on_network or model.samples.features is None or model.solver.needs_features:
             return []
         return [
             f"The solver {model.solver.name!r} uses the features only where no label reaches. The automatic "
@@ -101,7 +101,7 @@ class GraphClassifier(SemiSupervisedClassifier, OneMethod):
         ]
 
     def _fit_classes(self, samples: Samples, knowledge: Knowledge, classes: Any) -> GraphModel:
-        model = (GraphModel if knowledge.network is None else NetworkModel)(*self._method(), samples, knowledge)
+        model = GraphModel(*self._method(), samples, knowledge)
         warn_collapse(model.codes, samples, model.graph, model.solver.name)
         self.details_ = model.details
         return model

@@ -51,7 +51,9 @@ class ClassModel(Model):
 
     @rebuildable
     def coverage(self) -> Coverage:
-        return Coverage(self.samples, lambda: self.graph)
+        # Nodes are compared by their places in the network.
+        samples = self.samples if self.knowledge.network is None else self.samples.with_features(None)
+        return Coverage(samples, lambda: self.graph)
 
     @rebuildable
     def selection(self) -> Selection:

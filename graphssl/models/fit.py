@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from graphssl._utils.arrays import Features
+from graphssl._utils.arrays import Features, in_memory
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.models.calibration import ScoredRows
@@ -106,16 +106,15 @@ class Fit:
         held_out = self.held_out(folds_to_hide(self.samples, None if self.has_closed_form else ENOUGH_TO_CALIBRATE))
         return ScoredRows.of(held_out, self.solution.scores, self.samples, self.solution.reached)
 
-    def influence(self, question: Question) -> np.ndarray:
-        """How much each label raises the scores of the question's rows, of shape (rows, labels)."""
+    def influence(self, rows: np.ndarray, outputs: np.ndarray, features: Features) -> np.ndarray:
+        """As `Model.influence`. A solver without a graph finds the rows in `features`."""
+        points = None if self.solver.uses_graph else in_memory(features[rows])
+        question = Question(self.solver, self.graph, self.samples, rows, points, outputs)
+        run = partial(self._run, self.graph)
         if self.samples.task == "classes":
-            return label_influence(self.solver, self.graph, self.samples, question, self._run)
-        scale = self._standardize(self._run(self.graph, self.samples))[1]
-
-        def score(samples: Samples) -> np.ndarray:
-            return scale(question.scores(self.solver, self._run(self.graph, samples)))
-
-        return value_influence(self.solver, self.graph, self.samples, question, score)
+            return label_influence(question, run)
+        scale = self._standardize(run(self.samples))[1]
+        return value_influence(question, lambda samples: scale(question.scores(run(samples))))
 
     @cached_property
     def pilot_shares(self) -> ClassShares:

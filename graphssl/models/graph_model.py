@@ -11,11 +11,9 @@ from graphssl.data.view import RAW
 from graphssl.graph import Graph
 from graphssl.models.calibration import Calibration
 from graphssl.models.class_model import ClassModel
-from graphssl.models.coverage import coordinates
 from graphssl.models.fit import Fit
 from graphssl.models.held_out import HeldOut, folds_to_hide
 from graphssl.models.induction import nearest_reached, neighbor_mean
-from graphssl.models.influence import Question
 from graphssl.models.model import Knowledge
 from graphssl.models.shares import ClassShares
 from graphssl.models.space import GraphSpace
@@ -53,12 +51,6 @@ class GraphModel(ClassModel):
         score_new = self._fit.solution.score_new
         return score_new(features) if score_new else neighbor_mean(neighbors, self.scores), neighbors.distances[:, 0]
 
-    def spaces(self) -> list[tuple[Features, str]]:
-        # A sample of the rows of a sparse matrix of distances would hold few of their neighbours.
-        if self.builder.search_metric == "precomputed":
-            return [(coordinates(self.graph, self.samples.seed), "euclidean")]
-        return [(self.reference.rows.features, self.reference.metric)]
-
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         features, is_lost = self.samples.features, ~self.reached[rows]
         if is_lost.any() and features is not None and not self.solver.needs_features:
@@ -66,18 +58,13 @@ class GraphModel(ClassModel):
             metric, rows = self.builder.search_metric, rows.copy()
             nearest = nearest_reached(rows[is_lost], self.reached, features, metric, self.samples.seed)
             rows[is_lost] = np.flatnonzero(self.reached)[nearest.indices[:, 0]]
-        return self._fit.influence(Question(rows, None if self.solver.uses_graph else features[rows], outputs))
+        return self._fit.influence(rows, outputs, features)
 
     def held_out(self, enough: int | None = None) -> HeldOut:
         folds = folds_to_hide(self.samples, None if self._fit.has_closed_form else enough)
         if len(folds) not in self._held_out:
             self._held_out[len(folds)] = self._fit.held_out(folds)
         return self._held_out[len(folds)]
-
-
-def classify_rows(builder: Builder, solver: Solver, samples: Samples, graph: Graph) -> np.ndarray:
-    """The class code that `GraphClassifier` gives each row, on a graph that the builder has already made."""
-    return GraphModel(builder, solver, samples, Knowledge(), graph).codes
 
 
 def keep_ruled_out(scores: np.ndarray, calibration: Calibration, graph: Graph, samples: Samples) -> np.ndarray:

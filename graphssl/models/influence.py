@@ -43,7 +43,7 @@ _SCORES_AT_ONCE = 20_000_000
 
 @dataclass(frozen=True)
 class Question:
-    """The rows to explain.
+    """Some rows to explain, with the solver, the graph and the samples that scored them.
 
     Attributes:
         rows: Their positions in the graph.
@@ -51,6 +51,9 @@ class Question:
         outputs: For each row, whether each class or tag is one of its own, whose labels are weighed.
     """
 
+    solver: Solver
+    graph: Graph
+    samples: Samples
     rows: np.ndarray
     points: Features
     outputs: np.ndarray
@@ -59,47 +62,44 @@ class Question:
     def codes(self) -> np.ndarray:
         return self.outputs.argmax(axis=1)
 
-    def scores(self, solver: Solver, solution: Solution) -> np.ndarray:
-        if solver.uses_graph:
+    def scores(self, solution: Solution) -> np.ndarray:
+        if self.solver.uses_graph:
             return solution.scores[self.rows]
         assert solution.score_new is not None
         return solution.score_new(self.points)
 
 
-def label_influence(
-    solver: Solver, graph: Graph, samples: Samples, question: Question, run: Callable[[Graph, Samples], Solution]
-) -> np.ndarray:
+def label_influence(question: Question, run: Callable[[Samples], Solution]) -> np.ndarray:
     """How much each label of a row's class raises that class's standardised score, of shape (rows, labels).
 
     For a linear solver this is the label's weight in the score, and for a forest its weight in the leaves that it
     shares with the row, each times the label's `_surprise`. Any other solver is run again by `run`, with each label
     hidden in turn, on the same graph.
     """
+    samples, uses_graph = question.samples, question.solver.uses_graph
     is_own = question.codes[:, None] == samples.codes[samples.labeled]
-    influence = _measure(solver, graph, samples, question, run, is_own)
+    influence = _measure(question, run, is_own)
     if len(flat := np.flatnonzero(influence.max(axis=1) <= _NEGLIGIBLE)):
         # No single label matters where each could stand in for the others. Together, the nearest ones decide.
-        rows = Question(
-            question.rows[flat], None if solver.uses_graph else question.points[flat], question.outputs[flat]
-        )
+        points = None if uses_graph else question.points[flat]
+        part = replace(question, rows=question.rows[flat], points=points, outputs=question.outputs[flat])
         is_reaching = is_own[flat]
-        if solver.uses_graph:
-            is_reaching &= graph.components[rows.rows, None] == graph.components[samples.labeled]
-        influence[flat] = _NEGLIGIBLE * is_reaching / (1 + _ranks(is_reaching, solver, graph, samples, rows))
+        if uses_graph:
+            is_reaching &= part.graph.components[part.rows, None] == part.graph.components[samples.labeled]
+        influence[flat] = _NEGLIGIBLE * is_reaching / (1 + _ranks(is_reaching, part))
     return influence
 
 
-def value_influence(
-    solver: Solver, graph: Graph, samples: Samples, question: Question, score: Callable[[Samples], np.ndarray]
-) -> np.ndarray:
+def value_influence(question: Question, score: Callable[[Samples], np.ndarray]) -> np.ndarray:
     """The same for numbers and tags: the change in a row's own scores when one of its nearest labels is moved.
 
     A number is raised by one standard deviation, and a row's tags are hidden. `score` gives the scores of the
     question's rows under such labels.
     """
+    samples = question.samples
     assert samples.values is not None
     is_own = (question.outputs @ (samples.centered_labels() > 0).T) | (samples.task == "numbers")
-    is_own = _nearest(is_own, _MOST_HIDDEN, solver, graph, samples, question)
+    is_own = _nearest(is_own, _MOST_HIDDEN, question)
     before, effects = score(samples), np.zeros(is_own.shape)
     for position in np.flatnonzero(is_own.any(axis=0)):
         is_moved = np.arange(samples.n_rows) == samples.labeled[position]
@@ -111,28 +111,20 @@ def value_influence(
     return is_own * effects
 
 
-def _measure(
-    solver: Solver,
-    graph: Graph,
-    samples: Samples,
-    question: Question,
-    run: Callable[[Graph, Samples], Solution],
-    is_own: np.ndarray,
-) -> np.ndarray:
-    solution = run(graph, samples)
+def _measure(question: Question, run: Callable[[Samples], Solution], is_own: np.ndarray) -> np.ndarray:
+    solver, samples = question.solver, question.samples
+    solution = run(samples)
     if type(solver) is Forest:
         found = _leaf_weights(solution.score_new.__self__, samples, question)  # type: ignore[union-attr]
     elif type(solver) in _LINEAR:
-        is_own = _nearest(is_own, _MOST_SPLIT, solver, graph, samples, question) if solver.uses_graph else is_own
-        found = _linear_weights(solver, graph, samples, question, np.flatnonzero(is_own.any(axis=0)))
+        is_own = _nearest(is_own, _MOST_SPLIT, question) if solver.uses_graph else is_own
+        found = _linear_weights(question, np.flatnonzero(is_own.any(axis=0)))
         if solution.are_proportions:
-            totals = question.scores(solver, solution).sum(axis=1, keepdims=True)
+            totals = question.scores(solution).sum(axis=1, keepdims=True)
             found /= np.where(totals > 0, totals, 1)
     else:
-        is_own = _nearest(is_own, _MOST_HIDDEN, solver, graph, samples, question)
-        return is_own * _effects_of_hiding(
-            solver, graph, samples, question, run, solution, np.flatnonzero(is_own.any(axis=0))
-        )
+        is_own = _nearest(is_own, _MOST_HIDDEN, question)
+        return is_own * _effects_of_hiding(question, run, solution, np.flatnonzero(is_own.any(axis=0)))
     return is_own * found * _surprise(solution, samples) / ScoreScale.of(solution, samples, centered=False).spread
 
 
@@ -148,10 +140,9 @@ def _surprise(solution: Solution, samples: Samples) -> np.ndarray | float:
     return (residuals + np.bincount(codes, residuals)[codes] / samples.class_counts[codes]) / 2
 
 
-def _linear_weights(
-    solver: Solver, graph: Graph, samples: Samples, question: Question, wanted: np.ndarray
-) -> np.ndarray:
+def _linear_weights(question: Question, wanted: np.ndarray) -> np.ndarray:
     """The weights H in F = HY. With each wanted label as a class of its own, the scores are those labels' weights."""
+    solver, graph, samples = question.solver, question.graph, question.samples
     if not solver.uses_graph:
         # The unlabelled rows only set the scale, for which a sample is enough.
         samples = samples.take(np.union1d(samples.labeled, ScoreScale.rows(samples)))
@@ -161,10 +152,8 @@ def _linear_weights(
         if solver.relevance:
             # The columns keep the relevance that the real classes gave them.
             weigh = ColumnWeights(column_relevance(samples) ** solver.relevance)
-            samples, question = (
-                samples.with_features(weigh(samples.features)),
-                replace(question, points=weigh(question.points)),
-            )
+            samples = samples.with_features(weigh(samples.features))
+            question = replace(question, points=weigh(question.points))
         samples = samples.hide(np.setdiff1d(labeled, at_most_labeled(samples, solver.max_labels)))
         solver = clone(solver).set_params(relevance=0)
     weights = np.zeros((len(question.rows), len(labeled)))
@@ -175,7 +164,7 @@ def _linear_weights(
         codes = np.where(samples.codes == UNLABELED, UNLABELED, len(split))
         codes[split] = np.arange(len(split))
         n_classes = int(codes.max()) + 1
-        scores = question.scores(solver, solver.run(graph, samples.with_labels(codes, n_classes)))
+        scores = question.scores(solver.run(graph, samples.with_labels(codes, n_classes)))
         # Centred labels lower all of a row's scores by up to 1/classes. Most labels weigh nothing, and show how much.
         shift = np.clip(np.quantile(scores[:, codes[ordinary]], 0.5, axis=1, method="lower"), -1 / n_classes, 0)
         weights[:, np.searchsorted(labeled, wanted[chunk])] = scores[:, codes[wanted[chunk]]] - shift[:, None]
@@ -189,28 +178,19 @@ def _leaf_weights(forest: BaggedTrees, samples: Samples, question: Question) -> 
     for tree in forest.trees:
         leaves = tree.apply(asked)
         is_shared = (leaves[:, None] == tree.apply(labels)) & (question.codes[:, None] == label_codes)
-        weights += (
-            is_shared
-            * (tree.value.reshape(tree.node_count, -1)[leaves, question.codes] / np.maximum(is_shared.sum(axis=1), 1))[
-                :, None
-            ]
-        )
+        votes = tree.value.reshape(tree.node_count, -1)[leaves, question.codes]
+        weights += is_shared * (votes / np.maximum(is_shared.sum(axis=1), 1))[:, None]
     return weights / len(forest.trees)
 
 
 def _effects_of_hiding(
-    solver: Solver,
-    graph: Graph,
-    samples: Samples,
-    question: Question,
-    run: Callable[[Graph, Samples], Solution],
-    solution: Solution,
-    wanted: np.ndarray,
+    question: Question, run: Callable[[Samples], Solution], solution: Solution, wanted: np.ndarray
 ) -> np.ndarray:
+    samples = question.samples
     scale = ScoreScale.of(solution, samples, centered=False)
 
     def own_scores(found: Solution) -> np.ndarray:
-        scores = scale(question.scores(solver, found))
+        scores = scale(question.scores(found))
         return scores[np.arange(len(scores)), question.codes]
 
     before, effects = own_scores(solution), np.zeros((len(question.rows), len(samples.labeled)))
@@ -218,23 +198,22 @@ def _effects_of_hiding(
         row = samples.labeled[position]
         # A solver needs a label of every class. Without its only label, the class would have no score.
         is_only = samples.class_counts[samples.codes[row]] == 1
-        effects[:, position] = before - (0 if is_only else own_scores(run(graph, samples.hide(np.array([row])))))
+        effects[:, position] = before - (0 if is_only else own_scores(run(samples.hide(np.array([row])))))
     return effects
 
 
-def _nearest(
-    is_own: np.ndarray, limit: int, solver: Solver, graph: Graph, samples: Samples, question: Question
-) -> np.ndarray:
+def _nearest(is_own: np.ndarray, limit: int, question: Question) -> np.ndarray:
     """Keep for each row at most so many of its class's labels, the nearest first."""
     if is_own.sum(axis=1).max() <= limit:
         return is_own
-    return is_own & (_ranks(is_own, solver, graph, samples, question) < limit)
+    return is_own & (_ranks(is_own, question) < limit)
 
 
-def _ranks(is_own: np.ndarray, solver: Solver, graph: Graph, samples: Samples, question: Question) -> np.ndarray:
+def _ranks(is_own: np.ndarray, question: Question) -> np.ndarray:
     """Number each row's own labels from the nearest on: by diffusion on the graph, or else by the features."""
+    samples, graph = question.samples, question.graph
     labeled, closeness = samples.labeled, np.zeros(is_own.shape)
-    if solver.uses_graph:
+    if question.solver.uses_graph:
         for chunk in row_chunks(len(is_own), samples.n_rows, _SCORES_AT_ONCE):
             rows, column_of = np.unique(question.rows[chunk], return_inverse=True)
             closeness[chunk] = filters_of(graph).apply(Shape(), rows, np.eye(len(rows)))[labeled].T[column_of]

@@ -11,6 +11,7 @@ from graphssl._utils.caches import DropsCaches
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.network import Network
+from graphssl.models.coverage import coordinates
 from graphssl.models.space import GraphSpace
 from graphssl.plugin.builder import Builder
 
@@ -56,9 +57,12 @@ class Model(DropsCaches, ABC):
     def score_new(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         """The scores of new rows, and their distances from the nearest fitted row in the `reference` space."""
 
-    @abstractmethod
     def spaces(self) -> list[tuple[Features, str]]:
         """The rows in the spaces where the model compares them, each with its metric."""
+        # A sample of the rows of a sparse matrix of distances would hold few of their neighbours.
+        if self.knowledge.network is not None or self.reference.metric == "precomputed":
+            return [(coordinates(self.graph, self.samples.seed), "euclidean")]
+        return [(self.reference.rows.features, self.reference.metric)]
 
     @abstractmethod
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:

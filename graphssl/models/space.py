@@ -1,6 +1,7 @@
 """A builder's graph of the fitted rows, and the space in which new rows find their neighbours among them."""
 
 import pickle
+from functools import cached_property
 
 import joblib
 import numpy as np
@@ -54,11 +55,9 @@ class GraphSpace(DropsCaches):
         rows = self.view.of(self._samples)
         return rows if self._projection is None else rows.with_features(self._projection(rows.features))
 
-    @property
+    @cached_property
     def familiarity(self) -> Familiarity:
-        if "_familiarity" not in vars(self):
-            self._familiarity = Familiarity.of(self.graph, self.rows.features, self.metric)
-        return self._familiarity
+        return Familiarity.of(self.graph, self.rows.features, self.metric)
 
     def trust(self, distances: np.ndarray, is_empty: np.ndarray | None) -> np.ndarray:
         """How far the scores of rows at these distances from their nearest fitted rows count, from 0 to 1."""

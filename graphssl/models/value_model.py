@@ -6,11 +6,10 @@ from graphssl._utils.arrays import Features, in_format_of
 from graphssl._utils.caches import rebuildable
 from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
-from graphssl.models.coverage import Coverage, coordinates
+from graphssl.models.coverage import Coverage
 from graphssl.models.ensemble import Ensemble
 from graphssl.models.fit import Fit
 from graphssl.models.held_out import ENOUGH_TO_WEIGH, folds_to_hide
-from graphssl.models.influence import Question
 from graphssl.models.model import Knowledge, Model
 from graphssl.models.space import GraphSpace
 from graphssl.tasks import UNLABELED
@@ -61,11 +60,6 @@ class ValueModel(Model):
     def is_uncovered_new(self, features: Features) -> np.ndarray:
         return self._coverage.is_uncovered(_ONE_SHARE, in_format_of(self.samples.features, features))
 
-    def spaces(self) -> list[tuple[Features, str]]:
-        if self.knowledge.network is not None or self.reference.metric == "precomputed":
-            return [(coordinates(self.graph, self.samples.seed), "euclidean")]
-        return [(self.reference.rows.features, self.reference.metric)]
-
     @rebuildable
     def _coverage(self) -> Coverage:
         return Coverage(self.samples.with_labels(self.samples.codes, 1), lambda: self.graph)
@@ -88,8 +82,7 @@ class GraphValues(ValueModel):
         super().__init__(samples, knowledge, ensemble, solution.scores, tested.rows, tested.scores, agreement)
 
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        points = None if self._solver.uses_graph else self.samples.features[rows]
-        return Fit(self.builder, self._solver, self.samples, self.graph).influence(Question(rows, points, outputs))
+        return Fit(self.builder, self._solver, self.samples, self.graph).influence(rows, outputs, self.samples.features)
 
 
 def within_reach(scores: np.ndarray, samples: Samples) -> np.ndarray:
