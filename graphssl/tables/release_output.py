@@ -5,6 +5,7 @@ no width, and the added columns follow `predicted`. In doubt the columns are the
 """
 
 import zlib
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,7 @@ def read_release_record(table: Table, target: int | None) -> Record | None:
         return None
     first = names.index(PREDICTED)
     task: TaskName
+    labels: Any
     if {LOW, HIGH} <= set(names[first:]):
         task = "numbers"
         predicted, low, high = (read_amounts(table, names.index(name)) for name in (PREDICTED, LOW, HIGH))

@@ -46,7 +46,7 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> tu
         classes |= {_class_key(part) for name in set(record.written) for part in {name, *re.split(r"[;|,]", name)}}
         ours |= {at for at in free if _class_of(table.names[at]) in classes and not table.names[at].endswith("_input")}
     no_features = [at for at in free if at not in ours and _looks_predicted(table, at, of_classes)]
-    found = EarlierResults(sorted(ours.intersection(free)), {}, no_features)
+    found = EarlierResults([at for at in free if at in ours], {}, no_features)
     if record:
         found = replace(found, unverified=record.unverified, renamed_until=record.renamed_until)
     found = found.beside(table.names, [*RESULTS_OF[target.task], RECORD])
