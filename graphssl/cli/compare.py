@@ -167,7 +167,7 @@ def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
     """The true labels, spelt and typed as the given labels are."""
     import numpy as np
 
-    from graphssl.io.table import TableError, fold
+    from graphssl.io.tables.table import TableError, fold
     from graphssl.io.targets.class_codes import markers_by_name
     from graphssl.tasks.tag_cells import split_tags
     from graphssl.workbench.targets import read_labels

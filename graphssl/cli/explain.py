@@ -15,7 +15,7 @@ from graphssl.workbench.options import ModelOptions, TableOptions
 if TYPE_CHECKING:
     import pandas as pd
 
-    from graphssl.tables.shown_rows import ShownRow
+    from graphssl.io.tables.shown_rows import ShownRow
     from graphssl.workbench.dataset import Dataset
 
 _LONGEST_TEXT, _LONGEST_CELL = 200, 40
@@ -115,7 +115,7 @@ def _shown(label: Any) -> str:
 
 
 def _content(row: ShownRow) -> str:
-    from graphssl.tables.shown_rows import clipped
+    from graphssl.io.tables.shown_rows import clipped
 
     cells = ", ".join(f"{title} = {clipped(cell, _LONGEST_CELL)}" for title, cell in row.cells.items())
     return " | ".join(filter(None, [*(clipped(text, _LONGEST_TEXT) for text in row.texts), *row.pictures, cells]))

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 import pandas as pd
 import pyarrow as pa
 
-from graphssl.io.delimited_writer import write_delimited
-from graphssl.io.table import TextLayout
+from graphssl.io.tables.delimited_writer import write_delimited
+from graphssl.io.tables.table import TextLayout
 
 
 def write_frame(frame: pd.DataFrame, file: BinaryIO) -> None:

@@ -86,7 +86,7 @@ def label(
 
 
 def _changes(export: Export, n_guarded: int) -> list[str]:
-    from graphssl.io.result_columns import AUDIT, RECORD
+    from graphssl.io.tables.result_columns import AUDIT, RECORD
 
     table, earlier = export.data.table, export.output.earlier
     replaced = [name for name in map(table.title, earlier.replaced) if name not in (AUDIT, RECORD)]
@@ -119,7 +119,7 @@ def _how_to_run_again(data: Dataset, out: Path | None) -> list[str]:
 def _predictions(data: Dataset, added: Columns) -> list[str]:
     import numpy as np
 
-    from graphssl.io.result_columns import PREDICTED
+    from graphssl.io.tables.result_columns import PREDICTED
 
     is_blank = np.asarray(added[PREDICTED].is_null())
     new = ~data.given & ~is_blank
@@ -136,7 +136,7 @@ def _predictions(data: Dataset, added: Columns) -> list[str]:
 def _marks(data: Dataset, added: Columns) -> list[str]:
     import numpy as np
 
-    from graphssl.io.result_columns import AUDIT, SUGGEST_RANK, SUSPECT_RANK
+    from graphssl.io.tables.result_columns import AUDIT, SUGGEST_RANK, SUSPECT_RANK
 
     ranks = [name for name in (SUGGEST_RANK, SUSPECT_RANK) if name in added]
     lines = [f"Marked {counted(len(added[name].drop_null()), 'row')} in {name}." for name in ranks]

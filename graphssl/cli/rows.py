@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from graphssl.io.delimited_writer import write_delimited
-from graphssl.io.node_table import NodeTable
-from graphssl.io.table import TextLayout
+from graphssl.io.tables.delimited_writer import write_delimited
+from graphssl.io.tables.node_table import NodeTable
+from graphssl.io.tables.table import TextLayout
 from graphssl.workbench.dataset import Dataset
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from graphssl.io.compression import DAMAGED, is_compressed, open_file
+from graphssl.io.tables.compression import DAMAGED, is_compressed, open_file
 
 CAPTION = "label"
 _TRUTH_VALUES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

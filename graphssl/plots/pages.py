@@ -9,9 +9,9 @@ import numpy as np
 from markupsafe import Markup, escape
 
 from graphssl.graph import Graph
+from graphssl.io.tables.shown_rows import clipped
 from graphssl.plots.layout import MOST_EDGES
 from graphssl.plots.names import short_names
-from graphssl.tables.shown_rows import clipped
 
 # Words in the Hebrew, Arabic, Syriac, Thaana and N'Ko scripts.
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]+(?: +[\u0590-\u08ff]+)*")

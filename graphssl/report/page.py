@@ -12,6 +12,7 @@ import pandas as pd
 
 from graphssl._utils.atomic import replacing
 from graphssl._utils.wording import counted, listed
+from graphssl.io.tables.shown_rows import ShownRow, clipped
 from graphssl.plots.layout import lay_out, sample_rows
 from graphssl.plots.pages import Dot, RowMap, render
 from graphssl.report.class_part import ClassPart
@@ -19,7 +20,6 @@ from graphssl.report.number_part import NumberPart
 from graphssl.report.part import Part, Remark
 from graphssl.report.tag_part import TagPart
 from graphssl.report.thumbnails import thumbnail
-from graphssl.tables.shown_rows import ShownRow, clipped
 
 SUGGESTED = 12
 _MOST_CARDS, _MOST_GROUPS, _EXAMPLES, _MOST_LISTED = 24, 5, 4, 1000

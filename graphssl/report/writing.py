@@ -14,9 +14,9 @@ from graphssl._utils.arrays import is_dask_array
 from graphssl._utils.atomic import check_writable
 from graphssl.encoding.codings import BLOCK_KINDS, Kind
 from graphssl.encoding.sources import is_sentences
+from graphssl.io.tables.shown_rows import FIRST_COLUMNS, ShownRow
 from graphssl.report.page import Page
 from graphssl.review.positions import read_positions
-from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRow
 
 
 def write_report(

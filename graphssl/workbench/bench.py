@@ -16,10 +16,10 @@ import pandas as pd
 
 from graphssl._utils.parameters import check_integer
 from graphssl._utils.wording import counted, listed
-from graphssl.io.table import TableError, fold
+from graphssl.io.tables.table import TableError, fold
 from graphssl.io.targets.target import Target
-from graphssl.tables.audit_marks import AuditMarks
 from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.export import Export, Files
 from graphssl.workbench.ids import Ids, row_keys
 from graphssl.workbench.label_log import LabelLog, log_path

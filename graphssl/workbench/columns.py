@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphssl.io.result_columns import (
+from graphssl.io.tables.result_columns import (
     ACCEPTED,
     AUDIT,
     PREDICTED,
@@ -17,9 +17,9 @@ from graphssl.io.result_columns import (
     SUSPECT_RANK,
     SUSPECTED,
 )
-from graphssl.io.typed import ColumnType
-from graphssl.tables.record import record_column
+from graphssl.io.tables.typed import ColumnType
 from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.earlier.record import record_column
 from graphssl.workbench.options import ReviewOptions
 
 Columns = dict[str, pa.Array]

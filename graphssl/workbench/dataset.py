@@ -11,12 +11,12 @@ import pandas as pd
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding.encoded import Encoded
 from graphssl.graph.network import Network
-from graphssl.io.result_columns import EarlierResults
-from graphssl.io.table import Table, did_you_mean
+from graphssl.io.tables.result_columns import EarlierResults
+from graphssl.io.tables.shown_rows import ShownRows
+from graphssl.io.tables.table import Table, did_you_mean
 from graphssl.io.targets.target import Target
-from graphssl.tables.audit_marks import AuditMarks
-from graphssl.tables.shown_rows import ShownRows
 from graphssl.tasks import TaskName
+from graphssl.workbench.earlier.audit_marks import AuditMarks
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,23 @@ import pyarrow as pa
 
 from graphssl._utils.atomic import check_outputs
 from graphssl._utils.notes import Option, OptionError
-from graphssl.io.folder import paths_from
-from graphssl.io.reading import PARQUET
-from graphssl.io.result_columns import CONFIDENCE, HIGH, LOW, PREDICTED, PROBABILITY, RESULTS, SUGGEST_RANK, SUSPECTED
-from graphssl.io.review import Review
-from graphssl.io.table import SheetLayout, Table, TextLayout, fold
+from graphssl.io.tables.folder import paths_from
+from graphssl.io.tables.reading import PARQUET
+from graphssl.io.tables.result_columns import (
+    CONFIDENCE,
+    HIGH,
+    LOW,
+    PREDICTED,
+    PROBABILITY,
+    RESULTS,
+    SUGGEST_RANK,
+    SUSPECTED,
+)
+from graphssl.io.tables.review import Review
+from graphssl.io.tables.table import SheetLayout, Table, TextLayout, fold
+from graphssl.io.tables.writing import Output, can_write
 from graphssl.io.targets.number_target import NumberTarget
 from graphssl.io.targets.overlay import Overlay
-from graphssl.io.writing import Output, can_write
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin.registry import name_with_parameters
 from graphssl.workbench import model
@@ -126,7 +135,7 @@ class Export:
     def write_graphml(self) -> None:
         """Write the graph, with the table's columns and the results."""
         from graphssl.io.graphml import write_graphml
-        from graphssl.tables.row_graph import with_node_attributes
+        from graphssl.workbench.row_graph import with_node_attributes
 
         if self.files.graphml:
             graph = with_node_attributes(self._graph, self.data.table, self.output.earlier, self.data.target.position)
@@ -162,7 +171,7 @@ class Export:
         if self._store is None or self._cache is None:
             return None
         from graphssl.io.store.state import State, save_state
-        from graphssl.tables.row_graph import own_columns
+        from graphssl.workbench.row_graph import own_columns
 
         data, graph, estimator = self.data, self._graph, self.snapshot.estimator
         if self._reused is None:
@@ -218,7 +227,7 @@ class Export:
     @cached_property
     def _graph(self) -> "igraph.Graph":
         """The estimator's graph, with the ids, labels and results as the labelled table has them."""
-        from graphssl.tables.row_graph import on_table_rows  # igraph is slow to import.
+        from graphssl.workbench.row_graph import on_table_rows  # igraph is slow to import.
 
         if self._reused is not None:
             return self._reused

@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
-from graphssl.io.folder import paths_from
-from graphssl.io.result_columns import is_result_name
-from graphssl.io.table import Table, TableError
-from graphssl.io.typed import ColumnType
+from graphssl.io.tables.folder import paths_from
+from graphssl.io.tables.result_columns import is_result_name
+from graphssl.io.tables.table import Table, TableError
+from graphssl.io.tables.typed import ColumnType
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.label_log import LabelLog
 from graphssl.workbench.row_keys import RowKeys

@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from graphssl._utils.notes import Option
-from graphssl.io.folder import read_folder
-from graphssl.io.frame import read_frame
-from graphssl.io.node_table import bookkeeping
-from graphssl.io.reading import finished, read_by_any_name, read_one_of_several, read_table
-from graphssl.io.result_columns import EarlierResults
-from graphssl.io.table import ReadOptions, Table, TableError, fold
-from graphssl.tables.source import ColumnChoice
+from graphssl.io.tables.folder import read_folder
+from graphssl.io.tables.frame import read_frame
+from graphssl.io.tables.node_table import bookkeeping
+from graphssl.io.tables.reading import finished, read_by_any_name, read_one_of_several, read_table
+from graphssl.io.tables.result_columns import EarlierResults
+from graphssl.io.tables.table import ReadOptions, Table, TableError, fold
+from graphssl.workbench.features.source import ColumnChoice
 from graphssl.workbench.network import has_network
 from graphssl.workbench.options import TableOptions
 

@@ -15,20 +15,20 @@ from graphssl._utils.wording import listed
 from graphssl.encoding.cells import as_text
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import NoFeaturesError
-from graphssl.io.node_table import NodeTable
-from graphssl.io.result_columns import RECORD, RESULTS, EarlierResults
-from graphssl.io.table import Table, TableError, fold, naming_file
+from graphssl.io.tables.node_table import NodeTable
+from graphssl.io.tables.result_columns import RECORD, RESULTS, EarlierResults
+from graphssl.io.tables.shown_rows import FIRST_COLUMNS, ShownRows
+from graphssl.io.tables.table import Table, TableError, fold, naming_file
 from graphssl.io.targets.class_codes import class_codes, markers_by_name, with_class_names
 from graphssl.io.targets.target import Target, label_columns, refuse_misplaced_labels, refuse_misspelt_target
-from graphssl.tables.audit_marks import AuditMarks
-from graphssl.tables.far_cells import describe_far_cells
-from graphssl.tables.features import TableFeatures, encode_features, load_vectors, without_features
-from graphssl.tables.joining import JoinedColumns
-from graphssl.tables.results import earlier_results
-from graphssl.tables.shown_rows import FIRST_COLUMNS, ShownRows
-from graphssl.tables.source import FileColumns
 from graphssl.tasks import TaskName
 from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.earlier.audit_marks import AuditMarks
+from graphssl.workbench.earlier.results import earlier_results
+from graphssl.workbench.features.far_cells import describe_far_cells
+from graphssl.workbench.features.features import TableFeatures, encode_features, load_vectors, without_features
+from graphssl.workbench.features.joining import JoinedColumns
+from graphssl.workbench.features.source import FileColumns
 from graphssl.workbench.inputs import choose_columns, read_tables
 from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges
 from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, TableOptions

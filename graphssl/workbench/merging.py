@@ -12,10 +12,10 @@ import pandas as pd
 
 from graphssl._utils.wording import counted, listed
 from graphssl.io.targets.target import Target
-from graphssl.tables.audit_marks import AuditMarks
 from graphssl.tasks.recognition import find_signs
 from graphssl.tasks.signs import Doubt
 from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.label_log import Entry, Label, LabelLog, LogState
 from graphssl.workbench.row_keys import NOWHERE, RowKeys
 

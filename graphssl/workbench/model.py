@@ -11,10 +11,10 @@ from graphssl._utils.wording import counted, listed
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin import registry
 from graphssl.plugin.lookup import Registry
-from graphssl.tables.drift import is_unlike_the_others
-from graphssl.tables.record_cells import class_by_name
 from graphssl.tasks.spelling import class_name
 from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.earlier.record_cells import class_by_name
+from graphssl.workbench.features.drift import is_unlike_the_others
 from graphssl.workbench.options import ModelOptions, parse_plugin
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from graphssl._utils.notes import Option, OptionError
-from graphssl.io.compression import format_suffix
 from graphssl.io.networks.edges import TableEdges, read_table_edges
-from graphssl.io.node_table import NodeTable
-from graphssl.io.reading import GRAPHML
-from graphssl.io.table import ReadOptions, Table, TableError
+from graphssl.io.tables.compression import format_suffix
+from graphssl.io.tables.node_table import NodeTable
+from graphssl.io.tables.reading import GRAPHML
+from graphssl.io.tables.table import ReadOptions, Table, TableError
 from graphssl.workbench.options import TableOptions
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 import graphssl
 from graphssl._utils.parameters import check_integer
-from graphssl.io.result_columns import PREDICTED, RECORD
+from graphssl.io.tables.result_columns import PREDICTED, RECORD
 from graphssl.workbench import model
 from graphssl.workbench.columns import added_columns, as_frame, predictions
 from graphssl.workbench.dataset import Dataset

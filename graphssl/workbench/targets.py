@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from graphssl.encoding.cells import distinct_texts
-from graphssl.io.table import Table, TableError
+from graphssl.io.tables.table import Table, TableError
 from graphssl.io.targets.file_tags import holds_lists
 from graphssl.io.targets.number_target import read_number_targets
 from graphssl.io.targets.tag_target import read_tag_targets
 from graphssl.io.targets.target import Target, label_columns, read_targets
-from graphssl.tables.results import earlier_task
 from graphssl.tasks import TaskName
 from graphssl.tasks.signs import Doubt, read_signs
 from graphssl.tasks.spelling import counts_as_text
+from graphssl.workbench.earlier.results import earlier_task
 
 
 def recognise_task(

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from sklearn.datasets import make_classification
 
 from graphssl.cli import main
-from graphssl.tables.record_cells import class_by_name, read_prediction, write_clause
+from graphssl.workbench.earlier.record_cells import class_by_name, read_prediction, write_clause
 
 ROWS, CODES = make_classification(1200, 6, n_informative=5, n_redundant=0, n_classes=3, class_sep=1.3, random_state=2)
 TRUTH = pd.Series(np.array(["cat", "dog", 'an "owl"'])[CODES])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from cli_helpers import loaded, save
 
-from graphssl.io import delimited
+from graphssl.io.tables import delimited
 
 WEIGHTED, PLAIN = [[0, 2.5, 0], [2.5, 0, 1], [0, 1, 0]], [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
 FRAME = pd.DataFrame({"weight": [2.5, None], "src": [7.0, 8.0], "dst": [8, 9]})

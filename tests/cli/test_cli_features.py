@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits, load_wine
 from graphssl import TableEncoder
 from graphssl.encoding.inference import UNCLEAR_DATES
 from graphssl.io import parquet
-from graphssl.tables import source
+from graphssl.workbench.features import source
 
 ROWS = blobs()
 

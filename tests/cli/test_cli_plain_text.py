@@ -9,9 +9,9 @@ import pytest
 from cli_helpers import as_csv, blobs, column, label, parse, refusal, save, with_column
 
 from graphssl.estimators import memory
-from graphssl.io import delimited
-from graphssl.io.reading import read_by_any_name, read_table
-from graphssl.io.table import ReadOptions, TableError
+from graphssl.io.tables import delimited
+from graphssl.io.tables.reading import read_by_any_name, read_table
+from graphssl.io.tables.table import ReadOptions, TableError
 
 TEXTS = [f"note {at} on the {thing}" for at, thing in enumerate(["pump", "rake", "oven"] * 4)]
 LABELS = ["a", "b", *[""] * 10]

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 from cli_helpers import as_csv, blobs, loaded, refusal, save, with_column
 
-from graphssl.io import delimited
+from graphssl.io.tables import delimited
 
 ROWS = blobs()
 CLEAN = as_csv(ROWS)

@@ -289,6 +289,6 @@ def test_the_store_gives_back_the_same_results(path, rows):
 
 
 def test_a_csv_file_needs_no_library_of_another_format():
-    modules = "import sys, graphssl.workbench.bench, graphssl.io.writing; print(*sys.modules)"
+    modules = "import sys, graphssl.workbench.bench, graphssl.io.tables.writing; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", modules], capture_output=True, text=True, check=True).stdout
     assert not {"openpyxl", "igraph", "matplotlib", "pyarrow.parquet"} & set(imported.split())

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 from cli_helpers import TRUTH, blobs, column, label, loaded, parse, refusal, save, with_column
 
-from graphssl.io.reading import read_table
-from graphssl.io.table import ReadOptions
+from graphssl.io.tables.reading import read_table
+from graphssl.io.tables.table import ReadOptions
 
 ROWS = blobs()
 SHEET, MAIN = "xl/worksheets/sheet1.xml", "http://schemas.openxmlformats.org/spreadsheetml/2006/main"

@@ -13,7 +13,8 @@ from cli_helpers import TRUTH, as_csv, blobs, column, label, loaded, parse, refu
 from openpyxl.worksheet.table import Table
 
 import graphssl
-from graphssl.io import parquet, writing
+from graphssl.io import parquet
+from graphssl.io.tables import writing
 
 ROWS = blobs()
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "\t=1", " =1", "-inf+A1"]

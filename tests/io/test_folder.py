@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from graphssl.io.folder import paths_from, read_folder
-from graphssl.io.table import TableError
+from graphssl.io.tables.folder import paths_from, read_folder
+from graphssl.io.tables.table import TableError
 
 
 def read_from(folder, path_column, target, base):

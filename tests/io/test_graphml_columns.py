@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 
 from graphssl import write_graphml
-from graphssl.io.result_columns import EarlierResults
-from graphssl.io.table import Table
-from graphssl.tables.row_graph import own_columns, with_node_attributes
+from graphssl.io.tables.result_columns import EarlierResults
+from graphssl.io.tables.table import Table
+from graphssl.workbench.row_graph import own_columns, with_node_attributes
 
 
 def table(*columns, decimal=None):

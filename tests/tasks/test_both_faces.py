@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import graphssl
-from graphssl.io.reading import read_table
-from graphssl.io.table import ReadOptions
+from graphssl.io.tables.reading import read_table
+from graphssl.io.tables.table import ReadOptions
 from graphssl.tasks import recognise
 from graphssl.workbench.targets import read_labels, recognise_task
 

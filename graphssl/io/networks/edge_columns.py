@@ -8,8 +8,8 @@ from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.encoding.cells import as_text
 from graphssl.graph.end_names import named_ends, stem
-from graphssl.io.grid import HEAD_ROWS, Head, filled, find_header
-from graphssl.io.table import Table, TableError, fold
+from graphssl.io.tables.grid import HEAD_ROWS, Head, filled, find_header
+from graphssl.io.tables.table import Table, TableError, fold
 
 _WEIGHT_NAMES = ["weight", "weights", "wt", "w", "strength", "value", "count"]
 _NUMBER = re.compile(r"\s*[+-]?\d*[.,]?\d+([eE][+-]?\d+)?\s*")

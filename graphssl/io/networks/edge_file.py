@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from graphssl._utils.notes import Option
 from graphssl.encoding.cells import as_text
-from graphssl.io.delimited import read_cells, reading_text
-from graphssl.io.grid import Head, filled, header_of
 from graphssl.io.networks.edge_columns import EdgeColumns, interaction_columns
-from graphssl.io.node_table import NodeTable
-from graphssl.io.reading import GRAPHML, PARQUET, finished, read_table, readable_format
-from graphssl.io.table import ReadOptions, Table, TableError, fold
-from graphssl.io.text_layout import SEPARATORS, evenest_separator, first_lines, layout_with, split_lines
+from graphssl.io.tables.delimited import read_cells, reading_text
+from graphssl.io.tables.grid import Head, filled, header_of
+from graphssl.io.tables.node_table import NodeTable
+from graphssl.io.tables.reading import GRAPHML, PARQUET, finished, read_table, readable_format
+from graphssl.io.tables.table import ReadOptions, Table, TableError, fold
+from graphssl.io.tables.text_layout import SEPARATORS, evenest_separator, first_lines, layout_with, split_lines
 
 COMMENT_MARKS = "#%"
 # Enough to get past a licence in comments.
@@ -90,7 +90,7 @@ def read_edge_file(
 
 def _read_sheet(path: Path, options: ReadOptions, columns: EdgeColumns, taken: str | None) -> tuple[Table, bool]:
     """Read the first sheet whose header names the ends, or else the first that holds anything."""
-    from graphssl.io.xlsx_reader import sheet_heads  # openpyxl is slow to import.
+    from graphssl.io.tables.xlsx_reader import sheet_heads  # openpyxl is slow to import.
 
     heads = sheet_heads(path)
     starts = {name: start for name, head in heads.items() if name != taken and (start := columns.first_row(head))}

@@ -14,14 +14,14 @@ from graphssl._utils.wording import counted, listed
 from graphssl.encoding.cells import as_floats, as_text, is_number, numbers_among, plain_numbers, unread
 from graphssl.graph.edge_list import EdgeList
 from graphssl.graph.network import Network, read_network
-from graphssl.io.grid import HEAD_ROWS
 from graphssl.io.networks.edge_columns import EdgeColumns
 from graphssl.io.networks.edge_file import COMMENT_MARKS, EdgeFile, read_edge_file
 from graphssl.io.networks.node_ids import UNKNOWN, NodeIds, is_blank
-from graphssl.io.node_table import NodeTable, bookkeeping, read_node_table
-from graphssl.io.numbers import typed_numbers
-from graphssl.io.reading import GRAPHML, in_either_encoding, readable_format
-from graphssl.io.table import ReadOptions, SheetLayout, Table, TableError, did_you_mean
+from graphssl.io.tables.grid import HEAD_ROWS
+from graphssl.io.tables.node_table import NodeTable, bookkeeping, read_node_table
+from graphssl.io.tables.numbers import typed_numbers
+from graphssl.io.tables.reading import GRAPHML, in_either_encoding, readable_format
+from graphssl.io.tables.table import ReadOptions, SheetLayout, Table, TableError, did_you_mean
 
 # Looking for a similar id compares it with each of them.
 _MOST_IDS_TO_SEARCH = 20_000

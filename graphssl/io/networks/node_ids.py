@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl.encoding.cells import Cells, as_text
-from graphssl.io.table import Table, TableError, fold
+from graphssl.io.tables.table import Table, TableError, fold
 
 UNKNOWN = -1
 _NUMBER = re.compile(r"[+-]?\d+(\.\d*)?(e\+?\d\d?)?")

@@ -25,7 +25,7 @@ class State:
         task: "classes", "numbers" or "tags".
         ids: The rows' ids, or their row numbers if the table has no ids.
         has_ids: Whether `ids` are the table's own. If not, rows are recognised by their content alone.
-        columns: The user's own columns, without the target and earlier results. `tables.row_graph.own_columns` makes
+        columns: The user's own columns, without the target and earlier results. `workbench.row_graph.own_columns` makes
             them of a file, with numbers as numbers.
         given: The present labels, whether they came from the file or from the log.
         predicted: The predictions, in the form of the labels.

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl.encoding.cells import distinct_texts
-from graphssl.io.result_columns import PREDICTED, SUSPECTED
-from graphssl.io.table import Table, TableError
+from graphssl.io.tables.result_columns import PREDICTED, SUSPECTED
+from graphssl.io.tables.table import Table, TableError
 from graphssl.io.targets.file_tags import holds_lists
 from graphssl.io.targets.overlay import Overlay
 from graphssl.io.targets.target import ClassCodes, label_columns

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from graphssl._utils.text import trimmed
 from graphssl.encoding.cells import distinct_texts
-from graphssl.io.table import Table, TableError, fold
+from graphssl.io.tables.table import Table, TableError, fold
 from graphssl.io.targets.target import in_column
 from graphssl.tasks import NO_TAGS, tag_cells
 from graphssl.tasks.spelling import MAYBE_NO_LABEL, class_name

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
 from graphssl.encoding.cells import as_floats, as_text, distinct_texts, is_number, numbers_among, without_missing
-from graphssl.io.numbers import decimal_mark_of, typed_numbers, usual_unit
-from graphssl.io.result_columns import HIGH, LOW, PREDICTED
-from graphssl.io.table import Table, TableError, tidy
+from graphssl.io.tables.numbers import decimal_mark_of, typed_numbers, usual_unit
+from graphssl.io.tables.result_columns import HIGH, LOW, PREDICTED
+from graphssl.io.tables.table import Table, TableError, tidy
 from graphssl.io.targets.target import SUGGEST_FIRST, Target, label_columns
 from graphssl.tasks import TaskName
 from graphssl.tasks.amounts import DATE_OR_TIME, read_amount

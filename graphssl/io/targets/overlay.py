@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from graphssl.io.table import Table
+from graphssl.io.tables.table import Table
 
 
 @dataclass

@@ -14,7 +14,7 @@ import pyarrow as pa
 from graphssl._utils.notes import Option
 from graphssl._utils.text import trimmed
 from graphssl._utils.wording import listed
-from graphssl.io.table import Table, TableError, fold, tally
+from graphssl.io.tables.table import Table, TableError, fold, tally
 from graphssl.io.targets.file_tags import JOINT, FileTags, holds_lists
 from graphssl.io.targets.overlay import Overlay
 from graphssl.io.targets.target import SUGGEST_FIRST, Target, label_columns, one_spelling

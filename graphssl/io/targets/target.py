@@ -18,7 +18,7 @@ from graphssl._utils.notes import Option
 from graphssl._utils.text import trimmed
 from graphssl._utils.wording import listed
 from graphssl.encoding.cells import as_text, distinct_texts, is_text
-from graphssl.io.table import CONFIDENCE, PREDICTED, Table, TableError, fold, no_such_column, tally
+from graphssl.io.tables.table import CONFIDENCE, PREDICTED, Table, TableError, fold, no_such_column, tally
 from graphssl.tasks import Classes, TaskName
 from graphssl.tasks.classes import usual_markers
 from graphssl.tasks.spelling import class_name, first_spelling, usual_spelling, visible

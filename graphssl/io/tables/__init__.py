@@ -1,0 +1,1 @@
+"""Reading and writing tables: delimited text, workbooks, Parquet, folders of pictures and DataFrames."""

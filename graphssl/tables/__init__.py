@@ -1,1 +1,0 @@
-"""From a table's columns to features and labels."""

@@ -1,0 +1,1 @@
+"""What an earlier run wrote in a table: its columns, its predictions and its audit."""

@@ -1,0 +1,115 @@
+"""What becomes of the columns that `graphssl label` added when its output is labelled again."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from graphssl._utils.wording import counted, listed
+from graphssl.io.tables.result_columns import (
+    CONFIDENCE,
+    PREDICTED,
+    PROBABILITY,
+    RECORD,
+    RESULTS,
+    RESULTS_OF,
+    EarlierResults,
+)
+from graphssl.io.tables.table import Table, TableError, fold
+from graphssl.io.targets.target import Target
+from graphssl.tasks import TaskName
+from graphssl.workbench.earlier.audit_marks import AuditMarks, find_marks
+from graphssl.workbench.earlier.predictions import edited_rows, read_amounts
+from graphssl.workbench.earlier.record import Record, read_record
+from graphssl.workbench.earlier.record_cells import respelt
+from graphssl.workbench.earlier.release_output import read_release_record
+
+_RESULT_NAME = re.compile(rf"({'|'.join([*RESULTS, RECORD])})(_input)*")
+
+
+def earlier_task(table: Table, position: int | None) -> TaskName | None:
+    """The task of the run that wrote this table, if it had the labels at this position."""
+    record = read_record(table) or read_release_record(table, position)
+    if record is None or position not in table.matches(record.target):
+        return None
+    # A run that had nothing to go by took the labels to be classes.
+    has_predicted = ((record.written != "") & ~record.were_given).any()
+    return record.task if has_predicted or record.task != "classes" else None
+
+
+def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> tuple[EarlierResults, AuditMarks]:
+    """Find the columns of an earlier run, which are replaced, and its audit. The columns `in_use` are never replaced.
+
+    Raises:
+        TableError: If replacing the columns would lose a correction in `predicted`, or the audit of another target.
+    """
+    record = read_record(table) or read_release_record(table, target.position)
+    free = [position for position in range(len(table.names)) if position not in in_use]
+    marks = find_marks(table, free)
+    ours = {marks, *(record.columns if record else ())}
+    classes = {_class_key(str(label)) for label in target.index}
+    of_classes = [at for at in free if _class_of(table.names[at]) in classes]
+    if record and record.has_probabilities:
+        classes |= {_class_key(part) for name in set(record.written) for part in {name, *re.split(r"[;|,]", name)}}
+        ours |= {at for at in free if _class_of(table.names[at]) in classes and not table.names[at].endswith("_input")}
+    no_features = [at for at in free if at not in ours and _looks_predicted(table, at, of_classes)]
+    found = EarlierResults([at for at in free if at in ours], {}, no_features)
+    if record:
+        found = replace(found, unverified=record.unverified, renamed_until=record.renamed_until)
+    found = found.beside(table.names, [*RESULTS_OF[target.task], RECORD])
+
+    # The earlier run may have been for another column, which is where its corrections belong.
+    labels = next(iter(table.matches(record.target)), target.position) if record and record.target else target.position
+    if marks is not None and labels != target.position and labels not in in_use and labels is not None:
+        raise TableError(
+            f"The audit in {table.path} tests {table.title(labels)!r}, and labelling {target.title!r} would lose it. "
+            f"Label a copy without the column {table.title(marks)!r}."
+        )
+    if record and (predicted := [at for at in found.replaced if table.names[at] == PREDICTED]):
+        _notice_corrections(table, target, record, predicted[0], labels)
+    return found, AuditMarks.read(table, marks, record.audit if record else None, target.title)
+
+
+def _notice_corrections(table: Table, target: Target, record: Record, position: int, labels: int | None) -> None:
+    is_edited, is_label = edited_rows(table, record, position, labels)
+    title = target.title if labels is None else table.title(labels)
+    given = target.given if labels == target.position else np.zeros(len(table), bool)
+    if rows := table.row_names[is_edited & ~is_label & ~given].tolist():
+        raise TableError(
+            f"Column {PREDICTED!r} of {table.path} was changed in {counted(len(rows), 'row')}: {listed(rows, 50)}. "
+            f"Labels are read only from {title!r}, so put each correction there. "
+            f"To drop a correction, empty its cell in {PREDICTED!r}."
+        )
+    if rows := table.row_names[is_edited & ~is_label].tolist():
+        table.notes.append(
+            f"Followed {title}, not {PREDICTED}, where the two now differ, in {counted(len(rows), 'row')}: "
+            f"{listed(rows)}."
+        )
+    if record.unverified is not None:
+        table.notes.append(
+            f"graphssl 0.1 wrote {PREDICTED}, so a correction there may go unnoticed. If you made any, put them in "
+            f"{title}."
+        )
+
+
+def _looks_predicted(table: Table, position: int, of_classes: Collection[int]) -> bool:
+    """Whether a column of the user's seems to hold predictions, from which the model must not learn."""
+    name = fold(table.names[position])
+    if position not in of_classes and not name.startswith(CONFIDENCE):
+        return bool(_RESULT_NAME.fullmatch(name))
+    if position not in of_classes and not _RESULT_NAME.fullmatch(name):
+        return False
+    values = read_amounts(table, position)
+    is_percent = "%" in str(table.column(position).drop_null()[:1])
+    return bool(np.isfinite(values).any() and np.nanmin(values) >= 0 and (is_percent or np.nanmax(values) <= 1))
+
+
+def _class_of(column: str) -> str | None:
+    """The class or tag whose probability a column of this name holds."""
+    found = re.fullmatch(rf"{PROBABILITY}(.+?)(_input)*", fold(column))
+    return _class_key(found[1]) if found else None
+
+
+def _class_key(name: str) -> str:
+    return respelt(fold(name))

@@ -1,0 +1,1 @@
+"""From the columns of one or more files to features."""
