@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphssl.cli.lists import ListCommand, ListOption, parse_plugin
+from graphssl.cli.lists import ListCommand, ListOption
 from graphssl.cli.messages import list_in_full, printable, say
-from graphssl.cli.options import NEW_FILE, TableOptions, seed_option, store_option, table_options
+from graphssl.cli.options import NEW_FILE, seed_option, store_option, table_options
+from graphssl.workbench.options import TableOptions, parse_plugin
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
 
     from graphssl.plugin.lookup import Registry
-    from graphssl.workbench.loading import Dataset
+    from graphssl.workbench.dataset import Dataset
 
 
 @click.command(cls=ListCommand)
@@ -95,9 +96,10 @@ def compare(
     them. The error is the share of wrong classes, the mean absolute error of numbers, or 1 - micro-F1 of tags.
     """
     import graphssl
+    from graphssl._utils.atomic import check_outputs
     from graphssl.models.given_graph import NETWORK
     from graphssl.plugin import registry
-    from graphssl.workbench.loading import check_outputs, load
+    from graphssl.workbench.loading import load
     from graphssl.workbench.network import has_network
 
     if label_counts and not truth:
@@ -165,10 +167,10 @@ def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
     """The true labels, spelt and typed as the given labels are."""
     import numpy as np
 
-    from graphssl.io.table import TableError, fold
-    from graphssl.tables.class_codes import markers_by_name
-    from graphssl.tables.tasks import read_labels
+    from graphssl.io.tables.table import TableError, fold
+    from graphssl.io.targets.class_codes import markers_by_name
     from graphssl.tasks.tag_cells import split_tags
+    from graphssl.workbench.targets import read_labels
 
     position = data.table.find(column)
     if position in {at for name in source.targets for at in data.table.matches(name)} | {data.target.position}:

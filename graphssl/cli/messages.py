@@ -12,9 +12,11 @@ import click
 from tqdm import tqdm
 
 from graphssl import progress
-from graphssl._utils.notes import Option, spelling
+from graphssl._utils.notes import Option, OptionError, spelling
 from graphssl._utils.wording import whole_lists
 
+# Without quotes, their values would be lost among the words and marks of a sentence.
+_QUOTED = ("target", "ignore", "categorical", "decimal")
 NOTHING_LEFT = "Nothing is left to label. If a value such as NA means no label, give it as --unlabeled."
 
 
@@ -44,6 +46,8 @@ class PlainGroup(click.Group):
                 return super().invoke(ctx)
             except BrokenPipeError:
                 raise  # click ends quietly, as `| head` expects.
+            except OptionError as error:
+                raise click.UsageError(printable(str(error))) from error
             except (ValueError, OSError, MemoryError) as error:
                 if os.environ.get("GRAPHSSL_TRACEBACK"):
                     raise
@@ -62,7 +66,10 @@ def as_flag(option: Option) -> str:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     # After a space, a value such as -1 would be taken for a flag.
     joint = "=" if option.name == "unlabeled" or text.startswith("-") else " "
-    return flag + joint + shlex.quote(text)
+    quoted = shlex.quote(text)
+    if quoted == text and option.name in _QUOTED and not isinstance(value, int):
+        quoted = f"'{text}'"
+    return flag + joint + quoted
 
 
 def say(*lines: str) -> None:

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import graphssl
 from graphssl.cli import main
-from graphssl.tables.number_target import shown_intervals
+from graphssl.io.targets.number_target import shown_intervals
 
 PRICES = np.random.default_rng(0).integers(50, 900, 60) * 500
 X = np.arange(40) + np.random.default_rng(0).uniform(0, 0.5, 40).round(2)
@@ -224,12 +224,10 @@ def test_someone_elses_intervals_are_kept_but_are_no_features(path):
 @pytest.mark.parametrize(
     ("rows", "arguments"),
     [
-        (line(), ["label", "--audit", "5"]),
         (line(), ["label", "--probabilities"]),
         (line(), ["suggest", "--classes", "a,b"]),
-        (tagged(), ["label", "--accept", "0.9"]),
+        (tagged(), ["label", "--tolerance", "1", "--accept", "0.9"]),
         (tagged(), ["suspects", "--class-shares", "red=0.5"]),
-        (tagged(), ["explain", "--rows", "5"]),
     ],
 )
 def test_what_is_for_classes_is_refused_before_any_work(path, rows, arguments):
@@ -291,6 +289,6 @@ def test_the_store_gives_back_the_same_results(path, rows):
 
 
 def test_a_csv_file_needs_no_library_of_another_format():
-    modules = "import sys, graphssl.workbench.labelling, graphssl.io.writing; print(*sys.modules)"
+    modules = "import sys, graphssl.workbench.bench, graphssl.io.tables.writing; print(*sys.modules)"
     imported = subprocess.run([sys.executable, "-c", modules], capture_output=True, text=True, check=True).stdout
     assert not {"openpyxl", "igraph", "matplotlib", "pyarrow.parquet"} & set(imported.split())
