@@ -32,7 +32,10 @@ class BlendedValues(ValueModel):
             squares += weight * np.vecdot(scores, scores)
         blend.release()
         spread = np.sqrt(np.maximum(squares - np.vecdot(total, total), 0))
-        super().__init__(samples, knowledge, ensemble, total, rows_of(blend.folds), blend.held_out, spread)
+        super().__init__(samples, knowledge, ensemble, total, spread)
+
+    def _hold_out(self) -> tuple[np.ndarray, np.ndarray]:
+        return rows_of(self.blend.folds), self.blend.held_out
 
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return self.blend.influence(rows, outputs)

@@ -34,8 +34,15 @@ class NumberResults(Results):
 
     def __init__(self, model: ValueModel, labels: Labels, audit: Audit, scale: NumberScale) -> None:
         super().__init__(model, labels, audit)
-        self.scale, self.held_out, self.chances = scale, model.held_out[:, 0], np.empty((len(labels), 0))
-        self.residuals = model.samples.centered_labels(model.tested)[:, 0] - self.held_out
+        self.scale, self.chances = scale, np.empty((len(labels), 0))
+
+    @rebuildable
+    def held_out(self) -> np.ndarray:
+        return self.model.held_out[:, 0]
+
+    @rebuildable
+    def residuals(self) -> np.ndarray:
+        return self.model.samples.centered_labels(self.model.tested)[:, 0] - self.held_out
 
     @rebuildable
     def predicted(self) -> np.ndarray:

@@ -1,5 +1,8 @@
 """A fitted model of numbers or of tags: a score for each row and output, and the same for held-out labels."""
 
+from abc import abstractmethod
+from functools import cached_property
+
 import numpy as np
 
 from graphssl._utils.arrays import Features, in_format_of
@@ -23,8 +26,6 @@ class ValueModel(Model):
     """The scores of one method or of a blend. Each array has a column for each output.
 
     Args:
-        tested: The positions of the labelled rows that were held out.
-        held_out: Their scores without their own labels.
         spread: How much a blend's members disagree about each row.
     """
 
@@ -34,15 +35,31 @@ class ValueModel(Model):
         knowledge: Knowledge,
         ensemble: Ensemble,
         scores: np.ndarray,
-        tested: np.ndarray,
-        held_out: np.ndarray,
         spread: np.ndarray,
     ) -> None:
-        self.samples, self.knowledge, self.tested, self.spread = samples, knowledge, tested, spread
+        self.samples, self.knowledge, self.spread = samples, knowledge, spread
         self._ensemble, self.reference, self.builder = ensemble, ensemble.reference, ensemble.reference.builder
         self.reached = self.graph.reached_from(samples.labeled)
         scores = samples.copies.average(scores) if knowledge.network is None else scores
-        self.scores, self.held_out = within_reach(scores, samples), within_reach(held_out, samples)
+        self.scores = within_reach(scores, samples)
+
+    @abstractmethod
+    def _hold_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """`tested` and `held_out`. A fit that is only asked for its predictions, as in `compare`, is spared them."""
+
+    @property
+    def tested(self) -> np.ndarray:
+        """The positions of the labelled rows that were held out."""
+        return self._held_out[0]
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """Their scores without their own labels."""
+        return within_reach(self._held_out[1], self.samples)
+
+    @cached_property
+    def _held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._hold_out()
 
     def score_new(self, features: Features) -> tuple[np.ndarray, np.ndarray]:
         scores, distances = self._ensemble(features, self.scores)
@@ -70,8 +87,7 @@ class GraphValues(ValueModel):
 
     def __init__(self, fit: Fit, knowledge: Knowledge) -> None:
         assert fit.builder is not None
-        samples, solution, self._solver = fit.samples, fit.solution, fit.solver
-        tested = fit.held_out(folds_to_hide(samples, ENOUGH_TO_WEIGH))
+        samples, solution, self._fit = fit.samples, fit.solution, fit
         space = GraphSpace(fit.builder, RAW, samples, fit.graph)
         ensemble = Ensemble(samples, space)
         if solution.score_new:
@@ -79,10 +95,14 @@ class GraphValues(ValueModel):
         else:
             ensemble.add_scores(space, space.fill_unreached(solution.scores))
         agreement = np.zeros(samples.n_rows)
-        super().__init__(samples, knowledge, ensemble, solution.scores, tested.rows, tested.scores, agreement)
+        super().__init__(samples, knowledge, ensemble, solution.scores, agreement)
+
+    def _hold_out(self) -> tuple[np.ndarray, np.ndarray]:
+        tested = self._fit.held_out(folds_to_hide(self.samples, ENOUGH_TO_WEIGH))
+        return tested.rows, tested.scores
 
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        return Fit(self.builder, self._solver, self.samples, self.graph).influence(rows, outputs, self.samples.features)
+        return self._fit.influence(rows, outputs, self.samples.features)
 
 
 def within_reach(scores: np.ndarray, samples: Samples) -> np.ndarray:
