@@ -23,6 +23,7 @@ DEFAULT_SPREAD = 0.01
 _SETTLED = 1e-3
 
 
+@dataclass(eq=False, repr=False)
 class EMR(Solver):
     """Run `laprls` on a learned mixture of the given graph and a family of kNN graphs.
 
@@ -56,25 +57,15 @@ class EMR(Solver):
     """
 
     needs_features = True
-    plugin_parameters: ClassVar = {"learner": registry.solvers}
+    plugin_parameters: ClassVar[dict] = {"learner": registry.solvers}
 
-    def __init__(
-        self,
-        n_neighbors: Sequence[int] = (5, 10, 15),
-        sharpness: Sequence[float] = (1 / 15, 1 / 10, 1 / 5, 1, 5, 10, 15, 20),
-        spread: float | None = None,
-        equal_degrees: bool = True,
-        metric: str = "auto",
-        n_rounds: int = 10,
-        learner: str | LapRLS = "laprls",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.sharpness = sharpness
-        self.spread = spread
-        self.equal_degrees = equal_degrees
-        self.metric = metric
-        self.n_rounds = n_rounds
-        self.learner = learner
+    n_neighbors: Sequence[int] = (5, 10, 15)
+    sharpness: Sequence[float] = (1 / 15, 1 / 10, 1 / 5, 1, 5, 10, 15, 20)
+    spread: float | None = None
+    equal_degrees: bool = True
+    metric: str = "auto"
+    n_rounds: int = 10
+    learner: str | LapRLS = "laprls"
 
     def check_inputs(self, samples: Samples) -> None:
         self._checked_learner().check_inputs(samples)

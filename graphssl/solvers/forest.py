@@ -1,5 +1,7 @@
 """Forests of decision trees, which suit tables whose columns differ in kind and scale."""
 
+from dataclasses import dataclass
+
 from graphssl._utils.parameters import check_choice, check_integer
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
@@ -7,6 +9,7 @@ from graphssl.plugin.solver import Solution, Solver
 from graphssl.plugin.trees import SPLITS, BaggedTrees, tree_targets
 
 
+@dataclass(eq=False, repr=False)
 class Forest(Solver):
     """Let a forest of decision trees vote. It learns from the labelled rows alone, and ignores the graph.
 
@@ -31,10 +34,9 @@ class Forest(Solver):
     needs_features = True
     uses_graph = False
 
-    def __init__(self, n_trees: int = 150, splits: str = "best", columns: str = "sqrt") -> None:
-        self.n_trees = n_trees
-        self.splits = splits
-        self.columns = columns
+    n_trees: int = 150
+    splits: str = "best"
+    columns: str = "sqrt"
 
     def check_inputs(self, samples: Samples) -> None:
         check_integer("n_trees", self.n_trees)

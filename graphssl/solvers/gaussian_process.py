@@ -1,5 +1,6 @@
 """Gaussian process regression with a kernel of the graph."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,6 +19,7 @@ _LEAST_EPSILON = 1e-4
 _CONSTANT = 0.02
 
 
+@dataclass(eq=False, repr=False)
 class GaussianProcess(Solver):
     """Fit a Gaussian process on the graph that allows for noise, and so tolerates wrong labels.
 
@@ -46,11 +48,10 @@ class GaussianProcess(Solver):
     tasks = ("classes", "numbers", "tags")
     follows_shares = True
 
-    def __init__(self, epsilon: float = 0.03, power: int = 2, noise: float = 0.02, tol: float = 1e-5) -> None:
-        self.epsilon = epsilon
-        self.power = power
-        self.noise = noise
-        self.tol = tol
+    epsilon: float = 0.03
+    power: int = 2
+    noise: float = 0.02
+    tol: float = 1e-5
 
     def check_inputs(self, samples: Samples) -> None:
         check_positive("epsilon", self.epsilon)

@@ -1,5 +1,7 @@
 """The harmonic solution."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphssl.data.samples import Samples
@@ -8,6 +10,7 @@ from graphssl.linalg.laplacian_system import LaplacianSystem
 from graphssl.plugin.solver import Solution, Solver
 
 
+@dataclass(eq=False, repr=False)
 class Harmonic(Solver):
     """Make each unlabelled row's scores the weighted mean of its neighbours' scores.
 
@@ -29,9 +32,8 @@ class Harmonic(Solver):
 
     tasks = ("classes", "numbers", "tags")
 
-    def __init__(self, tol: float = 3e-6, max_iter: int = 1000) -> None:
-        self.tol = tol
-        self.max_iter = max_iter
+    tol: float = 3e-6
+    max_iter: int = 1000
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         scores, free = samples.targets.values, samples.unlabeled

@@ -29,6 +29,7 @@ _FARTHEST = 1e3
 Basis = Callable[[Features], np.ndarray]
 
 
+@dataclass(eq=False, repr=False)
 class KernelRidge(Solver):
     """Fit kernel ridge regression to the features of the labelled rows. It ignores the graph.
 
@@ -57,19 +58,11 @@ class KernelRidge(Solver):
     needs_features = True
     uses_graph = False
 
-    def __init__(
-        self,
-        kernel: str = "gaussian",
-        sharpness: float = 0.5,
-        ridge: float = 0.03,
-        relevance: float = 0.0,
-        max_labels: int = MAX_LABELS,
-    ) -> None:
-        self.kernel = kernel
-        self.sharpness = sharpness
-        self.ridge = ridge
-        self.relevance = relevance
-        self.max_labels = max_labels
+    kernel: str = "gaussian"
+    sharpness: float = 0.5
+    ridge: float = 0.03
+    relevance: float = 0.0
+    max_labels: int = MAX_LABELS
 
     def check_inputs(self, samples: Samples) -> None:
         check_choice("kernel", self.kernel, ("gaussian", "linear"))

@@ -1,6 +1,7 @@
 """Laplacian-regularised least squares."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from graphssl._utils.chunks import single_threaded_blas
 from graphssl._utils.parameters import check_choice, check_integer, check_positive
@@ -19,6 +20,7 @@ TEXT_POWERS = (2, 3)
 _ROWS_FOR_DOUBLE_RANK = 100_000
 
 
+@dataclass(eq=False, repr=False)
 class LapRLS(Solver):
     """Fit a kernel function that agrees with the labels and is smooth over the graph.
 
@@ -59,29 +61,16 @@ class LapRLS(Solver):
 
     needs_features = True
 
-    def __init__(
-        self,
-        kernel: str = "auto",
-        bandwidth: float | None = None,
-        gamma_ambient: float | None = None,
-        gamma_graph: float | None = None,
-        balance: bool | None = None,
-        normalized: bool | None = None,
-        power: int | None = None,
-        rank: int | None = None,
-        tol: float = 1e-5,
-        max_iter: int = 2000,
-    ) -> None:
-        self.kernel = kernel
-        self.bandwidth = bandwidth
-        self.gamma_ambient = gamma_ambient
-        self.gamma_graph = gamma_graph
-        self.balance = balance
-        self.normalized = normalized
-        self.power = power
-        self.rank = rank
-        self.tol = tol
-        self.max_iter = max_iter
+    kernel: str = "auto"
+    bandwidth: float | None = None
+    gamma_ambient: float | None = None
+    gamma_graph: float | None = None
+    balance: bool | None = None
+    normalized: bool | None = None
+    power: int | None = None
+    rank: int | None = None
+    tol: float = 1e-5
+    max_iter: int = 2000
 
     def check_inputs(self, samples: Samples) -> None:
         self.check(samples.n_rows)

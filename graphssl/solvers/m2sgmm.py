@@ -28,6 +28,7 @@ _SMOOTHNESS = 0.01
 _RIDGE = 1e-9
 
 
+@dataclass(eq=False, repr=False)
 class M2SGMM(Solver):
     """Cover the manifolds with a mixture of small Gaussians, and give classes to the Gaussians.
 
@@ -63,19 +64,11 @@ class M2SGMM(Solver):
 
     needs_features = True
 
-    def __init__(
-        self,
-        dimension: int | None = None,
-        n_gaussians: int | None = None,
-        n_components: int = 10,
-        n_neighbors: int | None = None,
-        n_rounds: int = 30,
-    ) -> None:
-        self.dimension = dimension
-        self.n_gaussians = n_gaussians
-        self.n_components = n_components
-        self.n_neighbors = n_neighbors
-        self.n_rounds = n_rounds
+    dimension: int | None = None
+    n_gaussians: int | None = None
+    n_components: int = 10
+    n_neighbors: int | None = None
+    n_rounds: int = 30
 
     @single_threaded_blas()
     def solve(self, graph: Graph, samples: Samples) -> Solution:

@@ -1,5 +1,7 @@
 """The default solver."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -21,6 +23,7 @@ _KERNEL_EPSILON = 0.003
 _KERNEL_ROWS = 30_000
 
 
+@dataclass(eq=False, repr=False)
 class Matern(Solver):
     """Score the rows by the posterior mean of a smooth Gaussian process on the graph.
 
@@ -53,19 +56,11 @@ class Matern(Solver):
     tasks = ("classes", "numbers", "tags")
     follows_shares = True
 
-    def __init__(
-        self,
-        epsilon: float = 0.03,
-        prior_count: float | None = None,
-        long_range: str | bool = "auto",
-        tol: float = 1e-4,
-        max_iter: int = 2000,
-    ) -> None:
-        self.epsilon = epsilon
-        self.prior_count = prior_count
-        self.long_range = long_range
-        self.tol = tol
-        self.max_iter = max_iter
+    epsilon: float = 0.03
+    prior_count: float | None = None
+    long_range: str | bool = "auto"
+    tol: float = 1e-4
+    max_iter: int = 2000
 
     def check_inputs(self, samples: Samples) -> None:
         check_positive("epsilon", self.epsilon)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -23,6 +24,7 @@ _RADIUS_RANK = 7
 _SEARCH_TOL = 1e-4
 
 
+@dataclass(eq=False, repr=False)
 class ML(Solver):
     """Choose the edge weights and the kernel under which the labels are most likely.
 
@@ -56,21 +58,12 @@ class ML(Solver):
 
     needs_distances = True
 
-    def __init__(
-        self,
-        bandwidths: Sequence[float] = (0.3, 0.4, 0.5, 0.7, 1.0, math.inf),
-        deltas: Sequence[float] = (1e-4, 1e-3, 1e-2, 0.1),
-        noises: Sequence[float] = (1e-3, 1e-2, 0.1, 1.0),
-        max_labels: int = 200,
-        tol: float = 1e-8,
-        max_iter: int = 1000,
-    ) -> None:
-        self.bandwidths = bandwidths
-        self.deltas = deltas
-        self.noises = noises
-        self.max_labels = max_labels
-        self.tol = tol
-        self.max_iter = max_iter
+    bandwidths: Sequence[float] = (0.3, 0.4, 0.5, 0.7, 1.0, math.inf)
+    deltas: Sequence[float] = (1e-4, 1e-3, 1e-2, 0.1)
+    noises: Sequence[float] = (1e-3, 1e-2, 0.1, 1.0)
+    max_labels: int = 200
+    tol: float = 1e-8
+    max_iter: int = 1000
 
     def check_inputs(self, samples: Samples) -> None:
         check_integer("max_labels", self.max_labels, minimum=2)

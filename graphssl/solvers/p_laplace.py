@@ -1,6 +1,7 @@
 """Learning with the game-theoretic p-Laplacian."""
 
 import warnings
+from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
@@ -20,6 +21,7 @@ from graphssl.tasks import UNLABELED
 MAX_ROWS_TIMES_CLASSES = 50_000_000
 
 
+@dataclass(eq=False, repr=False)
 class PLaplace(Solver):
     """Mix the mean of each row's neighbours with the midpoint of their extremes, so that few labels carry far.
 
@@ -45,10 +47,9 @@ class PLaplace(Solver):
         [0.58, 0.42]
     """
 
-    def __init__(self, p: float = 10, tol: float = 1e-5, max_iter: int = 300) -> None:
-        self.p = p
-        self.tol = tol
-        self.max_iter = max_iter
+    p: float = 10
+    tol: float = 1e-5
+    max_iter: int = 300
 
     def check_inputs(self, samples: Samples) -> None:
         if not isinstance(self.p, Real) or not float(self.p) >= 2:

@@ -1,5 +1,7 @@
 """Poisson learning."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -9,6 +11,7 @@ from graphssl.linalg.laplacian_system import LaplacianSystem
 from graphssl.plugin.solver import Solution, Solver
 
 
+@dataclass(eq=False, repr=False)
 class Poisson(Solver):
     """Treat labels as sources and sinks, which suits very few labels.
 
@@ -29,9 +32,8 @@ class Poisson(Solver):
         [0.75, 0.25, -0.25, -0.75]
     """
 
-    def __init__(self, tol: float = 1e-6, max_iter: int = 1000) -> None:
-        self.tol = tol
-        self.max_iter = max_iter
+    tol: float = 1e-6
+    max_iter: int = 1000
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         components, degrees = graph.components, graph.root_degrees() ** 2

@@ -1,5 +1,7 @@
 """Poisson MBO: Poisson learning, sharpened into a graph cut with given class sizes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -24,6 +26,7 @@ _TIE = 1e-5
 _TRUSTED_COUNT = 3
 
 
+@dataclass(eq=False, repr=False)
 class PoissonMBO(Solver):
     """Sharpen Poisson learning into a small cut whose classes have the expected sizes.
 
@@ -57,10 +60,9 @@ class PoissonMBO(Solver):
 
     needs_shares = True
 
-    def __init__(self, n_rounds: int = 20, n_steps: int = 40, fidelity: float = 0.6) -> None:
-        self.n_rounds = n_rounds
-        self.n_steps = n_steps
-        self.fidelity = fidelity
+    n_rounds: int = 20
+    n_steps: int = 40
+    fidelity: float = 0.6
 
     def check_inputs(self, samples: Samples) -> None:
         check_integer("n_rounds", self.n_rounds)

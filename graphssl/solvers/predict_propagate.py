@@ -1,5 +1,6 @@
 """A linear model of the features whose predictions are smoothed over the graph."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ _FEW_DIMENSIONS = 8
 _SHARPNESS = 2
 
 
+@dataclass(eq=False, repr=False)
 class PredictPropagate(Solver):
     """Predict each node's class from its features, and smooth the predictions. It suits networks with features.
 
@@ -53,21 +55,12 @@ class PredictPropagate(Solver):
     needs_features = True
     follows_shares = True
 
-    def __init__(
-        self,
-        n_components: int = 128,
-        restart: float = 0.1,
-        n_steps: int = 10,
-        ridge: float = 1.0,
-        anchor: float = 0.7,
-        n_rounds: int = 4,
-    ) -> None:
-        self.n_components = n_components
-        self.restart = restart
-        self.n_steps = n_steps
-        self.ridge = ridge
-        self.anchor = anchor
-        self.n_rounds = n_rounds
+    n_components: int = 128
+    restart: float = 0.1
+    n_steps: int = 10
+    ridge: float = 1.0
+    anchor: float = 0.7
+    n_rounds: int = 4
 
     def check_inputs(self, samples: Samples) -> None:
         check_integer("n_components", self.n_components)

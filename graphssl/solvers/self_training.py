@@ -30,6 +30,7 @@ _SEEDS = 5
 _ROUNDING = 1e-3
 
 
+@dataclass(eq=False, repr=False)
 class SelfTraining(Solver):
     """Learn each class's mean and one covariance from all the rows, labelled or not. It suits embeddings.
 
@@ -58,19 +59,11 @@ class SelfTraining(Solver):
 
     needs_features = True
 
-    def __init__(
-        self,
-        n_rounds: int = 5,
-        shrinkage: float = 0.7,
-        graph_weight: float = 1.5,
-        cosine: bool = False,
-        prototypes: Any = None,
-    ) -> None:
-        self.n_rounds = n_rounds
-        self.shrinkage = shrinkage
-        self.graph_weight = graph_weight
-        self.cosine = cosine
-        self.prototypes = prototypes
+    n_rounds: int = 5
+    shrinkage: float = 0.7
+    graph_weight: float = 1.5
+    cosine: bool = False
+    prototypes: Any = None
 
     def check_inputs(self, samples: Samples) -> None:
         check_integer("n_rounds", self.n_rounds)

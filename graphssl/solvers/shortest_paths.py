@@ -1,5 +1,7 @@
 """Labels by the shortest path, for classes that form chains of close rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
@@ -10,6 +12,7 @@ from graphssl.linalg.norms import positive_median
 from graphssl.plugin.solver import Solution, Solver
 
 
+@dataclass(eq=False, repr=False)
 class ShortestPaths(Solver):
     """Give each row the class of the nearest label, measured along paths of short edges.
 
@@ -32,8 +35,7 @@ class ShortestPaths(Solver):
 
     needs_distances = True
 
-    def __init__(self, power: float = 3.0) -> None:
-        self.power = power
+    power: float = 3.0
 
     def check_inputs(self, samples: Samples) -> None:
         check_positive("power", self.power, below=50)

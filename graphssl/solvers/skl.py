@@ -1,5 +1,7 @@
 """Spectral kernel learning."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import linalg
 from scipy.optimize import nnls
@@ -14,6 +16,7 @@ MAX_VECTOR_ENTRIES = 20_000_000
 MAX_EIGENVECTORS = 3000
 
 
+@dataclass(eq=False, repr=False)
 class SKL(Solver):
     """Learn how much each smooth eigenvector of the graph should count, by aligning a kernel with the labels.
 
@@ -42,19 +45,11 @@ class SKL(Solver):
         ['a', 'a', 'a', 'b', 'b', 'b']
     """
 
-    def __init__(
-        self,
-        n_eigenvectors: int = 200,
-        ridge: float = 0.3,
-        free_constant: bool = True,
-        normalized: bool = True,
-        max_iter: int = 100,
-    ) -> None:
-        self.n_eigenvectors = n_eigenvectors
-        self.ridge = ridge
-        self.free_constant = free_constant
-        self.normalized = normalized
-        self.max_iter = max_iter
+    n_eigenvectors: int = 200
+    ridge: float = 0.3
+    free_constant: bool = True
+    normalized: bool = True
+    max_iter: int = 100
 
     def check_inputs(self, samples: Samples) -> None:
         check_integer("n_eigenvectors", self.n_eigenvectors, minimum=2)

@@ -1,5 +1,7 @@
 """Label spreading."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphssl._utils.parameters import check_positive
@@ -11,6 +13,7 @@ from graphssl.plugin.solver import Solution, Solver
 _FAINTEST_SCORE = 1e-140
 
 
+@dataclass(eq=False, repr=False)
 class Spreading(Solver):
     """Let labels fade as they spread over the normalised graph.
 
@@ -30,10 +33,9 @@ class Spreading(Solver):
         ['a', 'a', 'b', 'b']
     """
 
-    def __init__(self, alpha: float = 0.99, tol: float = 1e-7, max_iter: int = 1000) -> None:
-        self.alpha = alpha
-        self.tol = tol
-        self.max_iter = max_iter
+    alpha: float = 0.99
+    tol: float = 1e-7
+    max_iter: int = 1000
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         check_positive("alpha", self.alpha, below=1)

@@ -1,5 +1,7 @@
 """Tikhonov regularisation on a graph."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -10,6 +12,7 @@ from graphssl.linalg.laplacian_system import LaplacianSystem
 from graphssl.plugin.solver import Solution, Solver
 
 
+@dataclass(eq=False, repr=False)
 class Tikhonov(Solver):
     """Trade agreement with the labels against smoothness over the graph.
 
@@ -31,10 +34,9 @@ class Tikhonov(Solver):
 
     tasks = ("classes", "numbers", "tags")
 
-    def __init__(self, gamma: float = 0.01, tol: float = 1e-6, max_iter: int = 1000) -> None:
-        self.gamma = gamma
-        self.tol = tol
-        self.max_iter = max_iter
+    gamma: float = 0.01
+    tol: float = 1e-6
+    max_iter: int = 1000
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         check_positive("gamma", self.gamma)

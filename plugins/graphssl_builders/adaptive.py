@@ -1,5 +1,7 @@
 """A graph whose neighbourhoods are as large as the curvature of the data allows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphssl import Builder, Graph, Neighbors, Samples
@@ -14,6 +16,7 @@ _FLAT_SHARE = 0.25
 _ROUNDING = 1e-5
 
 
+@dataclass(eq=False, repr=False)
 class Adaptive(Builder):
     """Join each row to the near rows that lie in its tangent space.
 
@@ -53,21 +56,12 @@ class Adaptive(Builder):
     uses_labels = False
     in_default_comparison = False
 
-    def __init__(
-        self,
-        n_candidates: int = 20,
-        min_neighbors: int = 6,
-        dimension: int | None = None,
-        tolerance: float | None = None,
-        metric: str = "auto",
-        search: str = "auto",
-    ) -> None:
-        self.n_candidates = n_candidates
-        self.min_neighbors = min_neighbors
-        self.dimension = dimension
-        self.tolerance = tolerance
-        self.metric = metric
-        self.search = search
+    n_candidates: int = 20
+    min_neighbors: int = 6
+    dimension: int | None = None
+    tolerance: float | None = None
+    metric: str = "auto"
+    search: str = "auto"
 
     @property
     def search_depth(self) -> int:

@@ -1,5 +1,7 @@
 """A neighbour graph of rows that have been denoised by diffusion."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 
@@ -12,6 +14,7 @@ from graphssl_builders._limit import check_limit
 MAX_WORK = 100_000_000
 
 
+@dataclass(eq=False, repr=False)
 class Denoised(Builder):
     """Move each row towards its neighbours to remove noise, and join the rows that are then nearest.
 
@@ -50,21 +53,12 @@ class Denoised(Builder):
     uses_labels = False
     in_default_comparison = False
 
-    def __init__(
-        self,
-        n_neighbors: int = 10,
-        n_steps: int = 2,
-        step_size: float = 0.25,
-        n_components: int = 64,
-        metric: str = "auto",
-        search: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_steps = n_steps
-        self.step_size = step_size
-        self.n_components = n_components
-        self.metric = metric
-        self.search = search
+    n_neighbors: int = 10
+    n_steps: int = 2
+    step_size: float = 0.25
+    n_components: int = 64
+    metric: str = "auto"
+    search: str = "auto"
 
     @property
     def search_depth(self) -> int:

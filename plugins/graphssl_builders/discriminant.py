@@ -1,5 +1,7 @@
 """A neighbour graph in a metric learned from the labels."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.special import softmax
 
@@ -29,6 +31,7 @@ _TEMPERATURE = 0.15
 _LEAST_AGREEMENT = 1e-4
 
 
+@dataclass(eq=False, repr=False)
 class Discriminant(Builder):
     """Join rows in a metric learned from the labels, and weaken the edges that seem to cross classes.
 
@@ -59,19 +62,11 @@ class Discriminant(Builder):
 
     needs_labels = True
 
-    def __init__(
-        self,
-        n_neighbors: int = 10,
-        n_components: int = 50,
-        shrinkage: float = 0.25,
-        metric: str = "auto",
-        search: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_components = n_components
-        self.shrinkage = shrinkage
-        self.metric = metric
-        self.search = search
+    n_neighbors: int = 10
+    n_components: int = 50
+    shrinkage: float = 0.25
+    metric: str = "auto"
+    search: str = "auto"
 
     def connect(self, samples: Samples) -> Graph:
         require_vectors(self.name, self.search_metric)

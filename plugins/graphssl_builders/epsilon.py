@@ -1,5 +1,7 @@
 """The ε-neighbourhood graph."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphssl import Builder, Graph, Samples
@@ -21,6 +23,7 @@ _DEFAULT_MEAN_DEGREE = 100
 _SAMPLED_PAIRS = 100_000
 
 
+@dataclass(eq=False, repr=False)
 class Epsilon(Builder):
     """Join all rows that lie within a radius of each other.
 
@@ -44,10 +47,9 @@ class Epsilon(Builder):
 
     uses_labels = False
 
-    def __init__(self, radius: float | None = None, weights: str = "local", metric: str = "auto") -> None:
-        self.radius = radius
-        self.weights = weights
-        self.metric = metric
+    radius: float | None = None
+    weights: str = "local"
+    metric: str = "auto"
 
     @property
     def search_depth(self) -> int:

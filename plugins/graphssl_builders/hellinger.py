@@ -1,5 +1,7 @@
 """A graph that compares the shapes of neighbourhoods by the Hellinger distance."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphssl import Builder, Graph, Neighbors, Samples
@@ -24,6 +26,7 @@ MAX_ENTRIES = 100_000_000
 _LEAST_VARIANCE = 1e-30
 
 
+@dataclass(eq=False, repr=False)
 class Hellinger(Builder):
     """Join near rows, and weaken the edges between rows whose neighbourhoods differ in shape.
 
@@ -62,25 +65,14 @@ class Hellinger(Builder):
     uses_labels = False
     in_default_comparison = False
 
-    def __init__(
-        self,
-        n_neighbors: int = 10,
-        n_candidates: int | None = None,
-        bandwidth: float = 0.2,
-        shrinkage: float = 0.1,
-        n_components: int = 10,
-        weights: str = "local",
-        metric: str = "auto",
-        search: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_candidates = n_candidates
-        self.bandwidth = bandwidth
-        self.shrinkage = shrinkage
-        self.n_components = n_components
-        self.weights = weights
-        self.metric = metric
-        self.search = search
+    n_neighbors: int = 10
+    n_candidates: int | None = None
+    bandwidth: float = 0.2
+    shrinkage: float = 0.1
+    n_components: int = 10
+    weights: str = "local"
+    metric: str = "auto"
+    search: str = "auto"
 
     @property
     def search_depth(self) -> int:

@@ -1,9 +1,12 @@
 """The k-nearest-neighbour graph."""
 
+from dataclasses import dataclass
+
 from graphssl import Builder, Graph, Samples
 from graphssl.plugin.toolkit import WEIGHTS, check_choice, neighbor_weights
 
 
+@dataclass(eq=False, repr=False)
 class KNN(Builder):
     """Join each row to its nearest rows.
 
@@ -35,21 +38,12 @@ class KNN(Builder):
     uses_labels = False
     accepts_dask = True
 
-    def __init__(
-        self,
-        n_neighbors: int = 10,
-        weights: str = "local",
-        mutual: bool = False,
-        metric: str = "auto",
-        search: str = "auto",
-        bandwidth: float | None = None,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.weights = weights
-        self.mutual = mutual
-        self.metric = metric
-        self.search = search
-        self.bandwidth = bandwidth
+    n_neighbors: int = 10
+    weights: str = "local"
+    mutual: bool = False
+    metric: str = "auto"
+    search: str = "auto"
+    bandwidth: float | None = None
 
     @property
     def search_depth(self) -> int:

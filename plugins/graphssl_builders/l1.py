@@ -1,5 +1,7 @@
 """The ℓ1 graph, in which each row is a sparse combination of its neighbours."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphssl import Builder, Graph, Samples
@@ -14,6 +16,7 @@ _ROUNDING = 1e-10
 _MAX_ROUNDS = 1000
 
 
+@dataclass(eq=False, repr=False)
 class L1(Builder):
     """Write each row as a sparse combination of its nearest rows, and join it to those that it uses.
 
@@ -50,19 +53,11 @@ class L1(Builder):
     uses_labels = False
     in_default_comparison = False
 
-    def __init__(
-        self,
-        n_candidates: int = 20,
-        sparsity: float = 0.5,
-        ridge: float = 0.3,
-        metric: str = "auto",
-        search: str = "auto",
-    ) -> None:
-        self.n_candidates = n_candidates
-        self.sparsity = sparsity
-        self.ridge = ridge
-        self.metric = metric
-        self.search = search
+    n_candidates: int = 20
+    sparsity: float = 0.5
+    ridge: float = 0.3
+    metric: str = "auto"
+    search: str = "auto"
 
     @property
     def search_depth(self) -> int:

@@ -1,5 +1,7 @@
 """A neighbour graph with a bandwidth for each column, learned from the leave-one-out error."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
@@ -33,6 +35,7 @@ _LEAST_FACTOR = 0.01
 _LEAST_PROGRESS = 1e-3
 
 
+@dataclass(eq=False, repr=False)
 class LearnedBandwidth(Builder):
     """Join each row to its nearest rows, with a bandwidth for each column that best predicts left-out labels.
 
@@ -70,19 +73,11 @@ class LearnedBandwidth(Builder):
     needs_labels = True
     in_default_comparison = False
 
-    def __init__(
-        self,
-        n_neighbors: int = 10,
-        penalty: float = 1.0,
-        max_iter: int = 8,
-        metric: str = "auto",
-        search: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.penalty = penalty
-        self.max_iter = max_iter
-        self.metric = metric
-        self.search = search
+    n_neighbors: int = 10
+    penalty: float = 1.0
+    max_iter: int = 8
+    metric: str = "auto"
+    search: str = "auto"
 
     def connect(self, samples: Samples) -> Graph:
         require_vectors(self.name, self.search_metric)

@@ -1,10 +1,13 @@
 """A neighbour graph on the columns that matter."""
 
+from dataclasses import dataclass
+
 from graphssl import Builder, Graph, Samples
 from graphssl.plugin.toolkit import ColumnWeights, check_positive, column_relevance
 from graphssl_builders.knn import KNN
 
 
+@dataclass(eq=False, repr=False)
 class Relevance(Builder):
     """Join each row to its nearest rows, with each column weighted by how well it predicts the class.
 
@@ -32,9 +35,8 @@ class Relevance(Builder):
     needs_labels = True
     in_default_comparison = False
 
-    def __init__(self, n_neighbors: int = 10, power: float = 0.5) -> None:
-        self.n_neighbors = n_neighbors
-        self.power = power
+    n_neighbors: int = 10
+    power: float = 0.5
 
     def connect(self, samples: Samples) -> Graph:
         check_positive("power", self.power)

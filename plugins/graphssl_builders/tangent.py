@@ -1,5 +1,7 @@
 """A graph that keeps intersecting manifolds apart."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphssl import Builder, Graph, Samples
@@ -21,6 +23,7 @@ ALONG_PATCH_WEIGHT = 0.1
 """Distance along a patch counts little, so that rows in an intersection can adopt a well-fitted patch next to it."""
 
 
+@dataclass(eq=False, repr=False)
 class Tangent(Builder):
     """Join near rows, and weaken the edges between rows whose tangent spaces differ.
 
@@ -62,21 +65,12 @@ class Tangent(Builder):
 
     uses_labels = False
 
-    def __init__(
-        self,
-        n_neighbors: int = 20,
-        n_candidates: int | None = None,
-        sharpness: float = 15.0,
-        n_components: int = 64,
-        metric: str = "auto",
-        search: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_candidates = n_candidates
-        self.sharpness = sharpness
-        self.n_components = n_components
-        self.metric = metric
-        self.search = search
+    n_neighbors: int = 20
+    n_candidates: int | None = None
+    sharpness: float = 15.0
+    n_components: int = 64
+    metric: str = "auto"
+    search: str = "auto"
 
     @property
     def search_depth(self) -> int:

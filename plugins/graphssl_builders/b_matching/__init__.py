@@ -1,5 +1,7 @@
 """The graph in which every row has the same number of edges."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from graphssl import Builder, Graph, Neighbors, Samples
@@ -22,6 +24,7 @@ MAX_EDGES = 150_000
 _RELAXATION_TOLERANCE = 5e-5
 
 
+@dataclass(eq=False, repr=False)
 class BMatching(Builder):
     """Give every row exactly the same number of edges, at the least total distance.
 
@@ -54,10 +57,9 @@ class BMatching(Builder):
 
     uses_labels = False
 
-    def __init__(self, degree: int = 10, weights: str = "local", metric: str = "auto") -> None:
-        self.degree = degree
-        self.weights = weights
-        self.metric = metric
+    degree: int = 10
+    weights: str = "local"
+    metric: str = "auto"
 
     @property
     def search_depth(self) -> int:

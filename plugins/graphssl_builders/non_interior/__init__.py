@@ -1,5 +1,6 @@
 """Reweighting of the edges at non-interior rows: those near a crossing or a boundary of the manifolds."""
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 from graphssl import Builder, Graph, Samples, Solver, make_builder, make_solver
@@ -12,6 +13,7 @@ from graphssl_builders.non_interior.geometry import PATCH_SIZES, Geometry
 from graphssl_builders.non_interior.reweighting import Reweighting
 
 
+@dataclass(eq=False, repr=False)
 class NonInterior(Builder):
     """Weaken the edges at rows where manifolds cross, end or change dimension.
 
@@ -57,27 +59,16 @@ class NonInterior(Builder):
         geometry True
     """
 
-    plugin_parameters: ClassVar = {"base": BUILDERS, "solver": SOLVERS}
+    plugin_parameters: ClassVar[dict] = {"base": BUILDERS, "solver": SOLVERS}
 
-    def __init__(
-        self,
-        base: str | Builder = "knn",
-        solver: str | Solver | None = None,
-        n_flagged: int | None = None,
-        confidence: float = 1e-4,
-        n_rounds: int = 5,
-        select_round: bool = True,
-        start: str = "auto",
-        validate: bool = True,
-    ) -> None:
-        self.base = base
-        self.solver = solver
-        self.n_flagged = n_flagged
-        self.confidence = confidence
-        self.n_rounds = n_rounds
-        self.select_round = select_round
-        self.start = start
-        self.validate = validate
+    base: str | Builder = "knn"
+    solver: str | Solver | None = None
+    n_flagged: int | None = None
+    confidence: float = 1e-4
+    n_rounds: int = 5
+    select_round: bool = True
+    start: str = "auto"
+    validate: bool = True
 
     @property
     def search_depth(self) -> int:

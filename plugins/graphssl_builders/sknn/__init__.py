@@ -1,6 +1,6 @@
 """The supervised k-nearest-neighbour graph."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -28,6 +28,7 @@ LINK_COUNTS = (5, 4, 6, 3, 7, 2, 8, 9, 10)
 _ACCEPTED, _BEYOND_CANDIDATES, _REJECTED, _SPARE_COPY, _UNRELATED = range(5)
 
 
+@dataclass(eq=False, repr=False)
 class SupervisedKNN(Builder):
     """Join each row to its nearest rows that a link classifier believes to be of its class.
 
@@ -67,31 +68,18 @@ class SupervisedKNN(Builder):
     """
 
     needs_labels = True
-    plugin_parameters: ClassVar = {"solver": SOLVERS}
+    plugin_parameters: ClassVar[dict] = {"solver": SOLVERS}
 
-    def __init__(
-        self,
-        n_neighbors: int = 7,
-        n_candidates: int = 40,
-        n_links: int | str = 5,
-        link_model: str = "per_class",
-        fill: str = "rejected",
-        n_components: int = 30,
-        solver: str | Solver = "tikhonov",
-        weights: str = "binary",
-        metric: str = "auto",
-        search: str = "auto",
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_candidates = n_candidates
-        self.n_links = n_links
-        self.link_model = link_model
-        self.fill = fill
-        self.n_components = n_components
-        self.solver = solver
-        self.weights = weights
-        self.metric = metric
-        self.search = search
+    n_neighbors: int = 7
+    n_candidates: int = 40
+    n_links: int | str = 5
+    link_model: str = "per_class"
+    fill: str = "rejected"
+    n_components: int = 30
+    solver: str | Solver = "tikhonov"
+    weights: str = "binary"
+    metric: str = "auto"
+    search: str = "auto"
 
     @property
     def search_depth(self) -> int:
