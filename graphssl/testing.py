@@ -197,8 +197,7 @@ def _require(holds: object, fault: str) -> None:
 @contextmanager
 def _rule(plugin: object, rule: str) -> Iterator[None]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings(action="ignore"):
             yield
     except Exception as error:
         raise AssertionError(f"{type(plugin).__name__} must {rule}: {error}") from error

@@ -30,13 +30,18 @@ class Smoother:
 
     def __call__(self, values: np.ndarray, restart: float, n_steps: int) -> np.ndarray:
         """Return H in float32, for Z = `values` and α = `restart`."""
-        result = np.empty(values.shape, dtype=np.float32)
-        for columns in row_chunks(values.shape[1], 1, MAX_WIDTH):
-            width = columns.stop - columns.start
-            start, current, spare = (new_block(len(values), width, np.float32) for _ in range(3))
-            start[:, :width] = current[:, :width] = values[:, columns]
-            for _ in range(n_steps):
-                self._product(current, start, spare, 1 - restart, restart)
-                current, spare = spare, current
-            result[:, columns] = current[:, :width]
-        return result
+        return diffuse(self._product, values, 1 - restart, values, restart, n_steps)
+
+
+def diffuse(product: Product, start: np.ndarray, a: float, sources: np.ndarray, b: float, n_steps: int) -> np.ndarray:
+    """Repeat H ← a M H + b · sources from H = `start`, for the product's matrix M and a block of columns at a time."""
+    result = np.empty(start.shape, dtype=np.float32)
+    for columns in row_chunks(start.shape[1], 1, MAX_WIDTH):
+        width = columns.stop - columns.start
+        added, current, spare = (new_block(len(start), width, np.float32) for _ in range(3))
+        added[:, :width], current[:, :width] = sources[:, columns], start[:, columns]
+        for _ in range(n_steps):
+            product(current, added, spare, a, b)
+            current, spare = spare, current
+        result[:, columns] = current[:, :width]
+    return result

@@ -40,10 +40,8 @@ class TagCalibration:
         """Fit to held-out scores and their true indicators, both of shape (rows, tags)."""
         rates, n_tags = base_rates(truth), truth.shape[1]
         prior = logit(rates)
-        centers, scales = (
-            np.r_[_SHARED_CENTERS, np.zeros(2 * n_tags)],
-            np.r_[_SHARED_SCALES, _OWN_SCALES.repeat(n_tags)],
-        )
+        centers = np.r_[_SHARED_CENTERS, np.zeros(2 * n_tags)]
+        scales = np.r_[_SHARED_SCALES, _OWN_SCALES.repeat(n_tags)]
 
         def line(standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             (a, c, b), (own_a, own_b) = (values := centers + scales * standard)[:3], values[3:].reshape(2, n_tags)

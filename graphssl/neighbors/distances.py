@@ -138,10 +138,8 @@ def candidate_distances(queries: Features, data: Features, candidates: np.ndarra
             raise IndexError("The candidates or the queries do not fit the data.")
         known = data
         if known.dtype != dtype or not known.flags.c_contiguous:
-            known, listed = (
-                np.ascontiguousarray(data[listed.ravel()], dtype),
-                np.arange(listed.size, dtype=np.int64),
-            )
+            known = np.ascontiguousarray(data[listed.ravel()], dtype)
+            listed = np.arange(listed.size, dtype=np.int64)
         arrays = asked.astype(dtype, copy=False), known, listed, distances[rows]
         squared_distances = compiled_loop("distances.ll", "squared_distances", dtype.name, 16)
         squared_distances(listed.size, n_candidates, data.shape[1], *arrays)

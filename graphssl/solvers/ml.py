@@ -140,10 +140,8 @@ class ML(Solver):
 def _log_likelihoods(kernel: np.ndarray, targets: np.ndarray, noises: list[float]) -> list[float]:
     """Return the log likelihood for each noise variance, divided by c/2 and up to an additive constant."""
     values, vectors = np.linalg.eigh(kernel)
-    energies, variances = (
-        ((vectors.T @ targets) ** 2).sum(axis=1),
-        np.add.outer(noises, np.maximum(values, 0)),
-    )
+    energies = ((vectors.T @ targets) ** 2).sum(axis=1)
+    variances = np.add.outer(noises, np.maximum(values, 0))
     return list(-len(values) * np.log((energies / variances).sum(axis=1)) - np.log(variances).sum(axis=1))
 
 

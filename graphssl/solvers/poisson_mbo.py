@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from graphssl import progress
-from graphssl._utils.chunks import row_chunks, single_threaded_blas
+from graphssl._utils.chunks import single_threaded_blas
 from graphssl._utils.parameters import check_integer, check_positive
 from graphssl.data.samples import Samples, Shares
 from graphssl.graph import Graph
-from graphssl.linalg.blocks import MAX_WIDTH, Product, new_block
+from graphssl.graph.smoothing import diffuse
+from graphssl.linalg.blocks import Product
 from graphssl.linalg.laplacian_system import in_local_order
 from graphssl.plugin.solver import Solution, Solver, labels_in_components
 from graphssl.solvers._volumes import VolumeConstraint
@@ -78,7 +79,8 @@ class PoissonMBO(Solver):
         # The paper's source grows as the weights shrink. Dividing only L by the degree makes their scale irrelevant.
         step = sparse.eye_array(samples.n_rows, format="csr") - graph.laplacian() / (graph.degrees.max() or 1)
         order, step = in_local_order(step)
-        diffusion = _Diffusion(step, self.fidelity * poisson_sources(graph, samples)[0][order], self.n_steps)
+        product = Product(step, np.float32)
+        sources = (self.fidelity * poisson_sources(graph, samples)[0][order]).astype(np.float32)
         is_absent = (labels_in_components(graph, samples) == 0)[graph.components[order]]
         shares = _shares_of_labels(samples) if samples.shares is None else samples.shares
         constraint = VolumeConstraint(shares, samples.row_counts[order])
@@ -86,33 +88,13 @@ class PoissonMBO(Solver):
         labels = _threshold(Poisson(_START_TOL).solve(graph, samples).scores[order], is_absent)
         with progress.bar("Sharpening the classes", self.n_rounds) as bar, single_threaded_blas():
             for _ in range(self.n_rounds):
-                scores = diffusion(labels)
+                scores = diffuse(product, labels, 1, sources, 1, self.n_steps)
                 scores += constraint.offsets(np.where(is_absent, -np.inf, scores))
                 last, labels = labels, _threshold(scores, is_absent)
                 bar.update()
                 if np.array_equal(labels, last):
                     break
         return Solution(scores[np.argsort(order)], details={"class_shares": shares.mean}, are_proportions=False)
-
-
-class _Diffusion:
-    """Takes steps of U ← step · U + sources from one-hot labels, for a block of classes at a time."""
-
-    def __init__(self, step: sparse.csr_array, sources: np.ndarray, n_steps: int) -> None:
-        self._product, self._sources, self._n_steps = Product(step, np.float32), sources.astype(np.float32), n_steps
-
-    def __call__(self, labels: np.ndarray) -> np.ndarray:
-        scores = np.empty_like(self._sources)
-        for classes in row_chunks(scores.shape[1], 1, MAX_WIDTH):
-            width = classes.stop - classes.start
-            sources, current, following = (new_block(len(labels), width, np.float32) for _ in range(3))
-            sources[:, :width] = self._sources[:, classes]
-            current[:, :width] = labels[:, classes]
-            for _ in range(self._n_steps):
-                self._product(current, sources, following, 1, 1)
-                current, following = following, current
-            scores[:, classes] = current[:, :width]
-        return scores
 
 
 def _threshold(scores: np.ndarray, is_absent: np.ndarray) -> np.ndarray:

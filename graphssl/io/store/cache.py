@@ -1,7 +1,5 @@
 """Work that a later run can skip, in files that may be deleted at any time."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterable, Mapping

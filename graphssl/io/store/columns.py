@@ -1,7 +1,5 @@
 """Attribute values to database columns and back, with nothing lost."""
 
-from __future__ import annotations
-
 import datetime
 import hashlib
 import json

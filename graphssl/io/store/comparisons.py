@@ -1,7 +1,5 @@
 """What `compare` keeps: its rows, graphs and table in the store, and its trials in the cache."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Checking that a user's Cypher is one read-only query."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Opening a store's file safely: the lock, the checks, and writing to a copy that then takes the file's place."""
 
-from __future__ import annotations
-
 import errno
 import os
 import shutil

@@ -1,7 +1,5 @@
 """The public interface of the store."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping

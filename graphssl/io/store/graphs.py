@@ -1,7 +1,5 @@
 """Writing and reading one graph, so that a crash leaves the whole old one or the whole new one."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from itertools import chain
@@ -29,7 +27,7 @@ class GraphTables:
     layout: str
 
     @classmethod
-    def from_igraph(cls, graph: igraph.Graph) -> GraphTables:
+    def from_igraph(cls, graph: igraph.Graph) -> "GraphTables":
         vertex_columns, vertex_layout = columns.encode({a: graph.vs[a] for a in graph.vs.attributes()})
         edge_columns, edge_layout = columns.encode({a: graph.es[a] for a in graph.es.attributes()})
         layout = {

@@ -4,8 +4,6 @@ Files of every released format must keep opening. A change that an older release
 `FORMAT`, and adds a step to `migration`.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Container, Iterable
 from itertools import chain, count

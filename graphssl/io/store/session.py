@@ -1,7 +1,5 @@
 """An open database, and the few kinds of statement that the store sends to it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Writing one run to the store: its rows, labels, predictions and graph, all at once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any

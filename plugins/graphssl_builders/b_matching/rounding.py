@@ -79,10 +79,8 @@ def _best_among(
     max_nodes: int | None,
 ) -> np.ndarray | None:
     """The fixed edges, and the cheapest free ones that complete the degrees."""
-    reduced, wanted = (
-        _reduced_costs(problem, relaxed, free),
-        problem.degrees - problem.incidence(fixed).sum(axis=1),
-    )
+    reduced = _reduced_costs(problem, relaxed, free)
+    wanted = problem.degrees - problem.incidence(fixed).sum(axis=1)
     # HiGHS measures its gap relative to the objective, so an extra variable, fixed at 1, adds a typical total cost.
     total = problem.degrees.sum() / 2 - np.minimum(reduced, 0).sum()
     incidence = sparse.hstack([problem.incidence(free), sparse.csc_array((problem.n_vertices, 1))])

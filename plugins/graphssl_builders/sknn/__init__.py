@@ -143,10 +143,8 @@ class SupervisedKNN(Builder):
         return rows.toarray() if sparse.issparse(rows) else rows
 
     def _graph(self, neighbors: Neighbors, scores: np.ndarray) -> Graph:
-        weights, combine = (
-            neighbor_weights(neighbors, self.weights),
-            "mean" if self.weights == "local" else "max",
-        )
+        weights = neighbor_weights(neighbors, self.weights)
+        combine = "mean" if self.weights == "local" else "max"
         return Graph.from_neighbors(neighbors, weights, combine, edge_attributes={"link_score": scores})
 
     def _choose(
