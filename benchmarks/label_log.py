@@ -1,4 +1,4 @@
-"""Whether the log of labels loses any to kills or to a second process, and how long its calls take.
+"""Whether a workbench loses labels to kills or to a second process, and how long its calls take.
 
 python benchmarks/label_log.py kills
 python benchmarks/label_log.py together
@@ -13,39 +13,42 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
+import graphssl
 from graphssl.workbench.label_log import LabelLog, log_path
-from graphssl.workbench.row_keys import RowKeys
 
 PROCESSES = multiprocessing.get_context("fork")
 ROWS_PER_ACTION = 3
 
 
-def open_labeller(folder):
-    """The object under test, which has `label({id: label}, by=)`."""
-    return LabelLog(log_path(folder / "rows.csv"), "topic")
+def make_table(folder, n_rows):
+    """Rows in seven groups, with an id, five numbers and no label."""
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(n_rows, 5)) + rng.normal(0, 4, (7, 5))[np.arange(n_rows) // ROWS_PER_ACTION % 7]
+    table = pd.DataFrame(points).add_prefix("x").assign(id=[f"r{row}" for row in range(n_rows)])
+    table.to_parquet(folder / "rows.parquet")
 
 
-def present_labels(labeller):
-    return {key: entry.label for key, entry in labeller.state().entries.items()}
+def open_workbench(folder, id="id"):
+    return graphssl.Workbench(folder / "rows.parquet", target="topic", id=id, builder="knn")
 
 
 def action(step):
     return {f"r{row}": f"class {step % 7}" for row in range(step * ROWS_PER_ACTION, (step + 1) * ROWS_PER_ACTION)}
 
 
-def give_labels(folder, steps, acknowledged):
-    labeller = open_labeller(folder)
+def give_labels(work, steps, acknowledged):
     acknowledged.send(None)
     for step in steps:
-        labeller.label(action(step), by="benchmark")
+        work.label(action(step), by="benchmark")
         acknowledged.send(step)
 
 
-def start(folder, steps):
+def start(work, steps):
+    """A process that labels through its own copy of the workbench."""
     receiver, sender = PROCESSES.Pipe(duplex=False)
-    process = PROCESSES.Process(target=give_labels, args=(folder, steps, sender))
+    process = PROCESSES.Process(target=give_labels, args=(work, steps, sender))
     process.start()
     sender.close()
     receiver.recv()
@@ -65,56 +68,55 @@ def count_lost(present, steps):
     return sum(present.get(key) != label for step in steps for key, label in action(step).items())
 
 
-def kills(folder, n_kills=200):
-    rng = np.random.default_rng(0)
+def kills(folder, n_kills=200, n_rows=1_000_000):
+    make_table(folder, n_rows)
+    work, rng = open_workbench(folder), np.random.default_rng(0)
     acknowledged, lost, partial, in_a_write = [], 0, 0, 0
     for _ in range(n_kills):
         # The step after the last acknowledged one may have been saved, so it is not used again.
         first = max(acknowledged, default=-2) + 2
-        process, receiver = start(folder, count(first))
+        process, receiver = start(work, count(first))
         time.sleep(rng.uniform(0, 0.05))
         process.kill()
         process.join()
         acknowledged += received(receiver)
         in_a_write += any(folder.glob("*-journal"))
-        present = present_labels(open_labeller(folder))
+        entries = LabelLog(log_path(folder / "rows.parquet"), "topic").state().entries
+        present = {key.partition(":")[2]: entry.label for key, entry in entries.items()}
         lost = max(lost, count_lost(present, acknowledged))
         partial += len(present) % ROWS_PER_ACTION != 0
+    lost = max(lost, count_lost(open_workbench(folder).labels().to_dict(), acknowledged))
     print(f"{n_kills} kills, after {in_a_write} of which a journal was left")
     print(f"{len(acknowledged) * ROWS_PER_ACTION} labels acknowledged, {lost} lost; {partial} actions half saved")
 
 
-def together(folder, n_steps=1000):
-    writers = [start(folder, range(first, n_steps, 2)) for first in (0, 1)]
+def together(folder, n_steps=1000, n_rows=1_000_000):
+    make_table(folder, n_rows)
+    work = open_workbench(folder)
+    writers = [start(work, range(first, n_steps, 2)) for first in (0, 1)]
     acknowledged = [step for _, receiver in writers for step in received(receiver)]
     for process, _ in writers:
         process.join()
-    lost = count_lost(present_labels(open_labeller(folder)), acknowledged)
+    lost = count_lost(work.labels().to_dict(), acknowledged)
     print(f"Two processes: {len(acknowledged)} of {n_steps} actions acknowledged, {lost} labels lost")
 
 
-def report(name, call, repeats=200):
-    times = []
-    for step in range(repeats):
-        began = time.perf_counter()
-        call(step)
-        times.append(1000 * (time.perf_counter() - began))
-    print(f"{name}: median {np.median(times):.2f} ms, 95th percentile {np.percentile(times, 95):.2f} ms")
+def timed(call, *arguments):
+    """The call's result, and its milliseconds."""
+    began = time.perf_counter()
+    return call(*arguments), 1000 * (time.perf_counter() - began)
 
 
 def speed(folder, n_rows=1_000_000):
-    labeller = open_labeller(folder)
-    report("label, in a new log", lambda step: labeller.label({f"r{step}": "a"}, by="benchmark"))
-    labeller.label({f"r{row}": "b" for row in range(n_rows)}, by="benchmark")
-    report(f"label, after {n_rows:,} labels", lambda step: labeller.label({f"r{step}": "a"}, by="benchmark"))
-    report("undo", lambda _: labeller.undo())
-
-    rng = np.random.default_rng(0)
-    columns = {f"x{at}": rng.normal(size=n_rows) for at in range(10)}
-    table = pa.table({"id": [f"r{row}" for row in range(n_rows)], "kind": rng.choice(["a", "b"], n_rows), **columns})
-    log = LabelLog(None, "topic")
-    report(f"keys of {n_rows:,} rows, by id", lambda _: RowKeys(table, log, "id"), 3)
-    report("by the content of 12 columns", lambda _: RowKeys(table, log), 3)
+    make_table(folder, n_rows)
+    for id in ("id", None):
+        log_path(folder / "rows.parquet").unlink(missing_ok=True)
+        work, opening = timed(open_workbench, folder, id)
+        times = [timed(work.label, {f"r{row}": f"class {row % 7}"})[1] for row in range(0, n_rows, n_rows // 200)]
+        print(
+            f"Rows known by {id or 'content'}: opening {opening / 1000:.1f} s; first label {times[0]:.1f} ms, "
+            f"median {np.median(times):.1f} ms, 95th percentile {np.percentile(times, 95):.1f} ms"
+        )
 
 
 if __name__ == "__main__":

@@ -86,6 +86,7 @@ class LabelLog:
         self._file = LogFile(path)
         self.path, self.target = self._file.path, target
         self._replay, self._replay_lock = _Replay(), threading.Lock()
+        self._constants: dict[str, bytes] = {}
 
     def label(
         self,
@@ -103,6 +104,7 @@ class LabelLog:
         if not rows:
             return self.version()
         with self._file.transaction("label") as db:
+            self._write_constants(db)
             number = self._append(db, "label", by)
             db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?, ?)", ((number, *row) for row in rows))
         return number
@@ -170,14 +172,26 @@ class LabelLog:
     def keep(self, kind: str, payload: bytes) -> None:
         """Keep another fact, such as an audit's record. It is no action: it has no version and cannot be undone."""
         with self._file.transaction("change") as db:
+            self._write_constants(db)
             db.execute("INSERT INTO facts VALUES (NULL, ?, ?, ?)", [self.target, kind, payload])
+
+    def keep_with_next(self, kind: str, payload: bytes) -> None:
+        """Keep a fact that never changes along with the next label or fact, which saves a write of its own."""
+        self._constants = self._constants | {kind: payload}
 
     def kept(self, kind: str) -> bytes | None:
         """The latest fact of this kind, if there is one."""
         with self._file.transaction() as db:
             query = "SELECT payload FROM facts WHERE target = ? AND kind = ? ORDER BY number DESC LIMIT 1"
             found = db.execute(query, [self.target, kind]).fetchone()
-        return found[0] if found else None
+        return found[0] if found else self._constants.get(kind)
+
+    def _write_constants(self, db: sqlite3.Connection) -> None:
+        db.executemany(
+            "INSERT INTO facts SELECT NULL, :target, :kind, :payload "
+            "WHERE NOT EXISTS (SELECT 1 FROM facts WHERE target = :target AND kind = :kind)",
+            ({"target": self.target, "kind": kind, "payload": payload} for kind, payload in self._constants.items()),
+        )
 
     def _append(self, db: sqlite3.Connection, kind: str, by: str | None, **details: object) -> int:
         values = {"target": self.target, "kind": kind, "who": by, "time": datetime.now(UTC).isoformat(), **details}

@@ -64,7 +64,7 @@ class RowKeys:
             self._index(self._content)
 
     def keys_to_label(self, rows: Iterable[int]) -> list[str]:
-        """The keys of these rows. Their columns are recorded in the log, so ask only when about to label."""
+        """The keys of these rows. The log records their columns with its next label."""
         keys, schemes = [], {}
         for row in rows:
             scheme = self._id if self._id and self._index(self._id).is_unique[row] else self._content
@@ -72,8 +72,7 @@ class RowKeys:
                 schemes[scheme] = scheme.name
             keys.append(f"{schemes[scheme]}:{self._index(scheme).value(row)}")
         for scheme, name in schemes.items():
-            if self._log.kept(f"keys {name}") is None:
-                self._log.keep(f"keys {name}", json.dumps(scheme).encode())
+            self._log.keep_with_next(f"keys {name}", json.dumps(scheme).encode())
         return keys
 
     def positions(self, keys: Iterable[str]) -> np.ndarray:
