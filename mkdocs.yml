@@ -47,6 +47,7 @@ nav:
   - Guide:
       - The command line: guide/command-line.md
       - Files: guide/files.md
+      - The workbench: guide/workbench.md
       - Python: guide/python.md
       - Networks: guide/networks.md
       - The table encoder: guide/table-encoder.md
@@ -79,6 +80,7 @@ nav:
       - Builders: results/builders.md
       - Solvers: results/solvers.md
       - Speed: results/speed.md
+      - The workbench: results/workbench.md
       - The store: results/store.md
       - Supervised graphs: results/supervised-graphs.md
       - Numbers and tags: results/numbers.md
@@ -86,6 +88,7 @@ nav:
       - Intersecting manifolds: results/stratified-spaces.md
   - API reference:
       - Classifiers: reference/classifiers.md
+      - The workbench: reference/workbench.md
       - Graphs: reference/graphs.md
       - Builders: reference/builders.md
       - Solvers: reference/solvers.md

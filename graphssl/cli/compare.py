@@ -100,6 +100,7 @@ def compare(
     from graphssl.models.given_graph import NETWORK
     from graphssl.plugin import registry
     from graphssl.workbench.loading import load
+    from graphssl.workbench.merging import with_log
     from graphssl.workbench.network import has_network
 
     if label_counts and not truth:
@@ -115,7 +116,7 @@ def compare(
         _plugins(builders, registry.builders, [NETWORK] * has_network(source)) if builders else None,
         _plugins(solvers, registry.solvers) if solvers else None,
     )
-    data = load(source, also_in_use=[truth] if truth else [], for_store=bool(store))
+    data = with_log(load(source, also_in_use=[truth] if truth else [], for_store=bool(store)), source)
     true_labels = _read_truth(data, truth, source) if truth else None
     opened = graphssl.GraphStore(store) if store else None
     say(*data.describe())

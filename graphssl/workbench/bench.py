@@ -15,18 +15,17 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.parameters import check_integer
-from graphssl._utils.wording import counted, listed
-from graphssl.io.tables.table import TableError, fold
+from graphssl.io.tables.table import TableError
 from graphssl.io.targets.target import Target
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.export import Export, Files
-from graphssl.workbench.ids import Ids, row_keys
+from graphssl.workbench.ids import Ids, open_log, row_keys
 from graphssl.workbench.label_log import LabelLog, log_path
 from graphssl.workbench.loading import load
 from graphssl.workbench.merging import AUDIT_FACT, audit_fact, merge
 from graphssl.workbench.model import make_estimator, make_method
-from graphssl.workbench.network import default_id, has_network
+from graphssl.workbench.network import has_network
 from graphssl.workbench.options import DEFAULT_TARGET, ReviewOptions, TableOptions, read_options
 from graphssl.workbench.row_keys import NOWHERE, RowKeys
 from graphssl.workbench.snapshot import Snapshot
@@ -78,10 +77,10 @@ class Workbench:
         self._source, self._options = read_options(file, options | {"targets": target})
         if isinstance(table, pd.DataFrame):
             self._source = _with_frame(self._source, table)
-        elif log is None:
-            log = log_path(file)
+        elif not file.exists():
+            raise FileNotFoundError(f"There is no file or folder {file}.")
         self._method = make_method(self._options, has_network(self._source))
-        self._log = LabelLog(log, ";".join(sorted(map(fold, self._source.targets or [DEFAULT_TARGET]))))
+        self._log = open_log(self._source, log)
         self._store, self._read_only = None if store is None else Path(store), read_only
         # `label` takes no lock, so it never waits for a reader.
         self._lock, self._worker_lock = threading.RLock(), threading.Lock()
@@ -332,11 +331,8 @@ class Workbench:
         table, state, data, options = self._table, self._log.state(), self._table.data, self._options
         if state.version or audit:
             data, conflicts = merge(data, self._log, state, table.keys, audit)
-            if named := [f"row {data.table.row_names[row]} ({label!r})" for row, label in sorted(conflicts.items())]:
-                self._warn(
-                    f"Column {data.target.title!r} of {data.table.path} was edited in {counted(len(named), 'row')} "
-                    f"after the log got another label, so the table's counts. The log has: {listed(named)}."
-                )
+            for conflict in conflicts:
+                self._warn(conflict)
             shares = {str(state.renamed(name)): share for name, share in options.class_shares.items()}
             options = replace(options, class_shares=shares)
         table.known, table.is_audited = data.labels.part(slice(0)), data.audit.is_marked
@@ -387,7 +383,7 @@ class _OpenTable:
 
     @cached_property
     def keys(self) -> RowKeys:
-        return row_keys(self.data, self._log, default_id(self.data.table, self._source))
+        return row_keys(self.data, self._log, self._source)
 
 
 def _with_frame(source: TableOptions, frame: pd.DataFrame) -> TableOptions:

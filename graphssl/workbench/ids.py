@@ -1,5 +1,6 @@
 """What a caller and the log call the rows of a table."""
 
+import os
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any
@@ -12,10 +13,12 @@ from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.io.tables.folder import paths_from
 from graphssl.io.tables.result_columns import is_result_name
-from graphssl.io.tables.table import Table, TableError
+from graphssl.io.tables.table import Table, TableError, fold
 from graphssl.io.tables.typed import ColumnType
 from graphssl.workbench.dataset import Dataset
-from graphssl.workbench.label_log import LabelLog
+from graphssl.workbench.label_log import LabelLog, log_path
+from graphssl.workbench.network import default_id
+from graphssl.workbench.options import DEFAULT_TARGET, TableOptions
 from graphssl.workbench.row_keys import RowKeys
 
 
@@ -62,9 +65,16 @@ def _as_text(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def row_keys(data: Dataset, log: LabelLog, id: str | None) -> RowKeys:
+def open_log(source: TableOptions, path: str | os.PathLike[str] | None = None) -> LabelLog:
+    """The log of a table's target: at `path`, or else beside the table, or for a DataFrame in memory."""
+    if path is None and source.frame is None:
+        path = log_path(source.file)
+    return LabelLog(path, ";".join(sorted(map(fold, source.targets or [DEFAULT_TARGET]))))
+
+
+def row_keys(data: Dataset, log: LabelLog, source: TableOptions) -> RowKeys:
     """The rows' keys in the log. Only a column that the user named as `id` is trusted to stay with its rows."""
-    table = data.table
+    table, id = data.table, default_id(data.table, source)
     named = None if id is None else table.find(id)
     if table.path.is_dir():
         named = data.images[0]

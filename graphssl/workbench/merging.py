@@ -5,7 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,21 +16,31 @@ from graphssl.tasks.recognition import find_signs
 from graphssl.tasks.signs import Doubt
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
+from graphssl.workbench.ids import open_log, row_keys
 from graphssl.workbench.label_log import Entry, Label, LabelLog, LogState
+from graphssl.workbench.options import TableOptions
 from graphssl.workbench.row_keys import NOWHERE, RowKeys
 
 AUDIT_FACT = "audit"
 
 
-class Merged(NamedTuple):
-    """The present labels. `conflicts` has the log's label of each row whose cell was edited after it was given."""
+def with_log(data: Dataset, source: TableOptions) -> Dataset:
+    """The dataset as a workbench would have it, for a caller that reads the table once."""
+    log = open_log(source)
+    state, audit = log.state(), log.kept(AUDIT_FACT)
+    if not (state.version or audit):
+        return data
+    data, conflicts = merge(data, log, state, row_keys(data, log, source), audit)
+    return replace(data, notes=conflicts + data.notes)
 
-    data: Dataset
-    conflicts: dict[int, Label]
 
+def merge(
+    data: Dataset, log: LabelLog, state: LogState, keys: RowKeys, audit: bytes | None
+) -> tuple[Dataset, list[str]]:
+    """The dataset with the log's labels, renames and audit, and a warning if the table overrules some of them.
 
-def merge(data: Dataset, log: LabelLog, state: LogState, keys: RowKeys, audit: bytes | None) -> Merged:
-    """The dataset with the log's labels, renames and audit. Of two labels for one row, the later counts."""
+    Of two labels for one row, the later counts. A cell is later if it is not what it was when the log got its label.
+    """
     found, lost = keys.locate(state)
     labels = _for_task(data, found)
     # An export has the names that its classes had then. Renaming them again would undo a swap.
@@ -77,7 +87,12 @@ def merge(data: Dataset, log: LabelLog, state: LogState, keys: RowKeys, audit: b
         audit=_audit(data.audit, audit, keys, state, since, merged),
         earlier=replace(data.earlier, renamed_until=max(until, last_rename)),
     )
-    return Merged(updated, conflicts)
+    named = [f"row {data.table.row_names[row]} ({label!r})" for row, label in sorted(conflicts.items())]
+    warning = (
+        f"Column {labels.title!r} of {data.table.path} was edited in {counted(len(named), 'row')} after the log got "
+        f"another label, so the table's counts. The log has: {listed(named)}."
+    )
+    return updated, [warning] if named else []
 
 
 def audit_fact(audit: AuditMarks, replaces: AuditMarks, keys: RowKeys, version: int, earlier: bytes | None) -> bytes:

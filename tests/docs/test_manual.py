@@ -34,7 +34,6 @@ REFERENCE = sorted((ROOT / "docs" / "reference").glob("*.md"))
 MAX_WORDS = 80_000
 # The pages whose examples run, but whose output is not compared yet.
 STALE_PAGES = {
-    "tutorial.md",
     "guide/confidence.md",
     "guide/review.md",
     "guide/sign-off.md",
