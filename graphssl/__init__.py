@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from graphssl.auto import AutoGraphClassifier as AutoGraphClassifier
     from graphssl.auto.regressor import AutoGraphRegressor as AutoGraphRegressor
     from graphssl.auto.suggestion import suggest as suggest
-    from graphssl.comparison import Comparison as Comparison
-    from graphssl.comparison import compare as compare
+    from graphssl.comparison.comparing import compare as compare
+    from graphssl.comparison.result import Comparison as Comparison
     from graphssl.data.samples import Samples as Samples
     from graphssl.encoding import TableEncoder as TableEncoder
     from graphssl.encoding.pretrained.cache import cache_folder as cache_folder
@@ -54,7 +54,8 @@ _NAMES_BY_MODULE = {
     "plugin.builder": ["Builder", "build_graph"],
     "estimators.classifier": ["GraphClassifier"],
     "models.collapse": ["CollapseWarning"],
-    "comparison": ["Comparison", "compare"],
+    "comparison.comparing": ["compare"],
+    "comparison.result": ["Comparison"],
     "encoding": ["TableEncoder"],
     "encoding.pretrained.cache": ["cache_folder"],
     "graph": ["Graph"],

@@ -99,9 +99,9 @@ def _handles(plugin: Any, task: TaskName) -> bool:
 
 def _expand_all(entries: list[Any], registry: Registry, task: TaskName) -> list[Any]:
     named = {entry for entry in entries if isinstance(entry, str)}
-    others = (
-        [name for name in names_for(task, every_name(registry), registry) if name not in named] if ALL in named else []
-    )
+    if ALL not in named:
+        return entries
+    others = [name for name in names_for(task, every_name(registry), registry) if name not in named]
     return [each for entry in entries for each in (others if entry == ALL else [entry])]
 
 

@@ -153,9 +153,8 @@ class Experiment:
         trial = self._trial(builder, split)
         if trial is None:
             return None
-        return trial, None if trial.builder.reads_labels(self.labels.task.name) else self.graphs.get(
-            self.builders[builder]
-        )
+        reads_labels = trial.builder.reads_labels(self.labels.task.name)
+        return trial, None if reads_labels else self.graphs.get(self.builders[builder])
 
     def _sees_full_graph(self, trial: Trial) -> bool:
         """Whether the graph of all the given labels can serve, because it saw no label but the trial's own."""
@@ -167,9 +166,8 @@ class Experiment:
         places = [Place(builder, solver, split) for solver in range(len(self.solvers))]
         places = list(filter(self._is_open, places))
         solvers = [self.solvers[place.solver].plugin for place in places]
-        return (
-            Trial(self.builders[builder].plugin, self.content, self.splits[split], solvers, places) if places else None
-        )
+        plugin = self.builders[builder].plugin
+        return Trial(plugin, self.content, self.splits[split], solvers, places) if places else None
 
     def _automatic_trials(self) -> list[EstimatorTrial]:
         if self.automatic is None:

@@ -1,6 +1,6 @@
 """The user's network as a contender beside the builders."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -24,13 +24,6 @@ from graphssl.tasks.cells import as_label_array
 
 # The general-purpose solvers that read neither features nor distances. The default is first, so that it wins ties.
 SOLVERS_WITHOUT_FEATURES = ("matern", "gaussian_process", "harmonic", "spreading", "poisson")
-
-
-class UserNetwork(GivenGraph):
-    """The network in the place of a builder. It has no state, so it is its own clone."""
-
-    def __sklearn_clone__(self) -> Self:
-        return self
 
 
 class _NetworkRow(OneMethod):
@@ -107,7 +100,7 @@ class NetworkRowRegressor(_NetworkRow, GraphRegressor):
 
 def network_and_builders(network: Network, builders: Any, has_features: bool, task: TaskName) -> list[Contender]:
     """The network, and then the builders. They may name the network too, as the table does."""
-    own = Contender(NETWORK, UserNetwork(network.graph), data_key=network_key(network))
+    own = Contender(NETWORK, GivenGraph(network.graph), data_key=network_key(network))
     if builders is None:
         return [own, *(default_builders(registry.builders, task) if has_features else [])]
     builders = [builders] if isinstance(builders, str) else builders

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -114,7 +114,7 @@ def build(builder: Builder, samples: Samples) -> Built | Failure:
     if graph.projection is not None and samples.task == "classes":
         # For classes only new rows need the projection, so it need not be sent to workers.
         graph = graph.replace(projection=None)
-    return Built(graph, _since(start), messages)
+    return Built(graph, time.perf_counter() - start, messages)
 
 
 def run_trial(trial: Trial | EstimatorTrial, samples: Samples, built: Built | Failure | None) -> Finished:
@@ -164,9 +164,6 @@ class _Prebuilt(GivenGraph):
         self.tasks, self.uses_labels = (labels.task.name,), builder.reads_labels(labels.task.name)
         self.accepts_dask = builder.accepts_dask
 
-    def __sklearn_clone__(self) -> Self:
-        return self
-
     @property
     def search_metric(self) -> str:
         return self._builder.search_metric
@@ -190,8 +187,4 @@ def _score(kind: str, predict: Callable[[], np.ndarray], split: Split) -> Outcom
     # Hiding labels can leave rows unreached, which is not the candidate's fault. A collapse shows in the error.
     expected = (UnreachedWarning.__name__, CollapseWarning.__name__)
     messages = [message for message in messages if not message.startswith(expected)]
-    return Outcome(split.score(predicted), _since(start), messages)
-
-
-def _since(start: float) -> float:
-    return time.perf_counter() - start
+    return Outcome(split.score(predicted), time.perf_counter() - start, messages)

@@ -1,6 +1,6 @@
 """A user's graph in the place of a builder."""
 
-from typing import Any
+from typing import Any, Self
 
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
@@ -19,6 +19,10 @@ class GivenGraph(Builder):
 
     def __init__(self, graph: Graph, name: str = NETWORK) -> None:
         self._graph, self._name = graph, name
+
+    def __sklearn_clone__(self) -> Self:
+        # It has no state, so it is its own clone.
+        return self
 
     @property
     def name(self) -> str:

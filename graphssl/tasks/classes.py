@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -106,10 +106,6 @@ class Classes(Task):
                 labels = labels.astype(object)
                 labels[missing] = None
         return labels
-
-    def from_texts(self, texts: Iterable[str | None]) -> Labels:
-        as_text = Classes(np.array(list(map(str, self.names.tolist())), dtype=object))
-        return replace(as_text._labels(*distinct_labels(np.fromiter(texts, object))), task=self)
 
     def as_y(self, labels: Labels) -> Any:
         return labels.cells()

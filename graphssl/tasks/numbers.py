@@ -1,12 +1,11 @@
 """One number for each row."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from graphssl._utils.notes import Option
 from graphssl._utils.text import MISSING, fold
@@ -54,9 +53,6 @@ class Numbers(Task):
 
     def decode(self, values: np.ndarray) -> np.ndarray:
         return values
-
-    def from_texts(self, texts: Iterable[str | None]) -> Labels:
-        return self._labels(np.array([np.nan if pd.isna(text) else float(str(text)) for text in texts], dtype=float))
 
     def as_y(self, labels: Labels) -> Any:
         if not self.sign:

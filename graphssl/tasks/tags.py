@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -92,13 +92,6 @@ class Tags(Task):
             return plain if split_tags(plain, separator) == names else json.dumps(names, ensure_ascii=False)
 
         return self._each(values, text)
-
-    def from_texts(self, texts: Iterable[str | None]) -> Labels:
-        tag_of = {str(tag): tag for tag in self.names.tolist()}
-        positions, distinct = pd.factorize(np.fromiter(texts, object))
-        lists = [split_tags(text, self.form.separator) for text in distinct]
-        sets = [{tag_of[tag] for tag in tags} if tag_of.keys() >= set(tags) else None for tags in lists]
-        return self._labels(np.fromiter([*sets, None], object)[positions])
 
     def as_y(self, labels: Labels) -> Any:
         is_told = self._is_told(labels)

@@ -1,7 +1,7 @@
 """What every task can do, and the labels of some rows under a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -97,10 +97,6 @@ class Task(ABC):
     def texts(self, values: np.ndarray) -> np.ndarray:
         """Each row's value as one text."""
         return np.array(list(map(str, self.cells(values).tolist())), dtype=object)
-
-    @abstractmethod
-    def from_texts(self, texts: Iterable[str | None]) -> "Labels":
-        """The inverse of `texts`. None, and a text with an unknown name, give no label."""
 
     @abstractmethod
     def as_y(self, labels: "Labels") -> Any:

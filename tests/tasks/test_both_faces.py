@@ -85,20 +85,28 @@ def test_python_names_two_spellings_and_keeps_the_users_own():
 
 
 @pytest.mark.parametrize(
-    ("y", "other", "right"),
+    ("y", "texts", "other", "right"),
     [
-        ([7, None, 3, 3], [7, 3, 7, 3], [True, False, False, True]),
-        ([1.0, np.nan, 2.5, 4.0], [1.1, 0, 2.7, 4.0], [True, False, False, True]),
-        ([["a;b"], None, [], ["c", "none"]], [["a;b"], ["c"], ["c"], ["none", "c"]], [True, False, False, True]),
-        (pd.DataFrame({"p": [1, None, 0, 1], "q": [0, None, 0, 1]}), [[1, 0], [1, 0], [0, 1], [1, 1]], [1, 0, 0, 1]),
+        ([7, None, 3, 3], ["7", None, "3", "3"], [7, 3, 7, 3], [True, False, False, True]),
+        ([1.0, np.nan, 2.5, 4.0], ["1.0", None, "2.5", "4.0"], [1.1, 0, 2.7, 4.0], [True, False, False, True]),
+        (
+            [["a;b"], None, [], ["c", "none"]],
+            ['["a;b"]', None, "no tags", "c;none"],
+            [["a;b"], ["c"], ["c"], ["none", "c"]],
+            [True, False, False, True],
+        ),
+        (
+            pd.DataFrame({"p": [1, None, 0, 1], "q": [0, None, 0, 1]}),
+            ["p", None, "no tags", "p;q"],
+            [[1, 0], [1, 0], [0, 1], [1, 1]],
+            [1, 0, 0, 1],
+        ),
     ],
 )
-def test_labels_are_checked_hidden_and_come_back_from_text(y, other, right):
+def test_labels_are_checked_hidden_and_written_as_text(y, texts, other, right):
     cells, task = recognise(y)
     labels = task.read(cells)
-    again = labels.task.from_texts(labels.texts())
-    assert again.is_known.tolist() == [True, False, True, True]
-    np.testing.assert_array_equal(again.values, labels.values)
+    assert labels.texts().tolist() == texts
     truth = labels.task.read_more(other)
     assert truth.task.is_right(labels.values, truth.values, tolerance=0.1).tolist() == right
     assert labels.hide([0]).texts().tolist() == [None, None, *labels.texts()[2:]]
