@@ -26,3 +26,8 @@ def listed(items: Sequence[object], limit: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def whole_percent(share: float) -> str:
+    # "0%" would claim that there is none.
+    return "under 1%" if share < 0.005 else f"{share:.0%}"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphssl._utils.notes import Option
-from graphssl._utils.wording import counted, listed
+from graphssl._utils.wording import counted, listed, whole_percent
 from graphssl.estimators.homophily import describe_homophily
 from graphssl.estimators.results import Caution, Tabulated, against_guess
 from graphssl.models.class_estimates import Estimate, share_estimate
@@ -54,7 +54,7 @@ def summarize(results: "ClassResults", row_names: Sequence[Any]) -> Iterator[str
     yield from _network(model)
 
     named = [
-        f"{all_classes[code]} {_percent(shares[code])}{_between(lows[code], highs[code])}"
+        f"{all_classes[code]} {whole_percent(shares[code])}{_between(lows[code], highs[code])}"
         for code in np.argsort(-shares, kind="stable")
     ]
     yield Tabulated(f"Class shares ({source}): {listed(named)}.")
@@ -130,7 +130,7 @@ def _missing_classes(results: "ClassResults", row_names: Sequence[Any]) -> Itera
 def _audited_verdict(error: ErrorEstimate, findings: Findings) -> Iterator[str]:
     low, high = error.interval
     yield (
-        f"Audited error: {_percent(error.rate)} (exact 90% interval {low:.1%} to {high:.1%}), "
+        f"Audited error: {whole_percent(error.rate)} (exact 90% interval {low:.1%} to {high:.1%}), "
         f"from {findings.n_wrong:,} wrong among {counted(len(findings.checked), 'random row')}."
     )
     if error.uncovered:
@@ -170,7 +170,7 @@ def _verdict(error: ErrorEstimate, n_hidden: int, unlikeness: float) -> Iterator
         return
     low, high = error.interval
     yield (
-        f"Estimated error: {_percent(error.rate)} (90% interval {low:.0%} to {high:.0%}), "
+        f"Estimated error: {whole_percent(error.rate)} (90% interval {low:.0%} to {high:.0%}), "
         f"from hiding {counted(n_hidden, 'label')} in turn."
     )
     if error.uncovered:
@@ -184,7 +184,9 @@ def _verdict(error: ErrorEstimate, n_hidden: int, unlikeness: float) -> Iterator
 
 def _comparison(error: ErrorEstimate, commonest: Any, interval: tuple[float, float] | None) -> str:
     rate = (
-        f"somewhere from {interval[0]:.0%} to {interval[1]:.0%}" if interval else f"about {_percent(error.guess_rate)}"
+        f"somewhere from {interval[0]:.0%} to {interval[1]:.0%}"
+        if interval
+        else f"about {whole_percent(error.guess_rate)}"
     )
     return against_guess(f"Always guessing the commonest class, {commonest}, would err {rate}.", error.beats_guess)
 
@@ -215,8 +217,3 @@ def _between(low: float, high: float) -> str:
     scale, digits = (1000, 1) if high < 0.1 else (100, 0)
     ends = (f"{end / scale:.{digits}%}" for end in (np.floor(low * scale), np.ceil(high * scale)))
     return f" ({' to '.join(ends)})" if low < high else ""
-
-
-def _percent(share: float) -> str:
-    # "0%" would claim that there is none.
-    return "under 1%" if share < 0.005 else f"{share:.0%}"

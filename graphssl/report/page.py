@@ -1,7 +1,6 @@
 """Gathering the parts of the page, each of a bounded size, and filling in its template."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -12,6 +11,7 @@ import pandas as pd
 
 from graphssl._utils.atomic import replacing
 from graphssl._utils.wording import counted, listed
+from graphssl.estimators.results import Caution, Tabulated
 from graphssl.io.tables.shown_rows import ShownRow, clipped
 from graphssl.plots.layout import lay_out, sample_rows
 from graphssl.plots.pages import Dot, RowMap, render
@@ -24,19 +24,6 @@ from graphssl.report.thumbnails import thumbnail
 SUGGESTED = 12
 _MOST_CARDS, _MOST_GROUPS, _EXAMPLES, _MOST_LISTED = 24, 5, 4, 1000
 _PARTS: dict[str, type[Part]] = {"classes": ClassPart, "numbers": NumberPart, "tags": TagPart}
-# The summary's lines that the page tells from data, with its own shares and row numbers.
-_TOLD_ELSEWHERE = re.compile(
-    r"Class shares|These shares|Shares of the rows|Possible missing class|Found \S+ more such|Warning: No label reaches"
-)
-# What marks a line as a reason to doubt the figures. All but the first are about predictions.
-_CAUTIONS = (
-    "Warning:",
-    "not clearly better",
-    "only part of the data",
-    "Skipped rows",
-    "The audit says nothing",
-    "no random",
-)
 
 
 class Card(NamedTuple):
@@ -60,7 +47,7 @@ class Page:
 
     Attributes:
         title: The heading.
-        summary: The lines of the estimator's summary.
+        summary: The lines of the estimator's summary, whose types say where they go.
         describe: Gives the names and cells of rows.
         is_own: Whether each row is one to report on, and is not only there to learn from.
         acceptance: The result of a classifier's `accept`, or None.
@@ -87,9 +74,8 @@ class Page:
         part = _PARTS[self.estimator.task_](self.estimator, self.acceptance, self.is_predicted)
         groups = [(heading, rows[~self.is_blind[rows]]) for heading, rows in part.groups()]
         groups = [(heading, rows) for heading, rows in groups if len(rows)]
-        lines = [line for line in self.summary if not _TOLD_ELSEWHERE.match(line)]
-        signs = _CAUTIONS if self.is_predicted.any() else _CAUTIONS[:1]
-        cautions = [line for line in lines if any(sign in line for sign in signs)]
+        lines = [line for line in self.summary if not isinstance(line, Tabulated)]
+        cautions = [line for line in lines if isinstance(line, Caution) and self.is_predicted.any()]
         html = render(
             "graphssl.report",
             part.template,

@@ -68,7 +68,7 @@ def write_report(
     Page(
         estimator,
         title=title,
-        summary=estimator.summary().splitlines(),
+        summary=estimator._notes(),
         describe=partial(_describe, estimator, X, estimator.to_frame().index),
         is_own=estimator._results.audit.is_open | estimator._results.labels.is_known,
         acceptance=None if accept is None else estimator.accept(accept, tolerance=tolerance),

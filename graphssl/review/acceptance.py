@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.parameters import check_positive
-from graphssl._utils.wording import counted, listed
+from graphssl._utils.wording import counted, listed, whole_percent
 from graphssl.review.findings import Findings
 from graphssl.review.guarantee import Guarantee
 
@@ -129,14 +129,12 @@ def _describe_losses(n_wrong: float, by_class: pd.DataFrame) -> str:
         return "Probably none is wrong."
     wrong, kind = f"About {count:,} {'is' if count == 1 else 'are'} probably wrong.", by_class.index.name
     losses = by_class[by_class["lost"] >= 0.5].sort_values("lost_share", ascending=False, kind="stable")
-    named = [f"{row.lost:,.0f} of the {kind} {row.Index} ({_percent(row.lost_share)})" for row in losses.itertuples()]
+    named = [
+        f"{row.lost:,.0f} of the {kind} {row.Index} ({whole_percent(row.lost_share)})" for row in losses.itertuples()
+    ]
     if not named:
         return wrong
     return f"{wrong} Rows that lose their {kind}, with their share of it: {listed(named, _NAMED_CLASSES)}."
-
-
-def _percent(share: float) -> str:
-    return "under 1%" if share < 0.005 else f"{share:.0%}"
 
 
 def _reason(guarantee: Guarantee, goal: str) -> str:

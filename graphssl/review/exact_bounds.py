@@ -25,11 +25,6 @@ def most_marked(found: int, n_drawn: int, n_rows: int, risk: float) -> int:
     return possible[n_kept - 1]
 
 
-def fewest_marked(found: int, n_drawn: int, n_rows: int, risk: float) -> int:
-    """The matching lower bound."""
-    return n_rows - most_marked(n_drawn - found, n_drawn, n_rows, risk)
-
-
 def lowest_rate(found: np.ndarray, n_drawn: Any, risk: float) -> np.ndarray:
     """The lower bound of Clopper and Pearson (1934) on a proportion."""
     return np.where(found > _NONE, beta.ppf(risk, np.maximum(found, _NONE), n_drawn - found + 1), 0.0)

@@ -8,6 +8,7 @@ import numpy as np
 import graphssl
 from graphssl._utils.notes import Option, OptionError
 from graphssl._utils.wording import counted, listed
+from graphssl.estimators.results import Caution, Tabulated
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin import registry
 from graphssl.plugin.lookup import Registry
@@ -92,28 +93,34 @@ def fit(estimator: Any, data: Dataset, earlier: Any = None) -> Any:
 
 def summarize(fitted: Any, data: Dataset, options: ModelOptions) -> list[str]:
     """The lines on a fitted model, with the rows named as the files have them."""
-    lines, is_unreached = [], ~data.for_table(fitted.reached_, True)
+    lines: list[str] = []
+    is_unreached = ~data.for_table(fitted.reached_, True)
     if data.network and is_unreached.any():
         nodes = listed([repr(data.names[row]) for row in np.flatnonzero(is_unreached)])
-        lines.append(f"Warning: No label reaches these nodes along the edges: {nodes}.")
+        lines.append(Tabulated(f"Warning: No label reaches these nodes along the edges: {nodes}."))
     elif unreached := data.table.row_names[is_unreached].tolist():
         lines.append(
-            f"Warning: No label reaches {counted(len(unreached), 'row')} through the graph. Such rows are "
-            f"labelled from their features alone: {'rows' if len(unreached) > 1 else 'row'} {listed(unreached)}."
+            Tabulated(
+                f"Warning: No label reaches {counted(len(unreached), 'row')} through the graph. Such rows are "
+                f"labelled from their features alone: {'rows' if len(unreached) > 1 else 'row'} {listed(unreached)}."
+            )
         )
     names = [data.names[row] for row in data.rows] if data.network else data.shown
     if not options.automatic:
         graph = "your network" if data.network else f"the builder {registry.name_with_parameters(fitted.builder)}"
         lines.append(f"Used {graph} and the solver {registry.name_with_parameters(fitted.solver)}.")
-    lines += fitted.summary(options.verbose, row_names=names).splitlines()
+    lines += fitted._notes(options.verbose, names)
     n_own, is_audited = len(data.rows), (data.given & data.audit.is_marked).any()
     if n_own < len(data.y) and not is_audited:
         # Two files may have other shares of the classes and still be alike.
         strata = np.asarray(fitted.transduction_) if data.task == "classes" else np.zeros(len(data.y), int)
         if is_unlike_the_others(data.X, strata, n_own, options.seed):
             lines.append(
-                f"Warning: The rows of {data.table.path} are unlike those that it learns from, so the error may be "
-                "well above the estimate. Check that the files' columns mean the same, and label some of these rows."
+                Caution(
+                    f"Warning: The rows of {data.table.path} are unlike those that it learns from, so the error "
+                    "may be well above the estimate. Check that the files' columns mean the same, and label some of "
+                    "these rows."
+                )
             )
     return lines
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl._utils.notes import Option
-from graphssl.encoding.cells import MISSING, as_text, distinct_texts, is_text, plain_numbers, unread, without_missing
+from graphssl.encoding.cells import MISSING, as_text, distinct_texts, is_text, plain_numbers, without_missing
 from graphssl.io.tables.table import Table, TableError, TextLayout, fold
 from graphssl.tasks.amounts import NUMBER, as_float, split_amount
 
@@ -41,12 +41,6 @@ def decimal_mark_of(cells: Iterable[str]) -> str | None:
         if "," in cell or ("." in cell and "." not in marks):
             marks |= _only_marks([split_amount(fold(cell))[0]])
     return marks.pop() if len(marks) == 1 else None
-
-
-def read_numbers(table: Table, position: int, column: pa.ChunkedArray) -> np.ndarray | None:
-    """`typed_numbers`, or None unless every filled cell is a number."""
-    values = typed_numbers(table, position, column)
-    return None if len(unread(column, values)) else values
 
 
 def typed_numbers(table: Table, position: int, column: pa.ChunkedArray, way_out: str | None = None) -> np.ndarray:
