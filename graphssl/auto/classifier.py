@@ -65,9 +65,9 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
         reached_: Whether a label reaches each row through the graph. The other rows were labelled from their features.
         class_shares_: The share of all rows that belong to each class, as given or as estimated.
         error_estimate_: The expected share of wrong labels among the rows that were unlabelled. With an audit it
-            is the audit's error. Without one, it is NaN if every class has only one label.
+            is the audit's error. Without one, it is NaN if every row has a label or every class has only one.
         error_interval_: A 90% interval (low, high) for that share. With an audit it is exact. Without one, it is wide
-            if the labels cover only part of the data.
+            if the labels are unlike the other rows.
         nodes_: The id of each row's node, or None if `fit` got no `graph`.
         n_features_in_: The number of columns of `X`.
         feature_names_in_: The names of those columns, if `X` was a table with text as its column names.

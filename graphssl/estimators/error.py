@@ -16,7 +16,7 @@ _VARIANCE = 1.15
 # A pseudocount that is added to both the observed and the expected mistakes, to pull their ratio toward one.
 _PRIOR_MISTAKES = 8
 # Only observed mistakes rule out an error of zero. With this many, the interval's lower end starts from half the rate.
-_FEW_MISTAKES = 1.5
+_FEW_MISTAKES = 1.2
 # The standard deviation of the estimate's bias for each unit of `Selection.unlikeness`, as an angle: 2 arcsin √rate.
 BIAS = 0.65
 # The highest error rate assumed for uncovered rows. It is worse than chance, since their classes may have no label.
@@ -68,9 +68,8 @@ class ErrorEstimate:
         n_alone = np.count_nonzero(rows.class_counts == 1)
         unseen = n_alone / (rows.class_counts.sum() + n_alone)
         rate = float(rate + unseen * (1 - rate))
-        # Labels on the hardest rows can leave far fewer mistakes than they suggest. And a class may have one label by
-        # design, so the lower end counts only half of the unseen rows.
-        least = (tested * seen / (seen + _FEW_MISTAKES) + unseen * (1 - tested) / 2) * (1 - unlikeness)
+        # Labels on the hardest rows can leave far fewer mistakes than they suggest.
+        least = (tested * seen / (seen + _FEW_MISTAKES) + unseen * (1 - tested)) * (1 - unlikeness)
         # Kish's effective sample size, which is smaller than the number of labels if a large class has few of them.
         by_class = np.sum(shares**2 / np.maximum(np.bincount(rows.truth, minlength=len(shares)), 0.5))
         variance = _VARIANCE * max(by_class, 1 / n_hidden) + (BIAS * unlikeness) ** 2
