@@ -23,7 +23,7 @@ TARGETS = {
     "vowel": "Class",
     "weather": "weather",
 }
-# No constant of the estimates was chosen on these vectors and texts.
+# Vectors and texts, on which the constants of the estimates were not fitted.
 OTHER_SETS = ("bci", "cbcl", "indian_pines", "isolet", "banking77")
 CLASSIFIERS = ("automatic", "default")
 INTENTS = 10
