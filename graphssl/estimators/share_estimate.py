@@ -69,7 +69,7 @@ class ShareGrid:
         share, of_labels, of_gaps = map(np.array, zip(*parts, strict=True))
         caution = 1 / (1 + len(rows.truth) / len(shares) / _TRUSTED_LABELS)
         # A search does not stop at the same count in every class, so such counts are left to the other hypotheses.
-        searched = margins if np.ptp(rows.class_counts) else []
+        searched = margins if np.ptp(rows.class_counts) else margins[:0]
         of_choice = sum(_log_factor_of_choice(rows, margin, caution) for margin in searched) / 2
         of_place = of_gaps + _log_chance_of_room(rows, share)
         return cls(rows.class_counts, rows.known_shares, share, of_labels, caution * of_labels, of_place, of_choice)
