@@ -24,7 +24,8 @@ def print_rows(
         cells.insert(1, table.column(data.id_position).take(positions).combine_chunks())
     for position in dict.fromkeys([*(table.captions if isinstance(table, NodeTable) else ()), *data.contents, *others]):
         if position != data.id_position:
-            names.append(table.title(position) + "_input" * (table.title(position) in names))
+            title = table.title(position)
+            names.append(f"{title}_input" if title in names else title)
             cells.append(table.column(position).take(positions).combine_chunks())
     write_delimited(sys.stdout.buffer, names, [cells] if len(positions) else [], TextLayout())
     sys.stdout.flush()

@@ -37,7 +37,7 @@ def with_log(data: Dataset, source: TableOptions) -> Dataset:
 def merge(
     data: Dataset, log: LabelLog, state: LogState, keys: RowKeys, audit: bytes | None
 ) -> tuple[Dataset, list[str]]:
-    """The dataset with the log's labels, renames and audit, and a warning if the table overrules some of them.
+    """The dataset with the log's labels, renames and audit, and warnings where the table was edited since.
 
     Of two labels for one row, the later counts. A cell is later if it is not what it was when the log got its label.
     """
@@ -52,27 +52,17 @@ def merge(
         if (renamed := state.renamed(own, since if row < n_own else 0)) != own:
             changes[row] = renamed
 
-    edited, corrected, reader = {}, [], replace(labels, case="keep")
-    for row, entry in found.items():
-        own = labels.logged(labels.labels[row])
-        in_table, label = changes.get(row, own), entry.label
-        if in_table is not None and reader.logged(reader.read(label)) not in (own, in_table):
-            corrected.append(row)
-            if in_table != state.renamed(entry.in_table, entry.number):
-                edited[row] = in_table
-                continue
-        changes[row] = label
-    # A cell that holds one of the row's earlier labels comes from an old export, and was not edited.
-    earlier = _labels_ever(log, state, keys) if edited else {}
-    changes |= {row: found[row].label for row, in_table in edited.items() if in_table in earlier[row]}
-    conflicts = {row: found[row].label for row, in_table in edited.items() if in_table not in earlier[row]}
-
+    reader = replace(labels, case="keep")
+    in_table = {row: changes.get(row, labels.logged(labels.labels[row])) for row in found}
+    differing = [row for row in found if in_table[row] not in (None, reader.logged(reader.read(found[row].label)))]
+    overruled = _edited_since({row: found[row] for row in differing}, labels, in_table, log, state, keys)
+    changes |= {row: entry.label for row, entry in found.items() if row not in overruled}
     merged = _without_old_names(reader.with_labels(list(changes), changes.values()), state)
     changed = [
         row for row in changes if row < n_own and merged.logged(merged.labels[row]) != labels.logged(labels.labels[row])
     ]
-    notes = [f"Took {counted(len(found) - len(conflicts), 'label')} from {log.path or 'the log'}."] if found else []
-    if rows := data.table.row_names[sorted(set(corrected) - set(conflicts))].tolist():
+    notes = [f"Took {counted(len(found) - len(overruled), 'label')} from {log.path or 'the log'}."] if found else []
+    if rows := data.table.row_names[sorted(set(differing) - overruled)].tolist():
         notes.append(f"The log corrects {labels.title} in {counted(len(rows), 'row')}: {listed(rows)}.")
     if lost:
         missing = keys.missing_columns(lost)
@@ -87,12 +77,20 @@ def merge(
         audit=_audit(data.audit, audit, keys, state, since, merged),
         earlier=replace(data.earlier, renamed_until=max(until, last_rename)),
     )
-    named = [f"row {data.table.row_names[row]} ({label!r})" for row, label in sorted(conflicts.items())]
-    warning = (
-        f"Column {labels.title!r} of {data.table.path} was edited in {counted(len(named), 'row')} after the log got "
-        f"another label, so the table's counts. The log has: {listed(named)}."
-    )
-    return updated, [warning] if named else []
+    start, warnings = f"Column {labels.title!r} of {data.table.path} was", []
+    if named := [f"row {data.table.row_names[row]} ({found[row].label!r})" for row in sorted(overruled)]:
+        warnings.append(
+            f"{start} edited in {counted(len(named), 'row')} after the log got another label, so the table's counts. "
+            f"The log has: {listed(named)}."
+        )
+    blank = [row for row, entry in found.items() if in_table[row] is None and entry.label is not None]
+    emptied = [row for row in blank if found[row].in_table is not None or row in data.earlier.emptied]
+    if rows := data.table.row_names[sorted(emptied)].tolist():
+        warnings.append(
+            f"{start} emptied in {counted(len(rows), 'row')}, but the log's label still counts: {listed(rows)}. To "
+            "remove it, label the row None in a workbench."
+        )
+    return updated, warnings
 
 
 def audit_fact(audit: AuditMarks, replaces: AuditMarks, keys: RowKeys, version: int, earlier: bytes | None) -> bytes:
@@ -145,12 +143,27 @@ def _for_task(data: Dataset, found: Mapping[int, Entry]) -> Target:
     return data.labels if task == data.task else data.read_as(task)
 
 
-def _labels_ever(log: LabelLog, state: LogState, keys: RowKeys) -> dict[int, set[Label]]:
-    given = log.history().query("action == 'label'")
-    labels = defaultdict(set)
+def _edited_since(
+    entries: Mapping[int, Entry],
+    labels: Target,
+    cells: Mapping[int, Label],
+    log: LabelLog,
+    state: LogState,
+    keys: RowKeys,
+) -> set[int]:
+    """The rows whose cell was edited after the log got these entries. `cells` has them under their present names."""
+    rows = [
+        row
+        for row, entry in entries.items()
+        if entry.in_table != labels.logged(labels.labels[row]) and state.renamed(entry.in_table) != cells[row]
+    ]
+    if not rows:
+        return set()
+    # A cell that holds one of the row's earlier labels comes from an old export.
+    given, earlier = log.history().query("action == 'label'"), defaultdict(set)
     for row, label, event in zip(keys.positions(given["key"]).tolist(), given["label"], given["event"], strict=True):
-        labels[row].add(state.renamed(label, event))
-    return labels
+        earlier[row].add(state.renamed(label, event))
+    return {row for row in rows if cells[row] not in earlier[row]}
 
 
 def _without_old_names(labels: Target, state: LogState) -> Target:

@@ -58,6 +58,11 @@ def test_our_columns_are_known_in_any_order_and_the_users_stay(path):
     assert set(labelled(saved(table, path))) == {*OWN, "probability_rain", "predicted", "confidence", "graphssl"}
 
 
+def test_tidied_headers_are_still_ours(path):
+    table = fresh("numbers", path).rename(columns=lambda name: name.replace("_", " ").title())
+    assert list(labelled(saved(table, path)))[4:] == ["predicted", "predicted_low", "predicted_high", "graphssl"]
+
+
 def test_confidence_is_the_probability_of_the_class(path):
     table = fresh("classes", path, "--probabilities")[12:]
     np.testing.assert_allclose(table["confidence"], table.filter(like="probability_").max(axis=1), atol=1.01e-4)

@@ -191,6 +191,22 @@ def test_where_the_table_and_the_log_disagree_the_later_counts_and_the_other_is_
     assert bench(path).labels()["t40"] == "late"
 
 
+def test_a_cell_emptied_after_an_export_is_named(path):
+    work = bench(path)
+    work.label({"t40": "late"})
+    work.export(path)
+    save(read(path).assign(topic=lambda rows: rows["topic"].mask(rows.index == 40)), path)
+    with pytest.warns(UserWarning, match="emptied in 1 row, but the log's label still counts: 42"):
+        assert work.labels()["t40"] == "late"
+
+
+def test_a_correction_after_a_rename_counts(path):
+    work = bench(path)
+    work.rename("bill", "billing")
+    work.label({"t0": "late", "t3": "bill"})
+    assert work.labels()[["t0", "t3", "t6"]].tolist() == ["late", "bill", "billing"]
+
+
 def test_an_old_export_does_not_overrule_a_later_label(path):
     work = bench(path)
     work.label({"t40": "late"})

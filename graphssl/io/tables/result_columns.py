@@ -27,6 +27,11 @@ def has_predictions(names: Collection[str]) -> bool:
     return PREDICTED in names and (CONFIDENCE in names or (LOW in names and HIGH in names))
 
 
+def as_result_name(header: str) -> str:
+    """A header as we would spell it, since people tidy `predicted_low` into `Predicted Low`."""
+    return fold(header).replace(" ", "_")
+
+
 def is_result_name(name: str) -> bool:
     """Whether some run may add a column of this name, or has renamed one for that reason."""
     return bool(
@@ -50,6 +55,7 @@ class EarlierResults:
             model would then learn from predictions.
         unverified: The one among `replaced` that may hold a correction which could not be noticed.
         renamed_until: The time of the last rename in a log that the table's labels have been through, or nothing.
+        emptied: The rows that had a label when the table was written, and have none now.
     """
 
     replaced: list[int] = field(default_factory=list)
@@ -57,6 +63,7 @@ class EarlierResults:
     no_features: list[int] = field(default_factory=list)
     unverified: int | None = None
     renamed_until: str = ""
+    emptied: frozenset[int] = frozenset()
 
     def beside(self, names: Sequence[str], added: Collection[str], is_in_place: bool = False) -> "EarlierResults":
         """The same, with new names for those of the table's `names` that are the user's and clash with the `added`.

@@ -19,7 +19,15 @@ import pyarrow.compute as pc
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding.cells import as_text, distinct_texts
 from graphssl.io.tables.formula_guard import GUARDED
-from graphssl.io.tables.result_columns import AUDIT, PREDICTED, PROBABILITY, RECORD, SUGGEST_RANK, SUSPECT_RANK
+from graphssl.io.tables.result_columns import (
+    AUDIT,
+    PREDICTED,
+    PROBABILITY,
+    RECORD,
+    SUGGEST_RANK,
+    SUSPECT_RANK,
+    as_result_name,
+)
 from graphssl.io.tables.table import Table, TableError, fold
 from graphssl.tasks import TaskName
 from graphssl.workbench.earlier.record_cells import AUDIT_CLAUSE, QUOTED
@@ -82,13 +90,15 @@ def read_record(table: Table) -> Record | None:
     parts = {field.name: part.fill_null("") for field, part in zip(found.type, found.flatten(), strict=True)}
     # Rows that were pasted in from other outputs may name further columns.
     names = {name for names in parts["columns"].unique().to_pylist() for name in names.split(", ")}
+    headers = {as_result_name(name): at for at, name in reversed(list(enumerate(table.names)))}
+    headers |= {name: table.names.index(name) for name in names.intersection(table.names)}
     usual = found[int(np.bincount(codes[np.asarray(found.is_valid())[codes]]).argmax())].as_py()
     values, value_codes = distinct_texts(parts["value"])
     written = np.array([json.loads(value) if value.startswith('"') else value for value in values], dtype=object)
     return Record(
         task=usual["task"],
         target=json.loads(usual["target"]),
-        columns=[position, *(table.names.index(name) for name in names.intersection(table.names) - {""})],
+        columns=[position, *(headers[name] for name in names.intersection(headers) - {""})],
         has_probabilities=EACH_PROBABILITY in names,
         written=written[value_codes][codes],
         were_given=np.asarray(pc.equal(parts["verb"], _KEPT))[codes],

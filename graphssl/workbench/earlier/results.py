@@ -15,6 +15,7 @@ from graphssl.io.tables.result_columns import (
     RESULTS,
     RESULTS_OF,
     EarlierResults,
+    as_result_name,
 )
 from graphssl.io.tables.table import Table, TableError, fold
 from graphssl.io.targets.target import Target
@@ -56,7 +57,9 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> tu
     no_features = [at for at in free if at not in ours and _looks_predicted(table, at, of_classes)]
     found = EarlierResults([at for at in free if at in ours], {}, no_features)
     if record:
-        found = replace(found, unverified=record.unverified, renamed_until=record.renamed_until)
+        is_emptied = record.were_given & ~target.given & (target.position in table.matches(record.target))
+        emptied = frozenset(np.flatnonzero(is_emptied).tolist())
+        found = replace(found, unverified=record.unverified, renamed_until=record.renamed_until, emptied=emptied)
     found = found.beside(table.names, [*RESULTS_OF[target.task], RECORD])
 
     # The earlier run may have been for another column, which is where its corrections belong.
@@ -66,7 +69,7 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> tu
             f"The audit in {table.path} tests {table.title(labels)!r}, and labelling {target.title!r} would lose it. "
             f"Label a copy without the column {table.title(marks)!r}."
         )
-    if record and (predicted := [at for at in found.replaced if table.names[at] == PREDICTED]):
+    if record and (predicted := [at for at in found.replaced if as_result_name(table.names[at]) == PREDICTED]):
         _notice_corrections(table, target, record, predicted[0], labels)
     return found, AuditMarks.read(table, marks, record.audit if record else None, target.title)
 
@@ -95,7 +98,7 @@ def _notice_corrections(table: Table, target: Target, record: Record, position: 
 
 def _looks_predicted(table: Table, position: int, of_classes: Collection[int]) -> bool:
     """Whether a column of the user's seems to hold predictions, from which the model must not learn."""
-    name = fold(table.names[position])
+    name = as_result_name(table.names[position])
     if position not in of_classes and not name.startswith(CONFIDENCE):
         return bool(_RESULT_NAME.fullmatch(name))
     if position not in of_classes and not _RESULT_NAME.fullmatch(name):
