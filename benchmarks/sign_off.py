@@ -104,7 +104,7 @@ def released_thresholds():
     """The class with which commit d0f0769 accepted rows. Its guarantee was for one look at one precision."""
     source = subprocess.check_output(["git", "show", "d0f0769:graphssl/estimators/risk_control.py"], text=True)
     module = sys.modules["released"] = ModuleType("released")
-    exec(source, vars(module))
+    exec(source.replace("graphssl.estimators.", "graphssl.review."), vars(module))
     return module.Thresholds
 
 
