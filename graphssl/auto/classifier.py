@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.auto.automatic import Automatic
 from graphssl.auto.model import BlendModel
@@ -140,7 +141,7 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
         if samples.n_classes > MAX_CLASSES:
             raise ValueError(
                 f"The automatic classifier takes up to {MAX_CLASSES} {samples.task}, not {samples.n_classes:,}. "
-                "Use GraphClassifier, or --builder knn on the command line."
+                f"Use one fixed method, with GraphClassifier or {Option('builder', 'knn')}."
             )
         if isinstance(self.extra_candidates, str | Builder):
             raise ValueError(f"extra_candidates must be a list, such as [{self.extra_candidates!r}].")

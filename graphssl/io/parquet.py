@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from graphssl.encoding.cells import as_floats, fits_float32, is_number, is_vector
 from graphssl.encoding.sources import COLUMNS_AT_ONCE
+from graphssl.io import RECORD
 
 if TYPE_CHECKING:
     import pyarrow.parquet as pq
@@ -63,7 +64,7 @@ def read_parquet_features(
             if name not in schema.names:
                 raise ValueError(f"{path} has no column {name!r}.")
         if columns is None:
-            columns = [name for name in schema.names if name not in index_columns(schema)]
+            columns = [name for name in schema.names if name not in (*index_columns(schema), RECORD)]
         names = [name for name in columns if name not in exclude]
         if not names or not file.metadata.num_rows:
             raise ValueError(f"{path} has no {'rows' if names else 'feature columns'}.")

@@ -23,7 +23,7 @@ from graphssl.tasks.cells import (
 from graphssl.tasks.task import Labels, Losses, Task, Wording
 
 # How data sets, and a failed look-up in a spreadsheet, write "no label".
-_NO_LABEL = ("?", "#N/A")
+NO_LABEL = ("?", "#N/A")
 _COLUMNS = {
     "error": ("Error", "The share of the tested rows that got the wrong class."),
     "error_se": ("± SE", "The standard error of that share."),
@@ -152,7 +152,7 @@ def usual_markers(values: Sequence[Any], has_blanks: bool, named: Sequence[Any] 
     """Which of these distinct labels mean no label, if the user has not said. Ambiguous labels are refused."""
     values = [value for value in values if value not in named]
     texts = [value for value in values if isinstance(value, str)]
-    marks = [text for text in texts if spelling.class_name(text) in _NO_LABEL]
+    marks = [text for text in texts if spelling.class_name(text) in NO_LABEL]
     if has_blanks:
         spelling.refuse_blanks_beside(marks, "class")
     if all(re.fullmatch(r"[\d.+-]*|nan", text.strip(), re.IGNORECASE) for text in texts if text not in marks):

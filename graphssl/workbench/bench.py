@@ -14,16 +14,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphssl._utils.notes import Option
 from graphssl._utils.parameters import check_integer
 from graphssl.io.tables.table import TableError
 from graphssl.io.targets.target import Target
+from graphssl.tasks.classes import NO_LABEL
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.export import Export, Files
 from graphssl.workbench.ids import Ids, open_log, row_keys
-from graphssl.workbench.label_log import LabelLog, log_path
+from graphssl.workbench.label_log import Action, LabelLog, log_path
 from graphssl.workbench.loading import load
-from graphssl.workbench.merging import AUDIT_FACT, audit_fact, merge
+from graphssl.workbench.merging import AUDIT_FACT, audit_fact, merge, time_text
 from graphssl.workbench.model import make_estimator, make_method
 from graphssl.workbench.network import has_network
 from graphssl.workbench.options import DEFAULT_TARGET, ReviewOptions, TableOptions, read_options
@@ -89,6 +91,7 @@ class Workbench:
         self._finished: Snapshot | None = None
         self._worker: threading.Thread | None = None
         self._warned: set[str] = set()
+        self._were_renumbered = False
         self._open(needs_labels and not self._log.version())
         for other in (path for path in self._options.learn_from if log_path(path).exists()):
             self._warn(f"The labels in {log_path(other)} are not used. Export them to {other} first.")
@@ -107,6 +110,18 @@ class Workbench:
             OSError: If the log cannot be written. It stays as it was.
         """
         self._require_writable()
+        if not hasattr(labels, "items"):
+            raise TypeError("label takes a mapping from each row's id to its label, such as {'t17': 'billing'}.")
+        if self._table.stamp != _stamp(self._source):
+            # A file that is being saved, or that cannot be read now, must not keep a label from the log.
+            with suppress(ValueError, OSError):
+                self.snapshot(fit=False)
+        if self._were_renumbered:
+            self._were_renumbered = False
+            raise TableError(
+                f"The rows of {self._source.file} have moved, and the ids are row numbers, so nothing was labelled. "
+                f"Look the rows up again, or name a column of ids with {Option('id')}."
+            )
         table, pairs = self._table, list(labels.items())
         rows = table.ids.positions(each for each, _ in pairs).tolist()
         try:
@@ -133,7 +148,18 @@ class Workbench:
             Whether there was anything to undo.
         """
         self._require_writable()
-        return self._log.undo(by) is not None
+        with suppress(ValueError, OSError):
+            self.snapshot(fit=False)
+        until = self._table.data.earlier.logged_until
+
+        def check(action: Action) -> None:
+            if action.kind == "rename" and time_text(action.time) <= until:
+                raise ValueError(
+                    f"{self._source.file} was exported after {action.old!r} became {action.new!r}, so it no longer has "
+                    "the old name. Use rename or label to change it back."
+                )
+
+        return self._log.undo(by, check) is not None
 
     def rename(self, old: Any, new: Any, *, by: str | None = None) -> None:
         """Rename a class or a tag in every label so far, the table's own included.
@@ -255,6 +281,7 @@ class Workbench:
             **columns: Further columns, as in `results`.
         """
         export = self.prepare_export(path, graphml, report, ReviewOptions(**columns, audit=None))
+        export.refuse_to_lose_labels()
         if graphml or report:
             _ = export.snapshot.model  # Refuse before anything is written.
         export.write_table()
@@ -276,7 +303,7 @@ class Workbench:
         files = Files(*(None if each is None else Path(each) for each in (path, graphml, report, self._store)))
         files.check(self._source, self._options, self._log.path)
         snapshot = self.snapshot(fit=False)
-        return Export(snapshot, files, review, partial(self._history_for_store, snapshot.version))
+        return Export(snapshot, files, review, partial(self._history_for_store, snapshot.version), self._keep_new_audit)
 
     def snapshot(self, *, wait: bool = True, fit: bool = True) -> Snapshot:
         """Return the immutable result for the present labels. It follows other processes' labels, and the table's file.
@@ -293,7 +320,9 @@ class Workbench:
             return self._finished
         with self._lock:
             if self._table.stamp != _stamp(self._source):
+                before = self._table
                 self._open(needs_labels=False)
+                self._were_renumbered |= not self._read_only and before.is_renumbered_in(self._table)
             state = self._log.version(), self._log.kept(AUDIT_FACT)
             if self._present is None or state != self._state:
                 self._present = self._next_snapshot(state[1])
@@ -354,7 +383,15 @@ class Workbench:
         return events.assign(row=rows)
 
     def _history_for_store(self, version: int) -> pd.DataFrame | None:
-        return self._events().query(f"action == 'label' and event <= {version}") if version else None
+        if not version:
+            return None
+        changes = self._log.changes(version)
+        return changes.assign(row=self._table.keys.positions(changes["key"]))
+
+    def _keep_new_audit(self, snapshot: Snapshot) -> None:
+        """An audit in the log takes the place of the table's, so it must follow one that an export draws."""
+        if self._log.kept(AUDIT_FACT):
+            self._keep_audit(snapshot.data.audit, snapshot.version)
 
     def _require_writable(self) -> None:
         if self._read_only:
@@ -380,6 +417,14 @@ class _OpenTable:
         self.ids = Ids(data, source.frame.index if source.frame is not None and source.id is None else None)
         self.known, self.is_audited = data.labels.part(slice(0)), data.audit.is_marked
         self.shown: dict[int, str] = {}
+
+    def is_renumbered_in(self, later: "_OpenTable") -> bool:
+        """Whether the ids are row numbers, and any of them names another row in the `later` table."""
+        if self.data.id_position is not None:
+            return False
+        rows = later.keys.positions(self.keys.keys_to_label(list(range(len(self.data.table)))))
+        is_kept = rows != NOWHERE
+        return bool((later.data.table.row_numbers[rows[is_kept]] != self.data.table.row_numbers[is_kept]).any())
 
     @cached_property
     def keys(self) -> RowKeys:
@@ -416,6 +461,8 @@ def _read_labels(known: Target, labels: list[Any], data: Dataset) -> tuple[list[
             read[key] = frozenset(map(str, label))
         else:
             value = known.read(label)
+            if value not in known.index and str(value) in NO_LABEL:
+                raise TableError(f"In a table, {label!r} means that a row has no label. To remove one, give None.")
             known = known if value is None else known.knowing(value)
             read[key] = known.logged(value)
     return [read[repr(label)] for label in labels], known

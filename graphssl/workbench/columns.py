@@ -83,7 +83,7 @@ def added_columns(snapshot: Answers, review: ReviewOptions, acceptance: Any) -> 
     added = {name: columns[name] for name in types if name != RECORD}
     target, records = data.target, data.audit.records
     return added | {
-        RECORD: record_column(added, target.title, data.task, data.given, records, data.earlier.renamed_until)
+        RECORD: record_column(added, target.title, data.task, data.given, records, data.earlier.logged_until)
     }
 
 

@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from graphssl._utils.atomic import check_outputs
 from graphssl._utils.notes import Option, OptionError
+from graphssl._utils.wording import counted, listed
 from graphssl.io.tables.folder import paths_from
-from graphssl.io.tables.reading import PARQUET
+from graphssl.io.tables.reading import PARQUET, read_table
 from graphssl.io.tables.result_columns import (
     CONFIDENCE,
     HIGH,
@@ -26,7 +27,7 @@ from graphssl.io.tables.result_columns import (
     SUSPECTED,
 )
 from graphssl.io.tables.review import Review
-from graphssl.io.tables.table import SheetLayout, Table, TextLayout, fold
+from graphssl.io.tables.table import ReadOptions, SheetLayout, Table, TableError, TextLayout, fold
 from graphssl.io.tables.writing import Output, can_write
 from graphssl.io.targets.number_target import NumberTarget
 from graphssl.io.targets.overlay import Overlay
@@ -34,6 +35,8 @@ from graphssl.models.given_graph import NETWORK
 from graphssl.plugin.registry import name_with_parameters
 from graphssl.workbench import model
 from graphssl.workbench.columns import Columns, added_columns, column_types
+from graphssl.workbench.earlier.predictions import loose_names
+from graphssl.workbench.earlier.record import read_record
 from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions
 from graphssl.workbench.snapshot import Snapshot
 
@@ -74,13 +77,14 @@ class Outcome(NamedTuple):
 class Export:
     """One snapshot on its way to some files. Making it refuses what could not be written, before any model is fitted.
 
-    `history` gives the log's labels for the store.
+    `history` gives the log's labels for the store, and `keep_audit` is told of a round that was drawn and written.
     """
 
     snapshot: Snapshot
     files: Files
     review: ReviewOptions
     history: Callable[[], pd.DataFrame | None]
+    keep_audit: Callable[[Snapshot], None]
 
     def __post_init__(self) -> None:
         data = self.data = self.snapshot.data
@@ -129,8 +133,36 @@ class Export:
             labels = added.keys() & {PREDICTED, SUSPECTED[target.task]}
             added = added | {name: target.in_parquet(added[name]) for name in labels}
         if out:
-            return self.output.write(out, own | added, Review(target.title, target.choices(), target.given))
-        return self.output.write_text(stream, own | added) if stream else 0
+            n_guarded = self.output.write(out, own | added, Review(target.title, target.choices(), target.given))
+        else:
+            n_guarded = self.output.write_text(stream, own | added) if stream else 0
+        if self.review.audit and self.outcome.snapshot:
+            self.keep_audit(self.outcome.snapshot)
+        return n_guarded
+
+    def refuse_to_lose_labels(self) -> None:
+        """Refuse to write over an earlier export into which someone has typed labels since."""
+        out, title = self.files.out, self.data.target.title
+        if not (out and out.exists()) or self.data.table.is_at(out):
+            return
+        try:
+            table = read_table(out, title, ReadOptions())
+            record, position = read_record(table), table.find(title)
+        except (ValueError, OSError):
+            return
+        if record and len(self.data.target.titles) == 1:
+            labels, written = (
+                loose_names(cells, record.task)
+                for cells in (table.column(position), pa.array(record.written, pa.string()))
+            )
+            # Unlabelled rows may hold a mark such as -1 rather than nothing.
+            blank = pd.Series(labels[~record.were_given]).mode()
+            is_typed = np.where(record.were_given, (labels != written) & (labels != ""), ~np.isin(labels, ["", *blank]))
+            if rows := table.row_names[is_typed].tolist():
+                raise TableError(
+                    f"{out} has labels that were typed into it, in {counted(len(rows), 'row')}: {listed(rows)}. Open "
+                    "that file in a workbench to keep them, or else delete it or export under another name."
+                )
 
     def write_graphml(self) -> None:
         """Write the graph, with the table's columns and the results."""
@@ -253,7 +285,7 @@ class Export:
             return None
         data, target = self.data, self.data.target
         labels = data.y.tolist(), target.index, target.examples.to_pylist(), target.examples.type
-        spelling = target.task, target.title, target.cells(data.y).to_pylist(), data.earlier.renamed_until
+        spelling = target.task, target.title, target.cells(data.y).to_pylist(), data.earlier.logged_until
         edges = (network_key(data.network), data.network.notes) if data.network else ()
         audit = data.audit.marks.tolist(), data.audit.records.tolist()
         # The summary gives some rows' numbers and files, and spells options as its reader does.

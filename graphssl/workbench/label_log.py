@@ -5,9 +5,10 @@ import os
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
@@ -48,11 +49,16 @@ class Action(NamedTuple):
 
 @dataclass(frozen=True)
 class LogState:
-    """The log after the action numbered `version`: each key's present entry, and the renames in force."""
+    """The log after the action numbered `version`: each key's present entry, and the renames in force.
+
+    `time` is that of the last action, and `undone` has each action that was undone, with the time of that.
+    """
 
     version: int
     entries: Mapping[str, Entry]
     renames: tuple[Action, ...]
+    time: datetime | None = None
+    undone: tuple[tuple[Action, datetime], ...] = ()
 
     def renamed(self, label: Label, since: int = 0) -> Label:
         """A label from elsewhere, such as the table's column, after the renames that came after version `since`."""
@@ -116,8 +122,11 @@ class LabelLog:
         with self._file.transaction("rename") as db:
             return self._append(db, "rename", by, old=_to_json(old), new=_to_json(new))
 
-    def undo(self, by: str | None = None) -> Action | None:
-        """Undo the last label or rename in force, of the labeller `by` if named. Return it, or None if none is left."""
+    def undo(self, by: str | None = None, check: Callable[[Action], None] = lambda action: None) -> Action | None:
+        """Undo the last label or rename in force, of the labeller `by` if named. Return it, or None if none is left.
+
+        `check` sees the action first, and may refuse by raising.
+        """
         if not self.version():
             return None
         with self._file.transaction("undo") as db:
@@ -129,8 +138,10 @@ class LabelLog:
             ).fetchone()
             if last is None:
                 return None
+            [action] = self._read(db, last[0], last[0])
+            check(action)
             self._append(db, "undo", by, undoes=last[0])
-            return self._read(db, last[0], last[0])[0]
+            return action
 
     def version(self) -> int:
         """The number of this target's last action, or 0."""
@@ -168,6 +179,26 @@ class LabelLog:
         columns = ["event", "action", "key", "label", "by", "time", "why", "undone", "old", "undoes"]
         types = {"event": int, "time": "datetime64[us, UTC]", "undone": bool, "undoes": "Int64"}
         return pd.DataFrame(rows, columns=columns, dtype=object).astype(types)
+
+    def changes(self, version: int) -> pd.DataFrame:
+        """A row for each change of a key's label up to this version. A renamed or restored one stays its giver's."""
+        with self._file.transaction() as db:
+            actions = self._read(db, 1, version)
+        replay, rows = _Replay(), []
+        for is_label, group in groupby(actions, lambda action: action.kind == "label"):
+            for batch in [list(group)] if is_label else [[action] for action in group]:
+                before, action = replay.state.entries, batch[0]
+                replay.add(batch)
+                if is_label:
+                    pairs = (pair for each in batch for pair in each.entries.items())
+                    rows += [(entry.number, key, *entry[:4]) for key, entry in pairs]
+                    continue
+                for key, old in before.items():
+                    label, by = replay.state.entries.get(key, (None, action.by))[:2]
+                    if label != old.label:
+                        rows.append((action.number, key, label, by, action.time, action.kind))
+        changes = pd.DataFrame(rows, columns=["event", "key", "label", "by", "time", "why"], dtype=object)
+        return changes.astype({"event": int, "time": "datetime64[us, UTC]"})
 
     def keep(self, kind: str, payload: bytes) -> None:
         """Keep another fact, such as an audit's record. It is no action: it has no version and cannot be undone."""
@@ -236,7 +267,9 @@ class _Replay:
                 change(self._in_force[key], entry)
             touched.update(subject.entries)
         entries = self._entries.copy()
-        state = LogState(actions[-1].number, MappingProxyType(entries), tuple(renames))
+        undone = [(self.actions[action.undoes], action.time) for action in actions if action.undoes]
+        last_action, all_undone = actions[-1], (*self.state.undone, *undone)
+        state = LogState(last_action.number, MappingProxyType(entries), tuple(renames), last_action.time, all_undone)
         keys: Iterable[str] = touched if state.renames == self.state.renames else self._in_force
         for key in keys:
             if self._in_force[key]:

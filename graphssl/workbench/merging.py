@@ -5,11 +5,13 @@ import zlib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.io.targets.target import Target
 from graphssl.tasks.recognition import find_signs
@@ -44,8 +46,8 @@ def merge(
     found, lost = keys.locate(state)
     labels = _for_task(data, found)
     # An export has the names that its classes had then. Renaming them again would undo a swap.
-    until = data.earlier.renamed_until
-    since = max((each.number for each in state.renames if _time_of(each) <= until), default=0)
+    until = data.earlier.logged_until
+    since = max((each.number for each in state.renames if time_text(each.time) <= until), default=0)
     n_own, changes = len(data.table), dict[int, Label]()
     for row in np.flatnonzero(labels.given).tolist() if state.renames else ():
         own = labels.logged(labels.labels[row])
@@ -53,9 +55,28 @@ def merge(
             changes[row] = renamed
 
     reader = replace(labels, case="keep")
+    if labels.task == "tags":
+        # While the task was open, the log kept "a;b" as one text, in which a rename finds no tag.
+        texts = {row: entry for row, entry in found.items() if isinstance(entry.label, str)}
+        tags = {row: reader.logged(reader.read(entry.label)) for row, entry in texts.items()}
+        found |= {
+            row: texts[row]._replace(label=state.renamed(tags[row], texts[row].number))
+            for row in tags
+            if len(tags[row] or ()) > 1
+        }
+    # Labels that were exported into the table, and undone since, leave it again.
+    undone = [action for action, time in state.undone if time_text(action.time) <= until < time_text(time)]
+    for action in sorted(undone, key=lambda action: -action.number):
+        for row, entry in zip(keys.positions(list(action.entries)).tolist(), action.entries.values(), strict=True):
+            cell = None if row == NOWHERE else changes.get(row, labels.logged(labels.labels[row]))
+            if row != NOWHERE and cell == reader.logged(reader.read(state.renamed(entry.label, entry.number))):
+                changes[row] = state.renamed(entry.in_table, entry.number)
     in_table = {row: changes.get(row, labels.logged(labels.labels[row])) for row in found}
     differing = [row for row in found if in_table[row] not in (None, reader.logged(reader.read(found[row].label)))]
     overruled = _edited_since({row: found[row] for row in differing}, labels, in_table, log, state, keys)
+    # An export wrote the log's label, so a cell that differs was edited afterwards.
+    restored = {row for action in undone for row in keys.positions(list(action.entries)).tolist()}
+    overruled |= {row for row in differing if time_text(found[row].time) <= until} - restored
     changes |= {row: entry.label for row, entry in found.items() if row not in overruled}
     merged = _without_old_names(reader.with_labels(list(changes), changes.values()), state)
     changed = [
@@ -68,20 +89,24 @@ def merge(
         missing = keys.missing_columns(lost)
         cause = f"the table no longer has {listed(missing)}" if missing else "their rows were deleted or edited"
         notes.append(f"Found no row for {counted(len(lost), 'label')} in the log, as {cause}. The log keeps them.")
-    last_rename = _time_of(state.renames[-1]) if state.renames else ""
     updated = replace(
         data,
         labels=replace(merged, case=labels.case),
         changed=changed,
         notes=notes + data.notes,
         audit=_audit(data.audit, audit, keys, state, since, merged),
-        earlier=replace(data.earlier, renamed_until=max(until, last_rename)),
+        earlier=replace(data.earlier, logged_until=max(until, time_text(state.time))),
     )
     start, warnings = f"Column {labels.title!r} of {data.table.path} was", []
     if named := [f"row {data.table.row_names[row]} ({found[row].label!r})" for row in sorted(overruled)]:
         warnings.append(
             f"{start} edited in {counted(len(named), 'row')} after the log got another label, so the table's counts. "
             f"The log has: {listed(named)}."
+        )
+    if lost and not keys.has_ids:
+        warnings.append(
+            f"Left out {counted(len(lost), 'label')} of the log. Labels follow their rows by content, so any "
+            f"edit parts them. Name a column of ids with {Option('id')} to avoid that."
         )
     blank = [row for row, entry in found.items() if in_table[row] is None and entry.label is not None]
     emptied = [row for row in blank if found[row].in_table is not None or row in data.earlier.emptied]
@@ -126,8 +151,9 @@ def _unpacked(fact: bytes) -> dict[str, Any]:
     return json.loads(zlib.decompress(fact))
 
 
-def _time_of(action: Any) -> str:
-    return f"{action.time:%Y-%m-%d %H:%M:%S.%f} UTC"
+def time_text(time: datetime | None) -> str:
+    """A time as an export records it. Such texts sort as their times do."""
+    return "" if time is None else f"{time:%Y-%m-%d %H:%M:%S.%f} UTC"
 
 
 def _for_task(data: Dataset, found: Mapping[int, Entry]) -> Target:
@@ -139,7 +165,7 @@ def _for_task(data: Dataset, found: Mapping[int, Entry]) -> Target:
         return data.read_as("tags")
     task = find_signs(list(map(str, values)) if any(isinstance(value, str) for value in values) else values, None)
     if isinstance(task, Doubt):
-        raise ValueError(task.question("The log"))
+        raise ValueError(f"{task.question('The log')} If the last label was a slip, undo it.")
     return data.labels if task == data.task else data.read_as(task)
 
 

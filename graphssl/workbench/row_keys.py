@@ -58,6 +58,7 @@ class RowKeys:
         self._table, self._log = table, log
         self._content = Scheme("content", tuple(sorted(set(table.column_names))))
         self._id = None if id is None else Scheme("id", (id,))
+        self.has_ids = id is not None
         self._indexes: dict[Scheme, _Index] = {}
         # Hash now, so that the first label does not wait for it.
         if self._id is None or not self._index(self._id).is_unique.all():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
+from graphssl.io import RECORD as RECORD
 from graphssl.io.tables.table import CONFIDENCE as CONFIDENCE
 from graphssl.io.tables.table import PREDICTED as PREDICTED
 from graphssl.io.tables.table import fold
@@ -19,7 +20,6 @@ RESULTS_OF = {
 RESULTS = tuple(dict.fromkeys(name for names in RESULTS_OF.values() for name in names))
 # Users' own columns often have these names, so theirs are left alone unless a run adds one of the same name.
 AUDIT, ACCEPTED, PROBABILITY = "audit", "accepted", "probability_"
-RECORD = "graphssl"
 
 
 def has_predictions(names: Collection[str]) -> bool:
@@ -54,7 +54,7 @@ class EarlierResults:
         no_features: The columns that look like predictions, whoever made them. They are not used as features, since the
             model would then learn from predictions.
         unverified: The one among `replaced` that may hold a correction which could not be noticed.
-        renamed_until: The time of the last rename in a log that the table's labels have been through, or nothing.
+        logged_until: The time of a log's last action that the table's labels reflect, or nothing.
         emptied: The rows that had a label when the table was written, and have none now.
     """
 
@@ -62,7 +62,7 @@ class EarlierResults:
     renamed: dict[int, str] = field(default_factory=dict)
     no_features: list[int] = field(default_factory=list)
     unverified: int | None = None
-    renamed_until: str = ""
+    logged_until: str = ""
     emptied: frozenset[int] = frozenset()
 
     def beside(self, names: Sequence[str], added: Collection[str], is_in_place: bool = False) -> "EarlierResults":

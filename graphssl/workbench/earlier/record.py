@@ -3,7 +3,7 @@
     predicted "billing" for "topic" (classes); added predicted, confidence, suggest_rank; worth labelling next
 
 So a later run knows which columns are its own and which predictions were edited, however the rows and columns have
-been sorted, cut or formatted since. An audit adds a clause (see `record_cells`), and so do renames and formula guards.
+been sorted, cut or formatted since. An audit adds a clause (see `record_cells`), and so do a log and formula guards.
 """
 
 import json
@@ -35,12 +35,12 @@ from graphssl.workbench.earlier.record_cells import AUDIT_CLAUSE, QUOTED
 EACH_PROBABILITY = f"{PROBABILITY}*"
 _KEPT, _PREDICTED, _HID, _NOTHING = "kept the label", "predicted", "hid the prediction", "predicted nothing"
 _REASONS = {SUGGEST_RANK: "; worth labelling next", SUSPECT_RANK: "; the label looks wrong"}
-_RENAMED = "; has the renames until "
+_LOGGED = "; has the log until "
 _CELL = (
     rf"^\s*(?P<verb>{_KEPT}|{_PREDICTED}|{_HID}|{_NOTHING})(?: (?P<value>{QUOTED}|-?[\d.]+(?:e[+-]?\d+)?))? "
     rf"for (?P<target>{QUOTED}) \((?P<task>classes|numbers|tags)\); added (?P<columns>[a-z_*, ]+?)"
     rf"(?:{'|'.join(_REASONS.values())})?(?:; audit (?P<audit>{re.sub(r'[?]P<[a-z_]+>', '?:', AUDIT_CLAUSE)}))?"
-    rf"(?:{_RENAMED}(?P<renamed>[-\d :.]+ UTC))?(?:{GUARDED})?\s*$"
+    rf"(?:{_LOGGED}(?P<logged>[-\d :.]+ UTC))?(?:{GUARDED})?\s*$"
 )
 
 
@@ -57,7 +57,7 @@ class Record:
         were_given: Which rows had a label.
         audit: Each row's clause on the audit, which may be empty.
         unverified: The position of `predicted`, if `written` may miss a correction there.
-        renamed_until: The time of the last rename in the log that its labels had been through, or nothing.
+        logged_until: The time of the log's last action that its labels reflect, or nothing.
     """
 
     task: TaskName
@@ -68,7 +68,7 @@ class Record:
     were_given: np.ndarray
     audit: pd.Categorical | None = None
     unverified: int | None = None
-    renamed_until: str = ""
+    logged_until: str = ""
 
 
 def read_record(table: Table) -> Record | None:
@@ -103,7 +103,7 @@ def read_record(table: Table) -> Record | None:
         written=written[value_codes][codes],
         were_given=np.asarray(pc.equal(parts["verb"], _KEPT))[codes],
         audit=pd.Categorical(parts["audit"].to_numpy(zero_copy_only=False))[codes],
-        renamed_until=usual["renamed"],
+        logged_until=usual["logged"],
     )
 
 
@@ -113,7 +113,7 @@ def record_column(
     task: TaskName,
     given: np.ndarray,
     audit: pd.Categorical,
-    renamed_until: str,
+    logged_until: str,
 ) -> pa.Array:
     """The cells for a run that `added` these columns, and whose `audit` has these clauses."""
 
@@ -136,6 +136,6 @@ def record_column(
         f" for {json.dumps(target, ensure_ascii=False)} ({task}); added {', '.join(names)}",
         *(where(added[name].is_valid(), reason) for name, reason in _REASONS.items() if name in added),
         clauses.take(audit.codes),
-        renamed_until and _RENAMED + renamed_until,
+        logged_until and _LOGGED + logged_until,
         "",
     )

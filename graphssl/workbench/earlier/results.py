@@ -59,7 +59,7 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> tu
     if record:
         is_emptied = record.were_given & ~target.given & (target.position in table.matches(record.target))
         emptied = frozenset(np.flatnonzero(is_emptied).tolist())
-        found = replace(found, unverified=record.unverified, renamed_until=record.renamed_until, emptied=emptied)
+        found = replace(found, unverified=record.unverified, logged_until=record.logged_until, emptied=emptied)
     found = found.beside(table.names, [*RESULTS_OF[target.task], RECORD])
 
     # The earlier run may have been for another column, which is where its corrections belong.
