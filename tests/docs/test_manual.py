@@ -31,13 +31,7 @@ from graphssl.plugin import registry
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 REFERENCE = sorted((ROOT / "docs" / "reference").glob("*.md"))
-MAX_WORDS = 80_000
-# The pages whose examples run, but whose output is not compared yet.
-STALE_PAGES = {
-    "guide/confidence.md",
-    "guide/review.md",
-    "guide/sign-off.md",
-}
+MAX_WORDS = 36_000
 
 FENCE = re.compile(
     r"(?P<excuse><!-- not run: \S.* -->\n)?^(?P<indent> *)```(?P<language>.*)\n(?P<code>(?:.*\n)*?)(?P=indent)```$",
@@ -159,7 +153,7 @@ def refreshed(shown, printed):
     return "".join(f"{line}\n" for line in successors or lines)
 
 
-def run_page(page, *, compare=True, rewrite=False):
+def run_page(page, *, rewrite=False):
     text = read(page)
     stale = []
     for example in examples(text):
@@ -173,7 +167,7 @@ def run_page(page, *, compare=True, rewrite=False):
             lines = textwrap.indent(refreshed(block["code"], printed), block["indent"])
             text = text[: block.start("code")] + lines + text[block.end("code") :]
         page.write_text(text, encoding="utf-8")
-    elif compare:
+    else:
         assert not stale, "\n".join(
             f"{page.name} shows for the block at line {example.line}:\n{example.output['code']}It printed:\n{printed}"
             for example, printed in stale
@@ -196,8 +190,7 @@ def new_script(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("new_script")
 @pytest.mark.parametrize("page", [ROOT / "README.md", *MANUAL], ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_the_examples_run_and_print_what_is_shown(page):
-    is_stale = page in {ROOT / "docs" / name for name in STALE_PAGES}
-    run_page(page, compare=not is_stale, rewrite=os.environ.get("REWRITE_MANUAL") == "1")
+    run_page(page, rewrite=os.environ.get("REWRITE_MANUAL") == "1")
 
 
 @pytest.mark.usefixtures("new_script")
