@@ -141,7 +141,7 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
         if samples.n_classes > MAX_CLASSES:
             raise ValueError(
                 f"The automatic classifier takes up to {MAX_CLASSES} {samples.task}, not {samples.n_classes:,}. "
-                f"Use one fixed method, with GraphClassifier or {Option('builder', 'knn')}."
+                f"Use GraphClassifier, or pass {Option('builder', 'knn')} to the command or the workbench."
             )
         if isinstance(self.extra_candidates, str | Builder):
             raise ValueError(f"extra_candidates must be a list, such as [{self.extra_candidates!r}].")

@@ -93,4 +93,4 @@ def test_shares_that_the_labels_cannot_settle_are_called_uncertain():
     X, y, _ = blobs(n_rows=400, n_classes=2, per_class=10, spacing=0.5)
     summary = GraphClassifier().fit(X, y).summary()
     assert "would err somewhere from" in summary
-    assert "--class-shares" in summary
+    assert "class_shares=" in summary

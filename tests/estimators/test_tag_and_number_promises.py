@@ -40,10 +40,10 @@ def test_each_form_gives_the_same_tags(y, options):
     assert (fitted.label_distributions_ >= fitted.threshold_).tolist() == list(map(marks, TRUTH))
 
 
-@pytest.mark.parametrize("separator", "# ")
-def test_joined_tags_are_not_taken_for_classes_in_silence(separator):
-    with pytest.raises(ValueError, match='task="tags"'):
-        GraphClassifier().fit(X, labels(separator.join))
+def test_joined_tags_are_not_taken_for_classes_in_silence():
+    assert GraphClassifier().fit(X, labels("#".join)).task_ == "tags"
+    with pytest.raises(ValueError, match="task='tags'"):
+        GraphClassifier().fit(X, labels(" ".join))
 
 
 def test_the_calibration_does_not_flatter_the_estimate_of_f1():
