@@ -232,6 +232,8 @@ class Workbench:
         self._require_writable()
         check_integer("n", n)
         with self._lock:
+            # An updated model differs a little from a new fit. The audit tests the one that a restart gives.
+            self._present = None
             before = self.snapshot()
             audit = before.with_audit(n).data.audit
             self._keep_audit(audit, before.version)

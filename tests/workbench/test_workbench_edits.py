@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from test_workbench import QUICK, TRUTH, bench, command, read, save, table
+from test_workbench import LABELS, QUICK, TRUTH, bench, command, read, save, table
 
 import graphssl
 
@@ -119,3 +119,11 @@ def test_the_store_credits_a_renamed_or_restored_label_to_whoever_gave_it(path):
             columns=found.columns,
         )
     )
+
+
+def test_an_audit_tests_the_model_that_a_restart_gives(path):
+    numbers = LABELS["numbers"]
+    work = graphssl.Workbench(save(table(20, numbers), path), "topic", id="ticket")
+    work.label(numbers[work.suggest(3)])
+    work.label(numbers[work.draw_audit(20)])
+    assert graphssl.Workbench(path, "topic", id="ticket").results().equals(work.results())
