@@ -30,10 +30,10 @@ if TYPE_CHECKING:
     from graphssl.plugin.builder import Builder as Builder
     from graphssl.plugin.builder import build_graph as build_graph
     from graphssl.plugin.lookup import PluginError as PluginError
+    from graphssl.plugin.lookup import list_builders as list_builders
+    from graphssl.plugin.lookup import list_solvers as list_solvers
     from graphssl.plugin.registry import describe_builder as describe_builder
     from graphssl.plugin.registry import describe_solver as describe_solver
-    from graphssl.plugin.registry import list_builders as list_builders
-    from graphssl.plugin.registry import list_solvers as list_solvers
     from graphssl.plugin.registry import make_builder as make_builder
     from graphssl.plugin.registry import make_solver as make_solver
     from graphssl.plugin.registry import register_builder as register_builder
@@ -65,12 +65,10 @@ _NAMES_BY_MODULE = {
     "io.store": ["GraphStore"],
     "neighbors": ["Neighbors"],
     "estimators.propagation": ["Propagation", "UnreachedWarning", "propagate"],
-    "plugin.lookup": ["PluginError"],
+    "plugin.lookup": ["PluginError", "list_builders", "list_solvers"],
     "plugin.registry": [
         "describe_builder",
         "describe_solver",
-        "list_builders",
-        "list_solvers",
         "make_builder",
         "make_solver",
         "register_builder",

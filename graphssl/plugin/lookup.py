@@ -219,3 +219,25 @@ builders = Registry("builder")
 """The registry of builders. A plugin with a builder as a parameter lists it in `plugin_parameters`."""
 solvers = Registry("solver")
 """The registry of solvers. A plugin with a solver as a parameter lists it in `plugin_parameters`."""
+
+
+def list_builders() -> list[str]:
+    """Return the names of all builders in alphabetical order, without importing any.
+
+    Examples:
+        >>> import graphssl
+        >>> "knn" in graphssl.list_builders()
+        True
+    """
+    return builders.names()
+
+
+def list_solvers() -> list[str]:
+    """Return the names of all solvers in alphabetical order, without importing any.
+
+    Examples:
+        >>> import graphssl
+        >>> "matern" in graphssl.list_solvers()
+        True
+    """
+    return solvers.names()

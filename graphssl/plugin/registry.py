@@ -1,4 +1,4 @@
-"""Registering, listing, describing and making builders and solvers by name."""
+"""Registering, describing and making builders and solvers by name."""
 
 import inspect
 import re
@@ -55,28 +55,6 @@ def register_solver(name: str) -> Callable[[Plugin], Plugin]:
         Vote()
     """
     return solvers.register(name)
-
-
-def list_builders() -> list[str]:
-    """Return the names of all builders in alphabetical order, without importing any.
-
-    Examples:
-        >>> import graphssl
-        >>> "knn" in graphssl.list_builders()
-        True
-    """
-    return builders.names()
-
-
-def list_solvers() -> list[str]:
-    """Return the names of all solvers in alphabetical order, without importing any.
-
-    Examples:
-        >>> import graphssl
-        >>> "matern" in graphssl.list_solvers()
-        True
-    """
-    return solvers.names()
 
 
 def describe_builder(name: str) -> Description:
