@@ -6,10 +6,12 @@ import numpy as np
 from scipy.special import expit, logit, ndtri
 
 from graphssl._utils.intervals import wilson_interval
+from graphssl.data.samples import Shares
 from graphssl.models.class_model import ClassModel
 from graphssl.models.error import BIAS, DEPENDENCE, LEVEL
 
 _DRAWS = 2000
+_TAILS = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
 # The test's figures and those that the probabilities imply count alike at an unlikeness of this many standard errors.
 _EVEN_TRUST = 0.5
 
@@ -18,7 +20,7 @@ Estimate = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def share_estimate(model: ClassModel) -> Estimate:
-    """Each class's share of all rows. The interval spans the stated share and the open-minded posterior."""
+    """Each class's share of all rows. The interval spans the stated share and the posteriors in `ClassShares`."""
     samples, stated, (mean, deviation) = model.samples, model.shares.stated, model.shares.open_minded
     known = samples.class_counts / samples.n_rows
     # The more classes there are, the less of the bias falls on each.
@@ -28,6 +30,8 @@ def share_estimate(model: ClassModel) -> Estimate:
         wilson_interval(np.minimum(mean, stated), n_trials, LEVEL)[0],
         wilson_interval(np.maximum(mean, stated), n_trials, LEVEL)[1],
     )
+    if model.shares.if_quota is not None:
+        ends = _spanning(ends, _draw_shares(model.shares.if_quota))
     low, high = np.clip(ends, known, known + len(samples.unlabeled) / samples.n_rows)
     if model.knowledge.class_shares is not None:
         low, high = np.where(deviation == 0, stated, [low, high])
@@ -85,9 +89,15 @@ def _if_typical(model: ClassModel, counts: np.ndarray) -> tuple[Estimate, Estima
 
     rng, shape = np.random.default_rng(0), (_DRAWS, len(counts))
     shares = expit(logit(share) + rng.standard_normal(shape) * deviation / (share * (1 - share)))
-    hits = shares * rng.beta(n_own * recall + 0.5, n_own * (1 - recall) + 0.5, shape)
+    recalls = rng.beta(n_own * recall + 0.5, n_own * (1 - recall) + 0.5, shape)
     false_rates = rng.beta(n_others * false_rate + 0.5, np.maximum(n_others * (1 - false_rate), 0) + 0.5, shape)
-    precisions = np.quantile(hits / (hits + (1 - shares) * false_rates), [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+
+    def at(shares: np.ndarray) -> np.ndarray:
+        return shares * recalls / (shares * recalls + (1 - shares) * false_rates)
+
+    precisions = tuple(np.quantile(at(shares), _TAILS, axis=0))
+    if model.shares.if_quota is not None:
+        precisions = _spanning(precisions, at(_draw_shares(model.shares.if_quota)))
     predicted = share * recall + (1 - share) * false_rate
     precision = share * recall / np.where(predicted > 0, predicted, np.nan)
 
@@ -98,6 +108,19 @@ def _if_typical(model: ClassModel, counts: np.ndarray) -> tuple[Estimate, Estima
         where((tested > 0) & others.any(axis=0), precision, *precisions),
         where(tested > 0, recall, *wilson_interval(recall, n_own, LEVEL)),
     )
+
+
+def _draw_shares(posterior: Shares) -> np.ndarray:
+    """Draws from beta distributions, which unlike normal ones reach a very rare class when little is known."""
+    mean, deviation = posterior
+    n_labels = np.maximum(mean * (1 - mean) / (DEPENDENCE * deviation**2 + 1e-12) - 1, 0.5)
+    return np.random.default_rng(1).beta(n_labels * mean, n_labels * (1 - mean), (_DRAWS, len(mean)))
+
+
+def _spanning(ends: tuple[np.ndarray, ...], draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The interval, widened to include that of the draws."""
+    low, high = np.quantile(draws, _TAILS, axis=0)
+    return np.minimum(ends[0], low), np.maximum(ends[1], high)
 
 
 def _angle(rate: Any) -> np.ndarray:

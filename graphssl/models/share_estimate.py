@@ -25,6 +25,8 @@ LEAST_CONCENTRATION = 0.8
 _CONCENTRATIONS = (LEAST_CONCENTRATION, 3, 20, 100, 500)
 # Prior probabilities of how the labels were chosen: at random, or class by class in equal, nearly equal or any numbers.
 _AT_RANDOM, _EQUAL, _NEARLY_EQUAL, _ANY = 0.77, 0.17, 0.02, 0.04
+# The probability that a class runs out of rows before it has as many labels as the others.
+_RUNS_OUT = 0.15
 # The prior probability that labels which were not chosen by class were chosen by a class's margin, as in a search.
 _BY_MARGIN = 0.1
 # Such a choice is modelled as a histogram between these quantiles of the margins, with a prior of this many labels.
@@ -88,6 +90,17 @@ class ShareGrid:
         evidence = np.r_[at_random + self._update(counted, self.cautious)[0], by_class]
         moments = np.concatenate([self._update(counted, self.of_labels)[1], if_by_class])
         return _summarize(np.tensordot(softmax(evidence), moments, 1))
+
+    def posterior_if_quota(self) -> Shares | None:
+        """The posterior from the scores alone, if the counts look more like a quota for each class than like chance."""
+        counts, quota = self.counts, self.counts.max()
+        n_full = np.count_nonzero(counts == quota)
+        chances = np.where(counts == quota, 1 - _RUNS_OUT, _RUNS_OUT / quota)
+        # The last term makes the probability conditional on the number of labels, as it is for random ones.
+        if_quota = np.log(_EQUAL) + np.log(chances).sum() + np.log(counts.sum() / quota)
+        if n_full < 2 or if_quota < np.log(_AT_RANDOM) + _log_chances(counts, [LEAST_CONCENTRATION])[0]:
+            return None
+        return self.posterior_near(np.ones(len(counts)), LEAST_CONCENTRATION, use_counts=False)
 
     def posterior_near(self, shares: np.ndarray, weights: np.ndarray | float, *, use_counts: bool) -> Shares:
         """The posterior under a prior that is centred on `shares` and is as strong as `weights` random labels.

@@ -60,23 +60,25 @@ class ClassShares(NamedTuple):
         deviation: The standard deviation of each share that was not given.
         open_minded: The posterior under a prior that does not favour equal shares. That favour makes better labels, but
             too narrow an interval.
+        if_quota: The posterior that ignores the label counts, if they look like a quota for each class.
     """
 
     stated: np.ndarray
     fitted: np.ndarray
     deviation: np.ndarray
     open_minded: Shares
+    if_quota: Shares | None = None
 
 
 def find_shares(given: np.ndarray | None, rows: ScoredRows, coverage: Coverage) -> ClassShares:
     """Use the given shares, if any. The other classes divide the rest in proportion to their estimated shares."""
     if given is None:
-        (mean, deviation), open_minded = _estimate(rows, coverage)
+        (mean, deviation), open_minded, if_quota = _estimate(rows, coverage)
         mean = _at_least(rows.known_shares, mean)
-        return ClassShares(mean, mean, deviation, open_minded)
+        return ClassShares(mean, mean, deviation, open_minded, if_quota)
     stated, is_open, deviation = given / given.sum(), np.isnan(given), np.zeros(len(given))
     if is_open.any():
-        (mean, deviation), _ = _estimate(rows, coverage)
+        mean, deviation = _estimate(rows, coverage)[0]
         stated = np.where(is_open, (1 - np.nansum(given)) * mean / mean[is_open].sum(), given)
     fitted = ShareGrid.of(rows, stated).posterior_near(stated, _weight_of_given(stated), use_counts=False).mean
     deviation = np.where(is_open & (is_open.sum() > 1), deviation, 0)
@@ -86,7 +88,7 @@ def find_shares(given: np.ndarray | None, rows: ScoredRows, coverage: Coverage) 
 def shares_for_solver(given: np.ndarray | None, find: Callable[[], ClassShares]) -> Shares:
     """The shares for a solver with `needs_shares`. `find` is costly, so it is not called if all shares are given."""
     if given is None:
-        mean, _, deviation, _ = find()
+        mean, _, deviation = find()[:3]
         equal = np.full(len(mean), 1 / len(mean))
         # The solver turns an error in the shares into wrong labels. A difference from equal shares that is within the
         # estimate's own uncertainty is mostly such error.
@@ -114,16 +116,16 @@ def estimate_shares(rows: ScoredRows) -> tuple[Shares, ShareGrid]:
     return grid.posterior(), grid
 
 
-def _estimate(rows: ScoredRows, coverage: Coverage) -> tuple[Shares, Shares]:
-    """The posterior that the labels follow, and the open-minded one."""
+def _estimate(rows: ScoredRows, coverage: Coverage) -> tuple[Shares, Shares, Shares | None]:
+    """The posterior that the labels follow, the open-minded one, and the one for a quota."""
     if not rows.class_counts.all():
         # No label can correct the scores of a class that is known only by its name, so count the predictions.
         counted = np.bincount(rows.scores.argmax(axis=1), rows.weights, len(rows.class_counts)) + 1 / len(rows.scores)
         by_names = Shares.as_sure_as(counted / counted.sum(), _NAMES_AS_LABELS + rows.class_counts.sum())
-        return by_names, by_names
+        return by_names, by_names, None
     (estimated, grid), counted = estimate_shares(rows), shares_from_counts(rows.class_counts)
     is_disputed = np.abs(estimated.mean - counted).sum() / 2 > _NEGLIGIBLE_SHIFT
     if is_disputed and coverage.is_partial(estimated.mean):
         # Few rows resemble labels from one small region, so the posterior would make their commonest class look rare.
         estimated = grid.posterior_near(counted, _PARTIAL_COVERAGE_LABELS, use_counts=True)
-    return estimated, grid.posterior([LEAST_CONCENTRATION])
+    return estimated, grid.posterior([LEAST_CONCENTRATION]), grid.posterior_if_quota()

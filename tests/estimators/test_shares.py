@@ -186,3 +186,18 @@ def test_no_share_gives_a_class_to_a_component_without_its_label(shares):
     graph = networkx.disjoint_union_all([networkx.random_regular_graph(4, size, seed=0) for size in (200, 10, 10)])
     y = {0: "a"} | dict.fromkeys(range(200, 205), "b") | dict.fromkeys(range(210, 215), "c")
     assert "".join(graphssl.propagate(graph, y, class_shares=shares).labels) == "a" * 200 + "b" * 10 + "c" * 10
+
+
+@pytest.mark.parametrize(("shares", "counts"), [([0.95, 0.05], [10, 10]), ([0.92, 0.06, 0.02], [10, 10, 7])])
+def test_equal_counts_of_classes_that_hardly_differ_give_wide_intervals(shares, counts):
+    shares_held, precisions_held = [], []
+    for seed in range(8):
+        X, truth = gaussians(shares, spacing=0.7, seed=seed)
+        y = of_each(truth, counts)
+        clf = GraphClassifier().fit(X, y)
+        quality, predicted = clf.quality(), clf.transduction_
+        for code, row in quality.iterrows():
+            shares_held.append(row["share_low"] <= np.mean(truth == code) <= row["share_high"])
+            if len(classes := truth[(y < 0) & (predicted == code)]):
+                precisions_held.append(row["precision_low"] <= np.mean(classes == code) <= row["precision_high"])
+    assert min(np.mean(shares_held), np.mean(precisions_held)) >= 2 / 3
