@@ -77,6 +77,10 @@ def test_the_page_for_numbers_draws_each_hidden_label_and_marks_a_slip(tmp_path)
     assert "Extreme numbers are drawn at the edge" in html
     with pytest.raises(ValueError, match="tolerance="):
         graphssl.write_report(reg, tmp_path / "page.html", accept=0.9)
+    assert "Accepted" not in page.texts
+    graphssl.write_report(reg, tmp_path / "page.html", accept=0.9, tolerance=5)
+    texts = Parsed(tmp_path / "page.html").texts
+    assert texts[texts.index("Accepted") + 1] == "0"
 
 
 @pytest.mark.parametrize("form", ["|".join, set])
