@@ -282,7 +282,7 @@ class Workbench:
             report: A file for the web page on how good the labels are.
             **columns: Further columns, as in `results`.
         """
-        export = self.prepare_export(path, graphml, report, ReviewOptions(**columns, audit=None))
+        export = self.prepare_export(path, graphml, report, ReviewOptions.from_keywords(columns))
         export.refuse_to_lose_labels()
         if graphml or report:
             _ = export.snapshot.model  # Refuse before anything is written.

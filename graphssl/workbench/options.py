@@ -84,6 +84,14 @@ class ReviewOptions:
     tolerance: float | None = None
     probabilities: bool = False
 
+    @classmethod
+    def from_keywords(cls, columns: Mapping[str, Any]) -> "ReviewOptions":
+        """In Python, an audit is drawn by its own method."""
+        known = [each.name for each in fields(cls) if each.name != "audit"]
+        if unknown := [name for name in columns if name not in known]:
+            raise TypeError(f"There is no option {unknown[0]!r}. Use {', '.join(known)}, or the method draw_audit.")
+        return cls(**columns)
+
 
 def read_options(file: Path, options: Mapping[str, Any]) -> tuple[TableOptions, ModelOptions]:
     """The options from a caller's keywords. One value may stand for a list, and text for a path."""

@@ -95,7 +95,7 @@ class Snapshot:
         Args:
             **columns: Further columns, as in `Workbench.results`.
         """
-        review = ReviewOptions(**columns, audit=None)
+        review = ReviewOptions.from_keywords(columns)
         self.data.target.refuse(vars(review))
         added = added_columns(self, review, self.accept(review.accept, review.tolerance) if review.accept else None)
         return as_frame({name: cells for name, cells in added.items() if name != RECORD}, self.ids.index)

@@ -127,3 +127,9 @@ def test_an_audit_tests_the_model_that_a_restart_gives(path):
     work.label(numbers[work.suggest(3)])
     work.label(numbers[work.draw_audit(20)])
     assert graphssl.Workbench(path, "topic", id="ticket").results().equals(work.results())
+
+
+@pytest.mark.parametrize("name", ["sugest", "audit"])
+def test_an_unknown_column_is_named_beside_the_known_ones(path, name):
+    with pytest.raises(TypeError, match=f"no option '{name}'. Use suggest, .*draw_audit"):
+        bench(path).results(**{name: 5})
