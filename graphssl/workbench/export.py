@@ -166,12 +166,13 @@ class Export:
 
     def write_graphml(self) -> None:
         """Write the graph, with the table's columns and the results."""
+        if not self.files.graphml:
+            return
         from graphssl.io.graphml import write_graphml
         from graphssl.workbench.row_graph import with_node_attributes
 
-        if self.files.graphml:
-            graph = with_node_attributes(self._graph, self.data.table, self.output.earlier, self.data.target.position)
-            write_graphml(graph, self.files.graphml)
+        graph = with_node_attributes(self._graph, self.data.table, self.output.earlier, self.data.target.position)
+        write_graphml(graph, self.files.graphml)
 
     def write_report(self) -> None:
         """Write the page. Its rows to check are those that the columns mark, where there are such columns."""

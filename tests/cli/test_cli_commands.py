@@ -88,3 +88,17 @@ def test_a_library_warning_is_one_plain_line(tmp_path, monkeypatch):
 )
 def test_wrong_options_are_named(tmp_path, options, cause):
     assert cause in refusal(save(tmp_path / "a.csv", blobs()), *options.split())
+
+
+def test_writing_only_a_table_of_numbers_loads_no_graph_library(tmp_path):
+    rows = "".join(f"{np.sin(x):.3f},{x / 7 if x % 3 == 0 else ''}\n" for x in range(40))
+    (tmp_path / "rows.csv").write_text(f"x,y\n{rows}")
+    script = """
+import sys
+from graphssl.cli import main
+main(["label", "rows.csv", "--target", "y", "--task", "numbers", "--out", "out.csv"], standalone_mode=False)
+sys.exit("igraph" in sys.modules)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert (tmp_path / "out.csv").exists()
