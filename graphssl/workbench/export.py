@@ -52,6 +52,11 @@ class Files(NamedTuple):
     report: Path | None = None
     store: Path | None = None
 
+    @property
+    def is_parquet(self) -> bool:
+        """Whether the labelled table is a Parquet file."""
+        return bool(self.out and self.out.suffix.lower() in PARQUET)
+
     def check(self, source: TableOptions, options: ModelOptions, log: Path | None) -> None:
         """Refuse, before any work is done, what could not be written or would overwrite an input."""
         if self.out and not can_write(self.out):
@@ -126,7 +131,7 @@ class Export:
     def write_table(self, stream: BinaryIO | None = None) -> int:
         """Write the labelled table, or else CSV to the `stream`. Return how many cells got a formula guard."""
         target, out, added = self.data.target, self.files.out, self.outcome.columns
-        is_parquet = bool(out and out.suffix.lower() in PARQUET)
+        is_parquet = self.files.is_parquet
         # A table without the label column gets one, in which to review the predictions.
         own = target.in_columns(target.labels, is_parquet) if target.position is None else {}
         if is_parquet:
@@ -237,7 +242,7 @@ class Export:
         # After a renaming, the same command would read our column in place of the user's.
         if fold(target.title) in set(map(fold, self._types)) - set(RESULTS):
             raise ValueError(f"This run would add a column with the name of your target, {target.title!r}. Rename it.")
-        is_parquet = bool(out and out.suffix.lower() in PARQUET)
+        is_parquet = self.files.is_parquet
         table, shown = data.file if is_parquet else data.table, {}
         if data.changed and target.position is not None:
             shown = target.written_into(table, data.changed, is_parquet)
