@@ -49,16 +49,23 @@ def merge(
     until = data.earlier.logged_until
     since = max((each.number for each in state.renames if time_text(each.time) <= until), default=0)
     n_own, changes = len(data.table), dict[int, Label]()
+    reader = replace(labels, case="keep")
+
+    def in_file(row: int) -> Label:
+        return labels.logged(labels.labels[row])
+
+    def spelt(label: Label) -> Any:
+        return reader.logged(reader.read(label))
+
     for row in np.flatnonzero(labels.given).tolist() if state.renames else ():
-        own = labels.logged(labels.labels[row])
+        own = in_file(row)
         if (renamed := state.renamed(own, since if row < n_own else 0)) != own:
             changes[row] = renamed
 
-    reader = replace(labels, case="keep")
     if labels.task == "tags":
         # While the task was open, the log kept "a;b" as one text, in which a rename finds no tag.
         texts = {row: entry for row, entry in found.items() if isinstance(entry.label, str)}
-        tags = {row: reader.logged(reader.read(entry.label)) for row, entry in texts.items()}
+        tags = {row: spelt(entry.label) for row, entry in texts.items()}
         found |= {
             row: texts[row]._replace(label=state.renamed(tags[row], texts[row].number))
             for row in tags
@@ -66,22 +73,21 @@ def merge(
         }
     # Labels that were exported into the table, and undone since, leave it again.
     undone = [action for action, time in state.undone if time_text(action.time) <= until < time_text(time)]
+    restored = set[int]()
     for action in sorted(undone, key=lambda action: -action.number):
-        for row, entry in zip(keys.positions(list(action.entries)).tolist(), action.entries.values(), strict=True):
-            cell = None if row == NOWHERE else changes.get(row, labels.logged(labels.labels[row]))
-            if row != NOWHERE and cell == reader.logged(reader.read(state.renamed(entry.label, entry.number))):
+        rows = keys.positions(list(action.entries)).tolist()
+        restored.update(rows)
+        for row, entry in zip(rows, action.entries.values(), strict=True):
+            if row != NOWHERE and changes.get(row, in_file(row)) == spelt(state.renamed(entry.label, entry.number)):
                 changes[row] = state.renamed(entry.in_table, entry.number)
-    in_table = {row: changes.get(row, labels.logged(labels.labels[row])) for row in found}
-    differing = [row for row in found if in_table[row] not in (None, reader.logged(reader.read(found[row].label)))]
+    in_table = {row: changes.get(row, in_file(row)) for row in found}
+    differing = [row for row in found if in_table[row] not in (None, spelt(found[row].label))]
     overruled = _edited_since({row: found[row] for row in differing}, labels, in_table, log, state, keys)
     # An export wrote the log's label, so a cell that differs was edited afterwards.
-    restored = {row for action in undone for row in keys.positions(list(action.entries)).tolist()}
     overruled |= {row for row in differing if time_text(found[row].time) <= until} - restored
     changes |= {row: entry.label for row, entry in found.items() if row not in overruled}
     merged = _without_old_names(reader.with_labels(list(changes), changes.values()), state)
-    changed = [
-        row for row in changes if row < n_own and merged.logged(merged.labels[row]) != labels.logged(labels.labels[row])
-    ]
+    changed = [row for row in changes if row < n_own and merged.logged(merged.labels[row]) != in_file(row)]
     notes = [f"Took {counted(len(found) - len(overruled), 'label')} from {log.path or 'the log'}."] if found else []
     if rows := data.table.row_names[sorted(set(differing) - overruled)].tolist():
         notes.append(f"The log corrects {labels.title} in {counted(len(rows), 'row')}: {listed(rows)}.")
