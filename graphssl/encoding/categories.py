@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphssl.encoding.cells import MISSING, Cells, distinct_texts
-from graphssl.encoding.codings import Coding, Gaps, Imputed, Kind, median
+from graphssl.encoding.codings import Coding, Imputed, Kind, median
 
 MAX_CATEGORIES = 50
 # "None" is a usual answer to a question.
@@ -68,7 +68,7 @@ class Ranks(Imputed):
         self.ranks = {level: float(rank) for rank, level in enumerate(distinct_texts(levels)[0])}
         self.ranks = {category_key(level): rank for level, rank in self.ranks.items()} | self.ranks
         values = self.read(column)[0]
-        self.medians, self.gaps = np.array([median(values)]), Gaps.of(np.isnan(values))
+        super().__init__([median(values)], np.isnan(values))
 
     def read(self, cells: Cells) -> np.ndarray:
         typed, codes = distinct_texts(cells)

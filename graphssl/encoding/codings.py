@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Sequence
 from enum import StrEnum
 
 import numpy as np
@@ -60,25 +60,15 @@ class Coding(ABC):
         """Which cells hold no value."""
 
 
-@dataclass
-class Gaps:
-    """A column's missing values: their number, a hash of their rows, and whether they get an indicator feature."""
-
-    count: int
-    pattern: bytes
-    is_marked: bool
-
-    @classmethod
-    def of(cls, is_gap: np.ndarray) -> "Gaps":
-        count = int(np.count_nonzero(is_gap))
-        return cls(count, hashlib.sha256(np.packbits(is_gap).data).digest(), count > 0)
-
-
 class Imputed(Coding):
     """A column that is read as numbers. Missing values are imputed with the median and marked by an indicator."""
 
-    medians: np.ndarray
-    gaps: Gaps
+    def __init__(self, medians: Sequence[float], is_gap: np.ndarray) -> None:
+        """`medians` has a value for each feature, and `is_gap` one for each row."""
+        self.medians = np.array(medians)
+        self.n_gaps = int(np.count_nonzero(is_gap))
+        self.gap_pattern = hashlib.sha256(np.packbits(is_gap).data).digest()
+        self.marks_gaps = self.n_gaps > 0
 
     @abstractmethod
     def read(self, cells: Cells) -> np.ndarray:
@@ -88,7 +78,7 @@ class Imputed(Coding):
         return [("", Kind.NUMBER)]
 
     def features(self) -> list[tuple[str, Kind]]:
-        return self.value_features() + [(":missing", Kind.MISSING)] * self.gaps.is_marked
+        return self.value_features() + [(":missing", Kind.MISSING)] * self.marks_gaps
 
     def encode(self, cells: Cells) -> np.ndarray:
         values = self.read(cells)
@@ -96,7 +86,7 @@ class Imputed(Coding):
         is_gap = np.isnan(values)
         if is_gap.any():
             values = np.where(is_gap, self.medians[:, None], values)
-        return np.vstack([values, is_gap.any(axis=0)]) if self.gaps.is_marked else values
+        return np.vstack([values, is_gap.any(axis=0)]) if self.marks_gaps else values
 
     def is_empty(self, cells: Cells) -> np.ndarray:
         return np.isnan(self.read(cells)).all(axis=0)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl.encoding.cells import CellError, Cells, as_floats, is_number, unread
-from graphssl.encoding.codings import Gaps, Imputed, Kind, median
+from graphssl.encoding.codings import Imputed, Kind, median
 from graphssl.encoding.date_text import DAY, WrittenTimes
 
 PERIODS = {"year": 365.2425 * DAY, "week": 7 * DAY, "day": DAY}
@@ -40,8 +40,7 @@ class Times(Imputed):
             if not is_duration and span >= _LEAST_TURNS * period and step <= period / 2
         ]
         # A missing time gets a sine and cosine of zero, which is equally far from every point of the cycle.
-        self.medians = np.array([(median(seconds) - self.origin) / DAY] + [0, 0] * len(self.cycles))
-        self.gaps = Gaps.of(np.isnan(seconds))
+        super().__init__([(median(seconds) - self.origin) / DAY] + [0, 0] * len(self.cycles), np.isnan(seconds))
         order = {None: "", True: " with the day first", False: " with the month first"}[day_first]
         parts = ", ".join(["time passed", *map(_CYCLE_NAMES.__getitem__, self.cycles)])
         self.use = "Used as durations" if is_duration else f"Used as dates or times{order} ({parts})"

@@ -16,16 +16,16 @@ from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
 
 from graphssl import progress
 from graphssl._utils.chunks import row_chunks
+from graphssl._utils.parameters import check_choice
 from graphssl._utils.wording import listed
 from graphssl.encoding.categories import OneHot
-from graphssl.encoding.cells import without_missing
 from graphssl.encoding.codings import BLOCK_KINDS, Coding, Imputed, Kind, check_size
 from graphssl.encoding.encoded import Block, Encoded
 from graphssl.encoding.images import Images, Unreadable, find_unreadable, holds_picture_paths
-from graphssl.encoding.inference import Inference, LeftOut, StrayWords
+from graphssl.encoding.inference import Decision, Inference, LeftOut, StrayWords
 from graphssl.encoding.notes import describe
 from graphssl.encoding.pretrained.image_model import DEFAULT_IMAGE_MODEL, ImageModel
-from graphssl.encoding.pretrained.text_model import TextModel, default_for
+from graphssl.encoding.pretrained.text_model import TextModel
 from graphssl.encoding.rescaling import SCALES, TableScaler
 from graphssl.encoding.sources import COLUMNS_AT_ONCE, InMemory, Source
 from graphssl.encoding.text import Text
@@ -134,7 +134,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             X: A pandas, Polars or Arrow table, or a 2-D array.
             y: Ignored.
         """
-        return self._scaled(self._fit(_as_source(X), encode=True))
+        return self._scaled(self._fit(_as_source(X), encode=True)).features
 
     def transform(self, X: Any) -> np.ndarray:
         """Return the features of a table, as an array of shape (rows, features).
@@ -143,7 +143,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             X: A table with the columns that `fit` used. They are found by name, in any order, and other columns are
                 ignored. The columns of an array go by position.
         """
-        return self._transform(self._new_rows(X))[0]
+        return self._scaled(self._encode(self._new_rows(X))).features
 
     def empty_rows(self, X: Any) -> np.ndarray:
         """Return whether each row has no value in any of the columns that are used.
@@ -170,12 +170,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return X if isinstance(X, Source) else InMemory(X, expects_sentences=self.n_features_in_ == 1)
 
-    def _transform(self, source: Source) -> tuple[np.ndarray, list[Unreadable]]:
-        located = self._locate(source)
-        values = self._encode(source, located)
-        unreadable = self._report_unreadable(source, located, values)
-        return self._scaled(values), unreadable
-
     def _empty_rows(self, source: Source, values: np.ndarray | None = None) -> np.ndarray:
         """With the rows' features in `values`, no picture is read again."""
         is_empty = np.ones(len(source), dtype=bool)
@@ -194,31 +188,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         first, last = self._outputs[fitted][[0, -1]]
         return np.logical_not(values[:, first : last + 1].any(axis=1))
 
-    def _report_unreadable(self, source: Source, located: Mapping[int, int], values: np.ndarray) -> list[Unreadable]:
-        unreadable = sorted(
-            cell
-            for fitted, position in located.items()
-            if isinstance(self._codings[fitted], Images)
-            for cell in find_unreadable(self._names[fitted], source.column(position), self._is_blank(fitted, values))
-        )
-        if unreadable:
-            source.warn_unreadable(unreadable)
-        return unreadable
-
-    def _blocks(self) -> tuple[Block, ...]:
-        return tuple(
-            Block(self._names[position], kind, slice(int(columns[0]), int(columns[-1]) + 1))
-            for position, outputs in self._outputs.items()
-            for kind in BLOCK_KINDS
-            if len(columns := outputs[self.feature_kinds_[outputs] == kind])
-        )
-
     def _encode_names(self, names: Sequence[str]) -> np.ndarray:
         values = np.zeros((len(names), len(self.feature_kinds_)), self._dtype)
         for position, coding in self._codings.items():
             if isinstance(coding, Text):
                 values[:, self._outputs[position]] = coding.encode_names(names).T
-        return values if self._scaler is None else values * self._scaler.block_factor
+        return values
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -227,11 +202,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
     def _fit(self, source: Source, encode: bool) -> Any:
-        """Fit to the table. With `encode`, also return its unscaled features."""
-        if self.scale not in SCALES:
-            raise ValueError(f"scale must be one of {SCALES}, not {self.scale!r}.")
-        if self.day_first not in (None, True, False):
-            raise ValueError(f"day_first must be True, False or None, not {self.day_first!r}.")
+        """Fit to the table. With `encode`, also return it as `Encoded`, not yet scaled."""
+        check_choice("scale", self.scale, SCALES)
+        check_choice("day_first", self.day_first, (True, False, None))
         if not len(source):
             raise ValueError("The table has no rows.")
         if isinstance(source, InMemory):
@@ -254,14 +227,13 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.unreadable_: list[Unreadable] = []
         if not encode and Kind.IMAGE not in self.feature_kinds_:
             return None
-        located = {position: position for position in codings}
-        values = self._encode(source, located)
-        self.unreadable_ = self._report_unreadable(source, located, values)
+        encoded = self._encode(source)
+        self.unreadable_ = list(encoded.unreadable)
         if self.scale != "none":
             names, kinds = self.get_feature_names_out().tolist(), self.feature_kinds_.tolist()
-            self._scaler = TableScaler(values, self.scale, names, kinds)
+            self._scaler = TableScaler(encoded.features, self.scale, names, kinds)
             self.notes_ += self._scaler.notes
-        return values
+        return encoded
 
     def _infer(self, source: Source) -> tuple[dict[int, Coding], dict[int, str]]:
         """Return the codings of the used columns, and the reasons for leaving out the others, both by position."""
@@ -272,28 +244,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         for first, second in combinations(roles, 2):
             if both := [source.names[position] for position in roles[first] & roles[second]]:
                 raise ValueError(f"The column {both[0]!r} is named both as {first} and as {second}.")
-        load_text_model, image_model = cache(TextModel), cache(partial(ImageModel, self.image_model))
-
-        asked = TextModel.resolve(self.text_model)
-
-        def text_model(position: int) -> TextModel | None:
-            name = asked
-            if asked == "auto":
-                name = default_for(without_missing(source.column(position)).drop_null().unique())
-            return None if name is None else load_text_model(name)
-
+        # Columns with the same model share one copy of it.
+        as_text = partial(Text, asked=TextModel.resolve(self.text_model), load=cache(TextModel))
+        image_model = cache(partial(ImageModel, self.image_model))
         codings, left_out, faults, wordy = {}, {}, [], []
         with progress.bar("Reading columns", total=len(source.names)) as bar:
             for position, name in enumerate(source.names):
                 with source.naming_cells(position):
-                    named = position in kept, position in categorical, position in text
-                    found = (
-                        Images(name, source.column(position), image_model, source.advice_on_paths)
-                        if position in images
-                        else Inference(source, position, *named, self.day_first, partial(text_model, position)).decide()
-                    )
-                if isinstance(found, Text) and asked == "auto" and found.model is None:
-                    found.use += ", since no default model knows its language"
+                    if position in images:
+                        found: Decision = Images(name, source.column(position), image_model, source.advice_on_paths)
+                    else:
+                        named = position in kept, position in categorical, position in text
+                        found = Inference(source, position, *named, self.day_first, as_text).decide()
                 if isinstance(found, StrayWords):
                     row = source.row_name(found.row)
                     faults.append(f"Column {name!r} holds numbers, but row {row} has {found.word[:40]!r}.")
@@ -315,6 +277,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         self.feature_kinds_ = np.array([features[at][1].value for at in order], dtype=object)
         ends = np.cumsum([len(coding.features()) for coding in self._codings.values()])
         self._outputs = dict(zip(self._codings, np.split(np.argsort(order), ends[:-1]), strict=True))
+        self._blocks = tuple(
+            Block(self._names[position], kind, slice(int(columns[0]), int(columns[-1]) + 1))
+            for position, outputs in self._outputs.items()
+            for kind in BLOCK_KINDS
+            if len(columns := outputs[self.feature_kinds_[outputs] == kind])
+        )
 
     def _locate(self, source: Source) -> dict[int, int]:
         """Map the position that each used column had in `fit` to its position in this table."""
@@ -332,7 +300,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         _refuse_repeated(source, used)
         return dict(zip(self._codings, map(positions.__getitem__, used), strict=True))
 
-    def _encode(self, source: Source, located: Mapping[int, int]) -> np.ndarray:
+    def _encode(self, source: Source) -> Encoded:
+        """The unscaled features, with a warning about the pictures that cannot be read."""
+        located = self._locate(source)
+        values = self._features(source, located)
+        unreadable = sorted(
+            cell
+            for fitted, position in located.items()
+            if isinstance(self._codings[fitted], Images)
+            for cell in find_unreadable(self._names[fitted], source.column(position), self._is_blank(fitted, values))
+        )
+        if unreadable:
+            source.warn_unreadable(unreadable)
+        encode_names = self._encode_names if Kind.WORDS in self.feature_kinds_ else None
+        return Encoded(values, None, self._blocks, encode_names, tuple(unreadable))
+
+    def _features(self, source: Source, located: Mapping[int, int]) -> np.ndarray:
         """Fill one array a block at a time, so that the features are never held twice."""
         values = np.empty((len(source), len(self.feature_kinds_)), self._dtype)
         columns = list(located)
@@ -352,18 +335,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         pa.default_memory_pool().release_unused()
         return values
 
-    def _scaled(self, values: np.ndarray) -> np.ndarray:
-        if self._scaler is not None:
-            self._scaler.scale_in_place(values)
-        return values
+    def _scaled(self, encoded: Encoded) -> Encoded:
+        return encoded if self._scaler is None else self._scaler.scale_in_place(encoded)
 
 
 def encode_table(encoder: TableEncoder, X: Any, *, fit: bool) -> Encoded:
     """A table's features, with what a classifier must know about them. With `fit`, the encoder is fitted to it."""
     source = _as_source(X) if fit else encoder._new_rows(X)
-    values, unreadable = (encoder.fit_transform(source), encoder.unreadable_) if fit else encoder._transform(source)
-    encode_names = encoder._encode_names if Kind.WORDS in encoder.feature_kinds_ else None
-    return Encoded(values, encoder._empty_rows(source, values), encoder._blocks(), encode_names, tuple(unreadable))
+    encoded = encoder._scaled(encoder._fit(source, encode=True) if fit else encoder._encode(source))
+    return encoded._replace(is_empty=encoder._empty_rows(source, encoded.features))
 
 
 def _hints_at_pictures(source: Source, codings: Mapping[int, Coding], left_out: Collection[int]) -> list[str]:
@@ -413,5 +393,5 @@ def _mark_each_gap_pattern_once(codings: Collection[Coding]) -> None:
     patterns = set()
     for coding in codings:
         if isinstance(coding, Imputed):
-            coding.gaps.is_marked &= coding.gaps.pattern not in patterns
-            patterns.add(coding.gaps.pattern)
+            coding.marks_gaps &= coding.gap_pattern not in patterns
+            patterns.add(coding.gap_pattern)

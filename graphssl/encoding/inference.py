@@ -24,7 +24,6 @@ from graphssl.encoding.dates import Times, is_time, typed_seconds
 from graphssl.encoding.identifiers import IDS, NEARLY_ALL, UNIQUE_TEXT, is_named_as_ids, kind_of_ids
 from graphssl.encoding.images import holds_picture_paths
 from graphssl.encoding.numbers import Numbers, are_stray
-from graphssl.encoding.pretrained.text_model import TextModel
 from graphssl.encoding.sources import Source
 from graphssl.encoding.text import Text, is_free_text
 from graphssl.encoding.vectors import Vectors, holds_vectors
@@ -46,22 +45,22 @@ class StrayWords:
     word: str
 
 
+Decision = Coding | LeftOut | StrayWords
+
+
 @dataclass(frozen=True)
 class Inference:
-    """Decides how to encode one column. If `kept` is true, the column is never left out as ids.
-
-    `text_model` finds the pretrained model, and is called only for a column of free text.
-    """
+    """Decides how to encode one column. If `kept` is true, the column is never left out as ids."""
 
     source: Source
     position: int
-    kept: bool
-    categorical: bool
-    is_free_text: bool
-    day_first: bool | None
-    text_model: Callable[[], TextModel | None]
+    kept: bool = False
+    categorical: bool = False
+    is_free_text: bool = False
+    day_first: bool | None = None
+    as_text: Callable[[Cells], Text] = Text
 
-    def decide(self) -> Coding | LeftOut | StrayWords:
+    def decide(self) -> Decision:
         column = None if self.source.holds_lists(self.position) else self.source.column(self.position)
         if column is not None and column.null_count == len(column):
             return LeftOut(EMPTY)
@@ -92,7 +91,7 @@ class Inference:
             return self._numbers(column, self.source.numbers(self.position, column))
         return self._text(column) if is_text(kind) else self._words(column)
 
-    def _text(self, column: Cells) -> Coding | LeftOut | StrayWords:
+    def _text(self, column: Cells) -> Decision:
         values = self.source.numbers(self.position, column)
         if not len(words := unread(column, values)):
             return self._numbers(column, values)
@@ -108,7 +107,7 @@ class Inference:
         n_distinct = len(without_missing(column).unique())
         if n_distinct == 1:
             return LeftOut(EMPTY if without_missing(column).null_count else CONSTANT)
-        return Text(column, self.text_model())
+        return self.as_text(column)
 
     def _numbers(self, column: Cells, values: np.ndarray) -> Coding | LeftOut:
         check_size(values[None])

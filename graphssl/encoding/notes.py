@@ -14,9 +14,9 @@ def describe(names: Sequence[str], codings: Mapping[int, Coding], left_out: Mapp
     for position, coding in codings.items():
         name = names[position]
         uses[coding.use].append(name)
-        if isinstance(coding, Imputed) and coding.gaps.count:
+        if isinstance(coding, Imputed) and coding.n_gaps:
             details["Marked empty cells, and filled them with the column's median, in"].append(
-                f"{name} ({coding.gaps.count:,})"
+                f"{name} ({coding.n_gaps:,})"
             )
         if isinstance(coding, OneHot) and coding.is_pooled:
             details[f"Pooled all but the {MAX_CATEGORIES - 1} commonest values of"].append(name)

@@ -17,7 +17,7 @@ from graphssl.encoding.cells import (
     numbers_among,
     unread,
 )
-from graphssl.encoding.codings import Gaps, Imputed, median
+from graphssl.encoding.codings import Imputed, median
 
 RANGE = re.compile(
     r"^([<>≤≥]|under|over|less than|more than|up to)\D*\d|\d\D{0,3}(\+|(-|–|to)\D{0,2}\d|or (more|less))"
@@ -35,8 +35,7 @@ class Numbers(Imputed):
     use = "Used as numbers"
 
     def __init__(self, values: np.ndarray, kind: pa.DataType) -> None:
-        self.medians = np.array([median(values)])
-        self.gaps = Gaps.of(np.isnan(values))
+        super().__init__([median(values)], np.isnan(values))
         self.is_narrow = is_number(kind) and fits_float32(kind)
         if values.dtype != np.float32:
             with np.errstate(over="ignore"):

@@ -1,13 +1,15 @@
 """The `scale` option: choosing the scaler, and describing it in the notes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from graphssl._utils.chunks import row_chunks
 from graphssl._utils.wording import listed
 from graphssl.encoding.codings import BLOCK_KINDS, Kind
+from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.scaling import ColumnScaler, ColumnStatistics
 from graphssl.linalg.pca import sample_rows
 
@@ -20,28 +22,31 @@ class TableScaler:
     """Scales a table's plain columns one by one, and its vectors of text and images as a whole.
 
     Together, the vectors get as much variance as the plain columns, so that neither drowns the other in a distance.
-
-    Attributes:
-        notes: Sentences that say what is done.
-        block_factor: The number by which the vectors are multiplied.
+    `notes` say what is done.
     """
 
     def __init__(self, values: np.ndarray, scale: str, names: Sequence[str], kinds: Sequence[str]) -> None:
         self._n_plain = n_plain = count_plain(kinds)
-        self._columns, self.block_factor, self.notes = None, 1.0, list[str]()
+        self._columns, self._block_factor, self.notes = None, 1.0, list[str]()
         if n_plain:
             statistics = ColumnStatistics.of(values[:, :n_plain])
             self._columns, self.notes = _fit_scaler(statistics, scale, names[:n_plain], kinds[:n_plain])
         if self._columns is not None and n_plain < len(kinds):
             rows = sample_rows(values, seed=0)
             plain, blocks = self._columns(rows[:, :n_plain]).var(axis=0).sum(), rows[:, n_plain:].var(axis=0).sum()
-            self.block_factor = float(np.sqrt(plain / blocks)) if plain and blocks else 1.0
+            self._block_factor = float(np.sqrt(plain / blocks)) if plain and blocks else 1.0
 
-    def scale_in_place(self, values: np.ndarray) -> None:
+    def scale_in_place(self, encoded: Encoded) -> Encoded:
+        """Scale the features. The result also encodes class names on their new scale."""
+        values = encoded.features
         if self._columns is not None and self._columns.changes.any():
             for rows in row_chunks(*values.shape):
                 values[rows, : self._n_plain] = self._columns(values[rows, : self._n_plain])
-        values[:, self._n_plain :] *= self.block_factor
+        values[:, self._n_plain :] *= self._block_factor
+        return encoded._replace(encode_names=encoded.encode_names and partial(self._scaled_names, encoded.encode_names))
+
+    def _scaled_names(self, encode: Callable[[Sequence[str]], np.ndarray], names: Sequence[str]) -> np.ndarray:
+        return encode(names) * self._block_factor
 
 
 def count_plain(kinds: Sequence[str]) -> int:

@@ -1,7 +1,8 @@
 """Columns of free text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from graphssl.encoding.categories import MAX_CATEGORIES
 from graphssl.encoding.cells import Cells, distinct_filled, without_missing
 from graphssl.encoding.codings import Coding, Kind
-from graphssl.encoding.pretrained.text_model import TextModel
+from graphssl.encoding.pretrained.text_model import TextModel, default_for
 from graphssl.encoding.words import UNSPACED_SCRIPTS, Words
 
 WORDS_WEIGHT = 0.45
@@ -37,9 +38,17 @@ class Text(Coding):
     is_narrow = True
     model: TextModel | None
 
-    def __init__(self, column: Cells, model: TextModel | None) -> None:
-        self.model, self.words = model, Words().fit(distinct_filled(column)[0])
-        self.use = "Used as text, by its words" + (" and a pretrained model" if model else " alone")
+    def __init__(
+        self, column: Cells, asked: str | Path | None = None, load: Callable[[str | Path], TextModel] = TextModel
+    ) -> None:
+        """`asked` is a model's name, None, or "auto" to go by the column's language."""
+        texts = distinct_filled(column)[0]
+        name = default_for(texts) if asked == "auto" else asked
+        self.model = None if name is None else load(name)
+        self.words = Words().fit(texts)
+        self.use = "Used as text, by its words" + (" and a pretrained model" if self.model else " alone")
+        if asked == "auto" and self.model is None:
+            self.use += ", since no default model knows its language"
 
     def features(self) -> list[tuple[str, Kind]]:
         words = [(f":words[{at}]", Kind.WORDS) for at in range(self.words.width)]

@@ -17,7 +17,7 @@ from graphssl.encoding.cells import (
     unread,
     without_missing,
 )
-from graphssl.encoding.codings import Gaps, Imputed, Kind, median
+from graphssl.encoding.codings import Imputed, Kind, median
 
 _SAMPLED_CELLS = 2_000_000
 _WRAPPERS = r"np\.\w+\(|^(array|tensor)\(|,\s*dtype=[\w.]+|[][(){}]"
@@ -46,8 +46,7 @@ class Vectors(Imputed):
                 samples.append(values[:, :: 1 + n_rows * self.width // _SAMPLED_CELLS].copy())
                 self.is_narrow = is_vector(cells.type) and fits_float32(cells.type)
             start += len(cells)
-        self.medians = np.array([median(entry) for entry in np.hstack(samples)] if samples else [])
-        self.gaps = Gaps.of(is_gap)
+        super().__init__([median(entry) for entry in np.hstack(samples)] if samples else [], is_gap)
         sample = np.nan_to_num(np.hstack(samples)) if samples else np.zeros((1, 1))
         with np.errstate(over="ignore"):
             lost, spans = np.abs(sample.astype(np.float32) - sample).max(axis=1), np.ptp(sample, axis=1)

@@ -91,13 +91,15 @@ def load(
     features.scale("none" if model and model.automatic and options.scale == "auto" else options.scale)
 
     takes_part = np.ones(len(labels.labels), dtype=bool)
-    takes_part[features.unreadable_rows] = False
+    whole = features.encoded
+    assert whole.is_empty is not None
+    takes_part[[cell.row for cell in whole.unreadable]] = False
     if not len(rows := np.flatnonzero(takes_part[: len(table)])):
         raise TableError(f"No picture of {table.path} can be read.")
-    if not edges and (empty := table.row_names[rows[features.empty_rows[rows]]].tolist()):
+    if not edges and (empty := table.row_names[rows[whole.is_empty[rows]]].tolist()):
         warnings.warn(f"These rows have no feature values, so their labels are guesses: {listed(empty)}.", stacklevel=2)
     used = slice(None) if takes_part.all() else takes_part
-    encoded = Encoded(features.values[used], features.empty_rows[used], features.blocks, features.encode_names)
+    encoded = Encoded(whole.features[used], whole.is_empty[used], whole.blocks, whole.encode_names)
 
     if id_position is None:
         id_position = next((at for at in features.identifiers if _names_each_row(table, at)), None)
@@ -226,7 +228,7 @@ def _features(parts: Sequence[FileColumns], options: TableOptions, for_store: bo
         return features, None
     from graphssl.io.store.keys import features_key
 
-    return features, features_key(features.values)
+    return features, features_key(features.encoded.features)
 
 
 def _names_each_row(table: Table, position: int) -> bool:

@@ -26,6 +26,7 @@ class ImageModel(PretrainedModel):
     """The model sees the whole picture. One that is cut into tiles gets the mean of their vectors."""
 
     library, noun, batch_size = "transformers", "image", 32
+    probe = b"blank", None
     alternative = (
         "If you have vectors of the pictures from elsewhere, pass them as an estimator's X, or as",
         Option("vectors"),
@@ -55,11 +56,6 @@ class ImageModel(PretrainedModel):
         with suppress(UnreadableError), opened(content):
             return True
         return False
-
-    def _width(self) -> int:
-        [vector] = self.vectors([b"blank"], [None])
-        assert vector is not None
-        return len(vector)
 
     def _load(self, **options: Any) -> "_Network":
         import torch

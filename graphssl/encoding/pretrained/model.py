@@ -52,6 +52,8 @@ class PretrainedModel(ABC):
     """Every model has at least one of these files."""
     batch_size: ClassVar[int]
     """How many contents are encoded between two writes to the cache."""
+    probe: ClassVar[tuple[bytes, Any]]
+    """The key of a small content, and that content. Its vector gives the `width`, which the cache then remembers."""
 
     def __init__(self, name: str | Path) -> None:
         self._is_folder = Path(name).expanduser().is_dir()
@@ -64,7 +66,9 @@ class PretrainedModel(ABC):
         else:
             self._find_download()
         self._read_settings()
-        self.width = self._width()
+        [vector] = self.vectors([self.probe[0]], [self.probe[1]])
+        assert vector is not None
+        self.width = len(vector)
 
     @classmethod
     def is_installed(cls) -> bool:
@@ -77,10 +81,6 @@ class PretrainedModel(ABC):
     @abstractmethod
     def _encode(self, model: Any, contents: Sequence[Any]) -> Sequence[np.ndarray | None]:
         """A vector for each content, or None for one that cannot be read."""
-
-    @abstractmethod
-    def _width(self) -> int:
-        """The length of a vector, found by encoding something small, which the cache then remembers."""
 
     def _read_settings(self) -> None:  # noqa: B027
         """Read what the model's files say about its use, without loading it."""

@@ -38,6 +38,7 @@ class TextModel(PretrainedModel):
     library, noun, batch_size = "sentence_transformers", "text", 512
     alternative = "To use the words alone, pass", Option("text_model", None)
     main_files = ("modules.json", "config.json")
+    probe = content_key(b"a"), "a"
     prompt = _modules = ""
 
     @classmethod
@@ -75,9 +76,6 @@ class TextModel(PretrainedModel):
 
     def _hub_names(self) -> list[str]:
         return [self.name] if "/" in self.name else [f"sentence-transformers/{self.name}", self.name]
-
-    def _width(self) -> int:
-        return self.embed(["a"]).shape[1]
 
     def _load(self, **options: Any) -> Any:
         from sentence_transformers import SentenceTransformer

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -105,14 +106,13 @@ def in_common_form(name: str, pieces: Sequence[Piece], is_categorical: bool) -> 
             return _stacked(pieces, [piece.cells for piece in filled], filled[0].cells.type)
 
     texts = _as_texts(filled)
-    for piece, text in zip(filled, texts, strict=True):
-        for other, other_text in zip(filled, texts, strict=True):
-            if piece.form not in (Form.TEXT, other.form) and not (is_categorical or _fits(text, other, other_text)):
-                raise TableError(
-                    f"Column {name!r} holds {piece.form} in {piece.path}, such as {_example(piece)!r}, but "
-                    f"{other.form} in {other.path}, such as {_example(other)!r}. Write it the same way in both, or "
-                    f"pass {Option('ignore', name)}."
-                )
+    for (piece, text), (other, other_text) in permutations(zip(filled, texts, strict=True), 2):
+        if piece.form not in (Form.TEXT, other.form) and not (is_categorical or _fits(text, other, other_text)):
+            raise TableError(
+                f"Column {name!r} holds {piece.form} in {piece.path}, such as {_example(piece)!r}, but "
+                f"{other.form} in {other.path}, such as {_example(other)!r}. Write it the same way in both, or "
+                f"pass {Option('ignore', name)}."
+            )
     joined = _stacked(pieces, texts, pa.string())
     return joined.dictionary_encode() if all(map(pa.types.is_dictionary, types)) else joined
 
@@ -148,14 +148,13 @@ def _fits(text: Cells, other: Piece, other_text: Cells) -> bool:
 def _check_units(name: str, pieces: Sequence[Piece]) -> None:
     """Refuse kg beside lb, and 5% beside 0.05, which is how a workbook holds that cell."""
     units = [usual_unit(piece.cells) for piece in pieces]
-    for piece, unit in zip(pieces, units, strict=True):
-        for other, other_unit in zip(pieces, units, strict=True):
-            are_fractions = unit == "%" and np.nanmax(np.abs(other.values)) <= 1 < np.nanmax(np.abs(piece.values))
-            if unit and unit != other_unit and (other_unit or are_fractions):
-                raise TableError(
-                    f"Column {name!r} has {_example(piece)!r} in {piece.path}, but {_example(other)!r} in "
-                    f"{other.path}. Use one unit in both, or pass {Option('ignore', name)}."
-                )
+    for (piece, unit), (other, other_unit) in permutations(zip(pieces, units, strict=True), 2):
+        are_fractions = unit == "%" and np.nanmax(np.abs(other.values)) <= 1 < np.nanmax(np.abs(piece.values))
+        if unit and unit != other_unit and (other_unit or are_fractions):
+            raise TableError(
+                f"Column {name!r} has {_example(piece)!r} in {piece.path}, but {_example(other)!r} in "
+                f"{other.path}. Use one unit in both, or pass {Option('ignore', name)}."
+            )
 
 
 def _example(piece: Piece) -> str:

@@ -6,6 +6,7 @@ from graphssl._utils.chunks import row_chunks
 from graphssl._utils.wording import counted
 from graphssl.encoding.codings import Kind
 from graphssl.encoding.rescaling import count_plain
+from graphssl.encoding.scaling import ColumnStatistics
 from graphssl.workbench.features.features import TableFeatures
 
 _ROWS_NAMED, _CELLS_NAMED = 3, 2
@@ -18,7 +19,8 @@ def describe_far_cells(features: TableFeatures, row_names: np.ndarray) -> list[s
     """
     if not (n_plain := count_plain(features.kinds)):
         return []
-    values, statistics = features.values[: len(row_names), :n_plain], features.statistics
+    plain = features.encoded.features[:, :n_plain]
+    values, statistics = plain[: len(row_names)], ColumnStatistics.of(plain)
     # Only numbers and times are checked. The sine of an unusual hour may be an outlier, but it is no error.
     is_cell = np.isin(features.kinds[:n_plain], [Kind.NUMBER, Kind.TIME])
 

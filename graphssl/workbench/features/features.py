@@ -1,8 +1,7 @@
 """A file's columns, or a .npy file beside it, as one array of features."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,11 @@ from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.codings import Kind
-from graphssl.encoding.encoded import Block
+from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import encode_table
 from graphssl.encoding.identifiers import IDS, RUNNING_NUMBER, UNIQUE_TEXT
 from graphssl.encoding.inference import UNCLEAR_DATES
-from graphssl.encoding.rescaling import TableScaler, count_plain
-from graphssl.encoding.scaling import ColumnStatistics
+from graphssl.encoding.rescaling import TableScaler
 from graphssl.io.tables.table import Table, TableError
 from graphssl.workbench.features.source import FileColumns
 
@@ -27,52 +25,37 @@ class TableFeatures:
     """The features of a table's rows, not yet scaled.
 
     Attributes:
-        values: The features, of shape (rows, features).
+        encoded: The features, as an estimator takes them.
         names: The name of each feature, as `TableEncoder` gives it.
         kinds: The kind of each feature, as `TableEncoder` gives it.
         notes: Sentences that say what was done to which column.
-        empty_rows: Whether each row has no value in any column that is used.
         identifiers: The positions of the columns that may tell the rows apart, the likeliest ids first.
         contents: The positions of the columns that are used as text or images.
-        blocks: Their vectors among the features.
-        encode_names: If there is text, a function from class names to features.
-        unreadable_rows: The rows that have a picture which could not be read.
         sources: The name of the column that each feature came from, if they came from columns.
     """
 
-    values: np.ndarray
+    encoded: Encoded
     names: list[str]
     kinds: list[str]
     notes: list[str]
-    empty_rows: np.ndarray
     identifiers: Sequence[int] = ()
     contents: Sequence[int] = ()
-    blocks: tuple[Block, ...] = ()
-    encode_names: Callable[[Sequence[str]], np.ndarray] | None = None
-    unreadable_rows: list[int] = field(default_factory=list)
     sources: list[str] | None = None
-
-    @cached_property
-    def statistics(self) -> ColumnStatistics:
-        """The statistics of the features that are not text or images."""
-        return ColumnStatistics.of(self.values[:, : count_plain(self.kinds)])
 
     def scale(self, scale: str) -> None:
         """Scale in place, as `TableEncoder(scale=scale)` does, and add notes that say how."""
         if scale != "none" and self.names:
-            scaler = TableScaler(self.values, scale, self.names, self.kinds)
-            scaler.scale_in_place(self.values)
+            scaler = TableScaler(self.encoded.features, scale, self.names, self.kinds)
+            self.encoded = scaler.scale_in_place(self.encoded)
             self.notes += scaler.notes
-            if self.encode_names is not None:
-                self.encode_names = partial(_scaled_names, self.encode_names, scaler.block_factor)
 
 
 def encode_features(columns: FileColumns, day_first: bool | None = None, **models: Any) -> TableFeatures:
     """Encode the columns, leaving out those that are not features. `models` are parameters of `TableEncoder`."""
     choice = columns.choice
-    encoder = _encoder(columns, day_first).set_params(
-        text=_among(columns, choice.text), images=_among(columns, choice.images), **models
-    )
+    roles = {"keep": choice.wanted, "categorical": choice.categorical, "text": choice.text, "images": choice.images}
+    chosen: dict[str, Any] = {role: _among(columns, positions) for role, positions in roles.items()}
+    encoder = TableEncoder(scale="none", day_first=day_first, **chosen, **models)
     encoded = encode_table(encoder, columns, fit=True)
     columns.refuse_totals(encoder.left_out_)
     contents = {block.source for block in encoded.blocks}
@@ -91,38 +74,17 @@ def encode_features(columns: FileColumns, day_first: bool | None = None, **model
         unseen = tuple(name + suffix for name in dates for suffix in columns.unseen_times[name])
         encoded.features[:, [name.startswith(unseen) for name in names]] = 0
         notes.append(f"Did not use the time passed, since the files cover different periods, in: {listed(dates)}.")
-    assert encoded.is_empty is not None
-    return TableFeatures(
-        encoded.features,
-        names,
-        kinds,
-        notes,
-        encoded.is_empty,
-        identifiers,
-        [at for at, name in named if name in contents],
-        encoded.blocks,
-        encoded.encode_names,
-        [cell.row for cell in encoded.unreadable],
-        encoder.feature_sources_.tolist(),
-    )
+    positions = [at for at, name in named if name in contents]
+    return TableFeatures(encoded, names, kinds, notes, identifiers, positions, encoder.feature_sources_.tolist())
 
 
 def without_features(table: Table, notes: Sequence[str]) -> TableFeatures:
     """The features of nodes that are known only by their edges."""
-    return TableFeatures(np.empty((len(table), 0)), [], [], list(notes), np.zeros(len(table), dtype=bool))
-
-
-def _encoder(columns: FileColumns, day_first: bool | None) -> TableEncoder:
-    categorical, keep = _among(columns, columns.choice.categorical), _among(columns, columns.choice.wanted)
-    return TableEncoder(categorical, "none", keep=keep, day_first=day_first)
+    return TableFeatures(Encoded(np.empty((len(table), 0)), np.zeros(len(table), dtype=bool)), [], [], list(notes))
 
 
 def _among(columns: FileColumns, positions: Collection[int]) -> list[int]:
     return [at for at, position in enumerate(columns.positions) if position in positions]
-
-
-def _scaled_names(encode: Callable[[Sequence[str]], np.ndarray], factor: float, names: Sequence[str]) -> np.ndarray:
-    return encode(names) * factor
 
 
 def load_vectors(table: Table, path: Path) -> TableFeatures:
@@ -144,4 +106,4 @@ def load_vectors(table: Table, path: Path) -> TableFeatures:
         row = np.argmin(np.isfinite(floats[:, column]))
         raise TableError(f"Row {table.row_names[row]} of {names[column]} is {floats[row, column]}.")
     notes = [f"Used as numbers: the {counted(len(names), 'column')} of {path}."]
-    return TableFeatures(floats, names, [Kind.NUMBER] * len(names), notes, np.zeros(len(table), dtype=bool))
+    return TableFeatures(Encoded(floats, np.zeros(len(table), dtype=bool)), names, [Kind.NUMBER] * len(names), notes)

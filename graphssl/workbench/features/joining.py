@@ -126,12 +126,10 @@ def _is_prose(part: FileColumns, at: int) -> bool:
 
 def _why_left_out(part: FileColumns, at: int) -> str | None:
     """Why a column would be left out if its file stood alone, or None."""
-    if part.positions[at] in part.choice.named or part.holds_lists(at):
-        return None
-    if _is_prose(part, at):
+    if part.positions[at] in part.choice.named or part.holds_lists(at) or _is_prose(part, at):
         return None
     with naming_file(part.table.path), part.naming_cells(at):
-        found = Inference(part, at, False, False, False, None, lambda: None).decide()
+        found = Inference(part, at).decide()
     return found.reason if isinstance(found, LeftOut) else None
 
 
