@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import sparse
 
 from graphssl.graph import formats
+from graphssl.graph.edge_columns import named_ends
 from graphssl.graph.edge_list import EdgeList
-from graphssl.graph.end_names import named_ends
 
 
 def read_adjacency_table(frame: pd.DataFrame) -> EdgeList | None:

@@ -1,81 +1,46 @@
 """Read a table or an array that has a row for each edge."""
 
-import re
-from collections.abc import Collection, Mapping, Set
-from itertools import pairwise
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graphssl._utils.wording import listed
+from graphssl.graph.edge_columns import count_numbering, find_ends
 from graphssl.graph.edge_list import EdgeList, with_numbers
-from graphssl.graph.end_names import named_ends
-
-_EDGE_ID = re.compile(r"(?i)(edge|link)[\W_]?(id|no|nr|number|index)")
-_SAVED_INDEX = re.compile(r"(?i)|unnamed: \d+|index|__index_level_\d+__")
-# Two ends, an amount and a time. A wider table whose ends are not named may be a part of an adjacency matrix.
-_MOST_CANDIDATES = 4
 
 
 def read_edge_table(table: Any) -> EdgeList:
     """Read a pandas, Polars or Arrow table, an array or a list of edges, each from its first id to its second.
 
-    The ends are in the columns that are named as such, like `source` and `target`, or else in the first two, apart from
-    any that number the edges. The weights are in the column `weight`, or in the third of three unnamed columns. An
-    empty weight is 1.
+    The weights are in the column `weight`, or in the third of three unnamed columns. An empty weight is 1.
     """
     frame = as_frame(table)
     if frame.shape[1] < 2 or not frame.columns.is_unique:
         raise ValueError(f"A table of edges needs a column for each end, but its columns are {frame.columns.tolist()}.")
-    while frame.shape[1] > 2 and _numbers_the_edges(frame.iloc[:, 0]):
-        frame = frame.iloc[:, 1:]
+    frame = frame.iloc[:, count_numbering(frame) :]
     if list(map(str, frame.columns)) == ["0", "1", "2"]:
         frame = frame.set_axis(["source", "target", "weight"], axis=1)
-    ends = _find_ends(frame)
-    others = frame.drop(columns=ends)
+    weights = [at for at, name in enumerate(frame.columns) if str(name).lower() == "weight"]
+    ends = find_ends(frame, weights)
+    others = frame.drop(columns=frame.columns[ends])
     columns = {str(name): _cells(column, str(name).lower() == "weight") for name, column in others.items()}
+    return list_edges([frame.iloc[:, at] for at in ends], columns, "Row {} of the edges, counting from 0,".format)
 
-    positions, names = pd.factorize(pd.concat([frame[end] for end in ends], ignore_index=True), sort=False)
+
+def list_edges(ends: Sequence[pd.Series], columns: dict[str, np.ndarray], place: Callable[[int], str]) -> EdgeList:
+    """The edges between the ids in two columns. `place` turns an edge's position into the start of a message."""
+    positions, names = pd.factorize(pd.concat(ends, ignore_index=True), sort=False)
     is_blank = (positions < 0) | np.isin(positions, np.flatnonzero(names == ""))
     if is_blank.any():
-        raise ValueError(
-            f"Row {np.min(np.flatnonzero(is_blank) % len(frame))} of the edges, counting from 0, lacks an end."
-        )
+        edge, side = np.argwhere(is_blank.reshape(2, -1).T)[0]
+        raise ValueError(f"{place(edge)} has no id in column {ends[side].name!r}. Fill it in, or delete the row.")
     source, target = positions.astype(np.int32).reshape(2, -1)
     ids = np.asarray(names)
     # An array that also holds weights has made its ids floats.
     if ids.dtype.kind == "f" and np.isfinite(ids).all() and (ids == np.rint(ids)).all():
         ids = ids.astype(np.int64)
     return EdgeList(len(ids), source, target, with_numbers(columns), True, ids, lists_vertices=False)
-
-
-def _numbers_the_edges(column: pd.Series) -> bool:
-    name = str(column.name).strip()
-    is_saved_index = bool(_SAVED_INDEX.fullmatch(name)) and column.dtype.kind in "iu" and column.is_unique
-    return is_saved_index or bool(_EDGE_ID.fullmatch(name))
-
-
-def _find_ends(frame: pd.DataFrame) -> list[Any]:
-    """The columns that are named as the ends, or else the first two if the next column leaves no doubt."""
-    if named := named_ends(list(map(str, frame.columns))):
-        return frame.columns[named].tolist()
-    names = [name for name in frame.columns if str(name).lower() != "weight"]
-    if len(names) == 2 or (2 < len(names) <= _MOST_CANDIDATES and _start_with_ends(frame[names])):
-        return names[:2]
-    raise ValueError(
-        "Cannot tell which two columns hold the ends of the edges. Name them 'source' and 'target'. The columns are "
-        f"{listed([repr(name) for name in frame.columns], 8)}. An adjacency matrix must be square and numeric."
-    )
-
-
-def _start_with_ends(frame: pd.DataFrame) -> bool:
-    """Whether the first two columns share their values as much as any later two, as the ends of edges do."""
-    values = [pd.Index(column.astype(str).unique()) for _, column in frame.items()]
-    shares = [a.isin(b).sum() / max(len(a), len(b), 1) for a, b in pairwise(values)]
-    first = frame.iloc[:, 0]
-    counts_rows = first.dtype.kind in "iu" and bool((np.diff(first) == 1).all())
-    return shares[0] >= max(shares) and not (counts_rows and shares[1])
 
 
 def as_frame(table: Any) -> pd.DataFrame:

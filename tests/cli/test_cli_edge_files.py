@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from cli_helpers import loaded, save
 
+from graphssl.graph.network import read_network
 from graphssl.io.tables import delimited
 
 WEIGHTED, PLAIN = [[0, 2.5, 0], [2.5, 0, 1], [0, 1, 0]], [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
@@ -54,6 +55,23 @@ def test_weighted_edges_are_read_as_programs_write_them(read, text):
 @pytest.mark.parametrize("text", ["7\t8\n8\t9\n", "V1,V2\n7,8\n8,9\n", ",0,1\n0,7,8\n1,8,9\n", "7 pp 8\n8 pp 9\n"])
 def test_the_first_row_is_an_edge_only_if_it_holds_ids(read, text):
     assert weights(read(text)) == PLAIN
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Weight,ToNodeId,FromNodeId\n2.5,8,7\n,9,8\n",
+        "cites,cited,weight\n7,8,2.5\n8,9,1\n",
+        "edge_id,u,v,weight\n7,7,8,2.5\n8,8,9,1\n",
+        ",u,v,weight\n0,7,8,2.5\n1,8,9,1\n",
+        "ｓｏｕｒｃｅ,year,ｔａｒｇｅｔ,weight\n7,2001,8,2.5\n8,2001,9,1\n",
+    ],
+)
+def test_a_file_and_its_data_frame_give_the_same_network(read, tmp_path, text):
+    from_file = read(text).network
+    from_frame = read_network(pd.read_csv(tmp_path / "edges.csv"), [7, 8, 9])
+    assert from_file.graph.adjacency.toarray().tolist() == from_frame.graph.adjacency.toarray().tolist() == WEIGHTED
+    assert (from_file.directed != from_frame.directed).nnz == 0
 
 
 def test_every_format_of_a_table_holds_edges(read, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphssl.encoding.cells import Cells, as_text
+from graphssl.encoding.cells import as_text
 from graphssl.io.tables.table import Table, TableError, fold
 
 UNKNOWN = -1
@@ -26,9 +26,9 @@ class NodeIds:
     """
 
     def __init__(self, table: Table, position: int) -> None:
-        self.table, self.position, self.title = table, position, table.title(position)
+        self.table, self.title = table, table.title(position)
         self.ids = pa.chunked_array(as_text(table.column(position))).combine_chunks().fill_null("")
-        if len(empty := np.flatnonzero(is_blank(self.ids))):
+        if len(empty := np.flatnonzero(pc.equal(pc.utf8_trim_whitespace(self.ids), ""))):
             raise TableError(
                 f"Row {table.row_names[empty[0]]} of {table.path} has no id in {self.title!r}. Every node needs one."
             )
@@ -67,10 +67,6 @@ class NodeIds:
         for row, cell in enumerate(self.ids.to_pylist()):
             rows[_key(cell)].append(row)
         return rows
-
-
-def is_blank(text: Cells) -> np.ndarray:
-    return np.asarray(pc.equal(pc.utf8_trim_whitespace(text), "").fill_null(True))
 
 
 def _key(cell: str) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +16,6 @@ from graphssl.io.tables.node_table import read_node_table
 from graphssl.io.tables.numbers import decimal_mark
 from graphssl.io.tables.result_columns import RESULTS, holds_probability
 from graphssl.io.tables.table import MissingHeaderError, ReadOptions, Table, TableError
-
-Content = TypeVar("Content")
 
 PARQUET = (".parquet", ".pq")
 NOT_READ = (
@@ -104,19 +101,14 @@ def read_by_any_name(path: Path, names: Sequence[str], options: ReadOptions) -> 
 
 def read_one_of_several(read: Callable[[ReadOptions], Table], options: ReadOptions) -> Table:
     """Read a file that shares its options with others. The encoding and decimal mark apply only if it needs them."""
-    table = in_either_encoding(read, replace(options, decimal=None))
-    table.decimal = table.decimal or options.decimal
-    return table
-
-
-def in_either_encoding(read: Callable[[ReadOptions], Content], options: ReadOptions) -> Content:
-    """Read a file as UTF-8 if it can be, and else in the encoding of the options."""
     try:
-        return read(replace(options, encoding="utf-8"))
+        table = read(replace(options, encoding="utf-8", decimal=None))
     except TableError:
         if options.encoding == "utf-8":
             raise
-        return read(options)
+        table = read(replace(options, decimal=None))
+    table.decimal = table.decimal or options.decimal
+    return table
 
 
 def check_distinct(names: list[str]) -> None:
