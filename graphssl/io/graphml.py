@@ -6,7 +6,6 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -19,21 +18,12 @@ import pandas as pd
 from graphssl._utils.atomic import replacing
 from graphssl.graph import Graph
 from graphssl.graph.formats import graphml_defaults
-from graphssl.io.graphml_parser import parse_graphml
+from graphssl.io.graphml_parser import GraphmlFile
 
 # Gephi shows this attribute as the caption, so a table's column must not have its name.
 CAPTIONS = ("label",)
+_PLACES = {"edge": "Edge {}", "node": "Row {}", "graph": "The graph"}
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
-@dataclass
-class _Key:
-    id: str
-    domain: str
-    name: str
-    type: str
-    values: Sequence[Any]
-    default: Any
 
 
 def write_graphml(graph: Any, path: str | os.PathLike[str]) -> None:
@@ -63,15 +53,20 @@ def write_graphml(graph: Any, path: str | os.PathLike[str]) -> None:
         2
     """
     graph = _as_igraph(graph)
-    keys = _keys(graph)
-    data = {
-        domain: zip(*[_data(key) for key in keys if key.domain == domain], repeat(""), strict=False)
-        for domain in ("graph", "node", "edge")
-    }
+    keys: dict[str, str] = {}
+    columns: dict[str, list[Iterator[str]]] = {domain: [] for domain in _PLACES}
+    for domain, name, values, default in _attributes(graph):
+        check_text([name, default], "name or default", lambda _: "An attribute")
+        key = re.sub(r"[^\w.-]", "_", name) or domain
+        while key in keys:
+            key = f"{domain}_{key}"
+        keys[key], column = _as_xml(key, domain, name, values, default)
+        columns[domain].append(column)
+    data = {domain: zip(*own, repeat(""), strict=False) for domain, own in columns.items()}
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:
         file.write('<?xml version="1.0" encoding="UTF-8"?>\n')
         file.write('<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
-        file.writelines(map(_declaration, keys))
+        file.writelines(keys.values())
         direction = "directed" if graph.is_directed() else "undirected"
         file.write(f'<graph edgedefault="{direction}">{"".join(next(data["graph"]))}\n')
         file.writelines(
@@ -124,32 +119,28 @@ def _as_igraph(graph: Any) -> igraph.Graph:
     return igraph.Graph.from_networkx(graph, vertex_attr_hashable="node" if named else "name")
 
 
-def _keys(graph: igraph.Graph) -> list[_Key]:
+def _attributes(graph: igraph.Graph) -> Iterator[tuple[str, str, list[Any], Any]]:
+    """Each attribute's domain, name, values and default."""
     own = {name: graph[name] for name in graph.attributes()}
     defaults = graphml_defaults(own)
-    for domain in defaults:
-        del own[f"{domain}_default"]
-    attributes = []
     # Edges come first, so that the id `weight`, which Gephi looks for, is theirs.
     for domain, items in ("edge", graph.es), ("node", graph.vs):
-        usual, names = defaults.get(domain, {}), items.attributes()
-        attributes += [(domain, name, items[name], usual.get(name)) for name in names]
-        attributes += [(domain, name, [None] * len(items), usual[name]) for name in usual if name not in names]
-    attributes += [("graph", name, [value], None) for name, value in own.items()]
-    keys: dict[str, _Key] = {}
-    for domain, name, values, default in attributes:
-        check_text([name, default], "name or default", lambda _: "An attribute")
-        kind, values = _typed(values if default is None else [*values, default])
-        if default is not None:
-            default = values.pop()
-        if kind == "string":
-            place = {"edge": "Edge {}", "node": "Row {}", "graph": "The graph"}[domain]
-            check_text(values, name, place.format)
-        readable = re.sub(r"[^\w.-]", "_", name) or domain
-        while readable in keys:
-            readable = f"{domain}_{readable}"
-        keys[readable] = _Key(readable, domain, name, kind, values, default)
-    return list(keys.values())
+        usual, names = own.pop(f"{domain}_default") if domain in defaults else {}, items.attributes()
+        for name in dict.fromkeys([*names, *usual]):
+            yield domain, name, items[name] if name in names else [None] * len(items), usual.get(name)
+    yield from (("graph", name, [value], None) for name, value in own.items())
+
+
+def _as_xml(key: str, domain: str, name: str, values: list[Any], default: Any) -> tuple[str, Iterator[str]]:
+    """An attribute's declaration, and the element that holds each value."""
+    kind, values = _typed(values if default is None else [*values, default])
+    default = None if default is None else values.pop()
+    if kind == "string":
+        check_text(values, name, _PLACES[domain].format)
+    text, start = _FORMATS[kind], f'<data key="{key}">'
+    end = "/>" if default is None or default != default else f"><default>{text(default)}</default></key>"
+    declaration = f'<key id="{key}" for="{domain}" attr.name={quoteattr(name)} attr.type="{kind}"{end}\n'
+    return declaration, ("" if value is None or value != value else f"{start}{text(value)}</data>" for value in values)
 
 
 def _typed(values: list[Any]) -> tuple[str, list[Any]]:
@@ -168,18 +159,6 @@ def _typed(values: list[Any]) -> tuple[str, list[Any]]:
     if kinds and kinds <= {int, float} and largest <= 2**53:
         return "double", values
     return "string", [None if value is None else str(value) for value in values]
-
-
-def _declaration(key: _Key) -> str:
-    start = f'<key id="{key.id}" for="{key.domain}" attr.name={quoteattr(key.name)} attr.type="{key.type}"'
-    if key.default is None or key.default != key.default:
-        return f"{start}/>\n"
-    return f"{start}><default>{_FORMATS[key.type](key.default)}</default></key>\n"
-
-
-def _data(key: _Key) -> Iterator[str]:
-    text, start = _FORMATS[key.type], f'<data key="{key.id}">'
-    return ("" if value is None or value != value else f"{start}{text(value)}</data>" for value in key.values)
 
 
 def _double(value: float) -> str:
@@ -227,7 +206,7 @@ def read_graphml(path: str | os.PathLike[str]) -> igraph.Graph:
         >>> graph.vs["name"], graph.es["years"]
         (['Ann', 'Bo'], [3])
     """
-    file = parse_graphml(Path(path))
+    file = GraphmlFile(Path(path))
     # An edge may be the only mention of a node.
     ids = list(dict.fromkeys([*file.nodes.ids, *file.source, *file.target]))
     position = {node: at for at, node in enumerate(ids)}

@@ -6,8 +6,7 @@ that it uses on edges.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -35,71 +34,43 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-@dataclass
+class _Key:
+    """The declaration of an attribute."""
+
+    def __init__(self, element: Element) -> None:
+        self.id, self.domain = element.get("id", ""), element.get("for", "all")
+        self.name, self.default = element.get("attr.name", self.id), element.findtext("{*}default")
+        kind = element.get("attr.type", "").lower()
+        self.type = kind if kind in _PARSERS else "string"
+        self.is_graphics = any(name.endswith(("yfiles.type", "attr.uri")) for name in element.attrib)
+
+    def parse(self, text: str, owner: str, owner_id: str | None = None) -> Any:
+        try:
+            value = _PARSERS[self.type](text) if self.type == "string" or text.strip() else None
+        except (ValueError, KeyError):
+            place = owner if owner_id is None else f"{owner} {owner_id!r}"
+            raise ValueError(f"{self.name!r} is declared as {self.type}, but is {text[:40]!r} ({place})") from None
+        return None if value != value else value
+
+
 class Items:
-    """The nodes or the edges of a file.
+    """The nodes or the edges of a file. Their data is kept as text until all keys are known.
 
     Attributes:
         ids: The id of each, or None.
+        texts: Their data, by key and position.
         columns: The values of each attribute, with None where one is missing.
         defaults: For each attribute that has a default, that value and the number of items that took it.
         has_captions: Whether the attribute `CAPTION` holds the text that yEd draws.
     """
 
-    ids: list[Any] = field(default_factory=list)
-    columns: dict[str, list[Any]] = field(default_factory=dict)
-    defaults: dict[str, tuple[Any, int]] = field(default_factory=dict)
-    has_captions: bool = False
-
-
-@dataclass
-class GraphmlFile:
-    """All nodes and edges of a file, including those of nested graphs. An edge's ends are ids of nodes."""
-
-    nodes: Items
-    edges: Items
-    source: list[str]
-    target: list[str]
-    is_directed: bool
-    attributes: dict[str, Any]
-    key_ids: set[str]
-    n_groups: int
-
-
-@dataclass(frozen=True)
-class _Key:
-    id: str
-    domain: str
-    name: str
-    type: str = "string"
-    default: str | None = None
-    is_graphics: bool = False
-
-    @classmethod
-    def of(cls, element: Element) -> "_Key":
-        key_id, kind = element.get("id", ""), element.get("attr.type", "").lower()
-        return cls(
-            key_id,
-            element.get("for", "all"),
-            element.get("attr.name", key_id),
-            kind if kind in _PARSERS else "string",
-            element.findtext("{*}default"),
-            any(name.endswith(("yfiles.type", "attr.uri")) for name in element.attrib),
-        )
-
-    def parse(self, text: str) -> Any:
-        value = _PARSERS[self.type](text) if self.type == "string" or text.strip() else None
-        return None if value != value else value
-
-
-class _Texts:
-    """The ids of one kind of element, and the text of their data by key and position."""
-
     def __init__(self, domain: str) -> None:
-        self.domain = domain
+        self.domain, self.has_captions = domain, False
         self.ids: list[Any] = []
-        self.by_key: dict[str, dict[int, str]] = defaultdict(dict)
-        self.captions: dict[int, str] = {}
+        self.texts: dict[str, dict[int, str]] = defaultdict(dict)
+        self.columns: dict[str, list[Any]] = {}
+        self.defaults: dict[str, tuple[Any, int]] = {}
+        self._captions: dict[int, str] = {}
 
     def add(self, element: Element) -> None:
         position = len(self.ids)
@@ -108,64 +79,93 @@ class _Texts:
             if not child.tag.endswith("data"):
                 continue
             if not len(child):
-                self.by_key[child.get("key", "")][position] = child.text or ""
+                self.texts[child.get("key", "")][position] = child.text or ""
             elif self.domain != "graph" and (caption := _caption(child)):
-                self.captions.setdefault(position, caption)
+                self._captions.setdefault(position, caption)
+
+    def make_columns(self, keys: dict[str, list[_Key]], used: set[str]) -> None:
+        """Parse the texts, and free them. `keys` are by id, and `used` has the ids that any element uses."""
+        size, by_name = len(self.ids), defaultdict(list)
+        for key in self._own(keys, used):
+            by_name[key.name].append(key)
+        for name, named in by_name.items():
+            default = next((key.parse(key.default, "the default") for key in named if key.default is not None), None)
+            if default is not None:
+                self.defaults[name] = default, size - len(set().union(*(self.texts[key.id] for key in named)))
+            values = self.columns[name] = [default] * size
+            for key in named:
+                for position, text in self.texts.pop(key.id, {}).items():
+                    values[position] = key.parse(text, self.domain, self.ids[position])
+        if self._captions and CAPTION not in self.columns:
+            self.columns[CAPTION], self.has_captions = list(map(self._captions.get, range(size))), True
+
+    def _own(self, keys: dict[str, list[_Key]], used: set[str]) -> Iterator[_Key]:
+        """The keys that these elements use, and those that are declared for them and that nothing else uses."""
+        for key_id in dict.fromkeys([*keys, *self.texts]):
+            choices = keys.get(key_id) or [_Key(Element("key", id=key_id))]
+            own = [key for key in choices if key.domain in (self.domain, "all")]
+            # Cytoscape may declare one id twice, with the type that it has on nodes and the type that it has on edges.
+            key = max(own or choices, key=lambda key: list(_PARSERS).index(key.type))
+            is_idle = key.default is not None or (key_id not in used and key.domain != "all")
+            if not key.is_graphics and (key_id in self.texts or (own and is_idle)):
+                yield key
 
 
-def parse_graphml(path: Path) -> GraphmlFile:
-    """Read a file, which may be compressed.
+class GraphmlFile:
+    """All nodes and edges of a file, including those of nested graphs. The file may be compressed.
+
+    Attributes:
+        source: The id of each edge's first node.
+        target: The id of its second node.
+        is_directed: Whether any edge is directed.
+        attributes: The attributes of the whole graph.
+        key_ids: The ids of the keys that are declared.
+        n_groups: The number of nodes that hold a graph.
 
     Raises:
         ValueError: If it is not valid GraphML, or is not one graph of ordinary edges.
     """
-    faults = (ElementTree.ParseError, LookupError, ValueError, *(DAMAGED if is_compressed(path) else ()))
-    with open_file(path, "rb") as file:
-        try:
-            return _parse(file)
-        except faults as error:
-            raise ValueError(f"{path} is not valid GraphML for one network: {error}.") from None
 
+    def __init__(self, path: Path) -> None:
+        self.nodes, self.edges, self.n_groups = Items("node"), Items("edge"), 0
+        self.source, self.target = list[Any](), list[Any]()
+        faults = (ElementTree.ParseError, LookupError, ValueError, *(DAMAGED if is_compressed(path) else ()))
+        with open_file(path, "rb") as file:
+            try:
+                self._parse(file)
+            except faults as error:
+                raise ValueError(f"{path} is not valid GraphML for one network: {error}.") from None
 
-def _parse(file: Any) -> GraphmlFile:
-    nodes, edges, whole = _Texts("node"), _Texts("edge"), _Texts("graph")
-    keys, directions, n_groups = [], set(), 0
-    source, target = list[Any](), list[Any]()
-    for _, element in ElementTree.iterparse(file):
-        tag = element.tag.rpartition("}")[2]
-        if tag == "edge":
-            edges.add(element)
-            source.append(element.get("source"))
-            target.append(element.get("target"))
-            directions.add(element.get("directed"))
-            element.clear()
-        elif tag == "node":
-            nodes.add(element)
-            n_groups += any(child.tag.endswith("graph") for child in element)
-            element.clear()
-        elif tag == "key":
-            keys.append(_Key.of(element))
-        elif tag == "hyperedge":
-            raise ValueError("it has hyperedges. Replace each with a node that is linked to its members")
-    # The last element to end is the root.
-    if len(graphs := element.findall("{*}graph")) != 1:
-        raise ValueError(f"it holds {len(graphs)} graphs")
-    _check_ids(nodes.ids, source, target)
-    whole.add(graphs[0])
-    by_default = graphs[0].get("edgedefault") != "undirected"
-    is_directed = any(by_default if given is None else given in ("true", "1") for given in directions or [None])
-    used = {*nodes.by_key, *edges.by_key, *whole.by_key}
-    attributes = {name: value for name, [value] in _items(whole, keys, used).columns.items()}
-    return GraphmlFile(
-        _items(nodes, keys, used),
-        _items(edges, keys, used),
-        source,
-        target,
-        is_directed,
-        attributes,
-        {key.id for key in keys},
-        n_groups,
-    )
+    def _parse(self, file: Any) -> None:
+        keys, directions, whole = dict[str, list[_Key]](), set(), Items("graph")
+        for _, element in ElementTree.iterparse(file):
+            tag = element.tag.rpartition("}")[2]
+            if tag == "edge":
+                self.edges.add(element)
+                self.source.append(element.get("source"))
+                self.target.append(element.get("target"))
+                directions.add(element.get("directed"))
+                element.clear()
+            elif tag == "node":
+                self.nodes.add(element)
+                self.n_groups += any(child.tag.endswith("graph") for child in element)
+                element.clear()
+            elif tag == "key":
+                keys.setdefault(element.get("id", ""), []).append(_Key(element))
+            elif tag == "hyperedge":
+                raise ValueError("it has hyperedges. Replace each with a node that is linked to its members")
+        # The last element to end is the root.
+        if len(graphs := element.findall("{*}graph")) != 1:
+            raise ValueError(f"it holds {len(graphs)} graphs")
+        _check_ids(self.nodes.ids, self.source, self.target)
+        whole.add(graphs[0])
+        used = {*self.nodes.texts, *self.edges.texts, *whole.texts}
+        for items in (whole, self.nodes, self.edges):
+            items.make_columns(keys, used)
+        self.attributes = {name: value for name, [value] in whole.columns.items()}
+        self.key_ids = set(keys)
+        by_default = graphs[0].get("edgedefault") != "undirected"
+        self.is_directed = any(by_default if one is None else one in ("true", "1") for one in directions or [None])
 
 
 def _check_ids(ids: list[Any], source: list[Any], target: list[Any]) -> None:
@@ -187,48 +187,3 @@ def _caption(graphics: Element) -> str | None:
         ):
             return text
     return None
-
-
-def _items(texts: _Texts, keys: list[_Key], used: set[str]) -> Items:
-    items, size = Items(texts.ids), len(texts.ids)
-    by_name = defaultdict(list)
-    for key in _keys_of(texts, keys, used):
-        by_name[key.name].append(key)
-    for name, named in by_name.items():
-        n_without = size - len(set().union(*(texts.by_key.get(key.id, ()) for key in named)))
-        default = next((_parsed(key, key.default, "the default") for key in named if key.default is not None), None)
-        if default is not None:
-            items.defaults[name] = default, n_without
-        values = items.columns[name] = [default] * size
-        for key in named:
-            for position, text in texts.by_key.get(key.id, {}).items():
-                values[position] = _parsed(key, text, texts.domain, texts.ids[position])
-    if texts.captions and CAPTION not in items.columns:
-        items.columns[CAPTION], items.has_captions = list(map(texts.captions.get, range(size))), True
-    return items
-
-
-def _keys_of(texts: _Texts, keys: list[_Key], used: set[str]) -> list[_Key]:
-    """The keys that these elements use, and those that are declared for them and that nothing else uses."""
-    declared: dict[str, list[_Key]] = {}
-    for key in keys:
-        declared.setdefault(key.id, []).append(key)
-    for key_id in texts.by_key:
-        declared.setdefault(key_id, [_Key(key_id, texts.domain, key_id)])
-    found = []
-    for key_id, choices in declared.items():
-        own = [key for key in choices if key.domain in (texts.domain, "all")]
-        # Cytoscape may declare one id twice, with the type that it has on nodes and the type that it has on edges.
-        key = max(own or choices, key=lambda key: list(_PARSERS).index(key.type))
-        is_idle = key.default is not None or (key_id not in used and key.domain != "all")
-        if not key.is_graphics and (key_id in texts.by_key or (own and is_idle)):
-            found.append(key)
-    return found
-
-
-def _parsed(key: _Key, text: str, owner: str, owner_id: str | None = None) -> Any:
-    try:
-        return key.parse(text)
-    except (ValueError, KeyError):
-        place = owner if owner_id is None else f"{owner} {owner_id!r}"
-        raise ValueError(f"{key.name!r} is declared as {key.type}, but is {text[:40]!r} ({place})") from None

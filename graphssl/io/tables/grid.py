@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -143,6 +145,16 @@ def trim(cells: pa.Table, header_row: int) -> tuple[pa.Table, np.ndarray, list[i
         few = 0 < len(runs) < 100
         cells = pa.concat_tables(cells[start:stop] for start, stop in runs) if few else cells.filter(~empty)
     return cells, np.flatnonzero(~empty) + header_row + 1, positions
+
+
+def as_cells(values: Sequence[Any]) -> pa.Array:
+    """A column in its own type, or as text if its values are of several."""
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) == 1 or kinds == {int, float}:
+        # A whole number may be too large for Arrow.
+        with suppress(pa.ArrowInvalid, OverflowError):
+            return pa.array(values)
+    return pa.array([None if value is None else str(value) for value in values], pa.string())
 
 
 def _blank(column: pa.ChunkedArray) -> np.ndarray:

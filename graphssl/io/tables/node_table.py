@@ -1,18 +1,17 @@
 """A GraphML file as a table with a row for each node, and a table with a row for each edge."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
-from graphssl.io.graphml_parser import CAPTION, GraphmlFile, Items, parse_graphml
+from graphssl.io.graphml_parser import CAPTION, GraphmlFile, Items
+from graphssl.io.tables.grid import as_cells
 from graphssl.io.tables.result_columns import has_predictions
 from graphssl.io.tables.table import PREDICTED, ReadOptions, Table, TableError, fold
 
@@ -59,7 +58,7 @@ def read_node_table(path: Path, target: str | None, options: ReadOptions) -> Nod
     """Read a GraphML file. Attributes that no node has are dropped, except the `target`."""
     if options.sheet or options.header_row is not None:
         raise TableError(f"{path} is a GraphML file, which has no sheets and no header row to choose.")
-    file = parse_graphml(path)
+    file = GraphmlFile(path)
     if not file.nodes.ids:
         raise TableError(f"{path} has no nodes.")
     wanted = next((name for name in file.nodes.columns if fold(name) == fold(target or "")), None)
@@ -119,7 +118,7 @@ def _notes(file: GraphmlFile, target: str | None) -> list[str]:
 
 def _as_table(first: dict[str, list[str]], items: Items, kept: str | None) -> pa.Table:
     """The `first` columns and then the attributes. The former give way if an attribute has the same name."""
-    columns = {name: _column(values) for name, values in items.columns.items()}
+    columns = {name: as_cells([None if each == "" else each for each in own]) for name, own in items.columns.items()}
     columns = {name: cells for name, cells in columns.items() if cells.null_count < len(cells) or name == kept}
     taken, leading = set(map(fold, columns)), {}
     for name, values in first.items():
@@ -127,15 +126,3 @@ def _as_table(first: dict[str, list[str]], items: Items, kept: str | None) -> pa
             name = f"node_{name}"
         leading[name] = pa.array(values, pa.string())
     return pa.table(leading | columns)
-
-
-def _column(values: Sequence[Any]) -> pa.Array:
-    """A column in its own type, or as text if its values are of several. Empty text is a missing value."""
-    cells = [None if value == "" else value for value in values]
-    kinds = set(map(type, cells)) - {type(None)}
-    if len(kinds) == 1 or kinds == {int, float}:
-        try:
-            return pa.array(cells)
-        except (pa.ArrowInvalid, OverflowError):
-            pass  # A whole number too large for Arrow.
-    return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())

@@ -25,6 +25,7 @@ from graphssl._utils.wording import counted, listed
 from graphssl.io.tables.grid import (
     HEAD_ROWS,
     Head,
+    as_cells,
     find_header,
     header_of,
     missing_header,
@@ -183,14 +184,7 @@ def _shown(cell: ReadOnlyCell) -> Any:
 
 
 def _array(cells: Sequence[Any]) -> pa.Array:
-    """A column in its own type, or as text if its cells are of several."""
-    kinds = {type(cell) for cell in cells if cell is not None}
-    if len(kinds) == 1 or kinds == {int, float}:
-        try:
-            return pa.array(cells)
-        except (pa.ArrowInvalid, OverflowError):
-            pass  # A whole number too large for Arrow.
-    if any(isinstance(cell, str) and re.search(r"\d,\d", cell) for cell in cells):
+    if float in map(type, cells) and any(isinstance(cell, str) and re.search(r"\d,\d", cell) for cell in cells):
         # Beside text with decimal commas, the number 1.234 would be read as 1234, so give it a fourth decimal.
         cells = [f"{cell:.4f}" if type(cell) is float and cell == round(cell, 3) else cell for cell in cells]
-    return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+    return as_cells(cells)
