@@ -13,6 +13,7 @@ from graphssl.graph.edge_list import EdgeList
 from graphssl.graph.network import (
     Network,
     as_index,
+    ids_of,
     is_counting,
     read_edges,
     read_network,
@@ -59,12 +60,13 @@ def match_nodes(
         elif is_index or edges.names is None:
             edges, ids = _by_index(edges, ids, is_index)
         if in_graph_order and edges.lists_vertices and ids is not None and len(ids) == edges.n_vertices:
-            order = ids.get_indexer(_names(edges)) if ids.is_unique else np.array([-1])
+            order = ids.get_indexer(ids_of(edges)) if ids.is_unique else np.array([-1])
             if (order >= 0).all():
                 if has_own_ids and X is not None:
                     X = X.take(order) if hasattr(X, "take") else X[order]
-                y, ids = y.iloc[order] if isinstance(y, pd.Series) and is_listed else y, ids[order]
-                y = as_label_array(y)[order] if is_listed and not isinstance(y, pd.Series) else y
+                if is_listed:
+                    y = y.iloc[order] if isinstance(y, pd.Series) else as_label_array(y)[order]
+                ids = ids[order]
         network = read_network(edges, ids)
     y = y if is_listed else _labels_by_id(y, as_index(network.nodes))
     # The rows are paired now, so the index has no more to say.
@@ -79,10 +81,6 @@ def in_order_of_nodes(y: Any, nodes: np.ndarray, table_index: pd.Index | None) -
         if is_paired or _goes_by_position(as_index(y.index), ids, table_index):
             return y
     return _labels_by_id(y, ids) if isinstance(y, Mapping | pd.Series) else y
-
-
-def _names(edges: EdgeList) -> pd.Index:
-    return as_index(np.arange(edges.n_vertices) if edges.names is None else edges.names)
 
 
 def _is_default(index: pd.Index) -> bool:
@@ -123,7 +121,7 @@ def _split_ids(edges: EdgeList, X: Any, ids: Any) -> tuple[Any, pd.Index | None,
         index = as_index(X.index) if isinstance(X, pd.DataFrame | pd.Series) else None
         if edges.names is None or (index is not None and not is_counting(index)):
             return X, index, True
-        ids = _id_column(X, columns, _names(edges))
+        ids = _id_column(X, columns, ids_of(edges))
         if ids is None:
             return X, index, True
     elif not np.isscalar(ids):
@@ -162,7 +160,7 @@ def _lists_all(y: pd.Series, edges: EdgeList, n_rows: int | None, unlabeled: Any
         return len(y) == n_rows
     if edges.lists_vertices:
         return len(y) >= edges.n_vertices
-    return has_unlabeled(y, unlabeled) or bool(_names(edges).isin(y.index).all())
+    return has_unlabeled(y, unlabeled) or bool(ids_of(edges).isin(y.index).all())
 
 
 def _are_positions(names: pd.Index, n_rows: int) -> bool:
@@ -171,7 +169,7 @@ def _are_positions(names: pd.Index, n_rows: int) -> bool:
 
 def _by_index(edges: EdgeList, ids: pd.Index, is_index: bool) -> tuple[EdgeList, pd.Index | None]:
     """The arguments of `read_network` for rows that have an index, which need not be meant as the nodes' ids."""
-    names = _names(edges)
+    names = ids_of(edges)
     may_follow_graph = _is_default(ids) and edges.lists_vertices and len(names) == len(ids)
     if edges.names is not None and names.isin(ids).all() and not may_follow_graph:
         return edges, ids
@@ -201,7 +199,7 @@ def _by_index(edges: EdgeList, ids: pd.Index, is_index: bool) -> tuple[EdgeList,
 
 def _by_position(edges: EdgeList, n_rows: int) -> tuple[EdgeList, pd.Index | None]:
     """The arguments of `read_network` for rows without ids."""
-    names = _names(edges)
+    names = ids_of(edges)
     if not edges.lists_vertices:
         if len(names) and names.dtype.kind not in "iu":
             raise ValueError(
@@ -238,7 +236,7 @@ def _require_size(edges: EdgeList, n_rows: int) -> None:
 
 def _ends_and_labelled(edges: EdgeList, y: Any) -> pd.Index:
     """The ends of a table's edges and any other labelled nodes. They are sorted if they are numbers."""
-    names, labelled = _names(edges), as_index(list(y.keys()))
+    names, labelled = ids_of(edges), as_index(list(y.keys()))
     if not labelled.isin(names).any():
         raise ValueError(f"No id in y is the end of an edge. y has {shown(labelled)}, and the edges {shown(names)}.")
     nodes = names.append(labelled[~labelled.isin(names)].unique())

@@ -89,6 +89,11 @@ def as_index(ids: Any) -> pd.Index:
     return index.astype(np.int64) if is_whole else index
 
 
+def ids_of(edges: EdgeList) -> pd.Index:
+    """The vertices' ids, which are their positions if they have no others."""
+    return as_index(np.arange(edges.n_vertices) if edges.names is None else edges.names)
+
+
 def is_counting(ids: pd.Index) -> bool:
     """Whether the ids are 0, 1, 2 and so on, in order."""
     return ids.dtype.kind in "iu" and ids.equals(pd.RangeIndex(len(ids)))
@@ -105,7 +110,7 @@ def shown(ids: pd.Index) -> str:
 
 
 def _in_order_of(edges: EdgeList, ids: pd.Index) -> EdgeList:
-    names = as_index(np.arange(edges.n_vertices) if edges.names is None else edges.names)
+    names = ids_of(edges)
     require_unique(ids, "the rows")
     require_unique(names, "the graph")
     if ids.hasnans:
