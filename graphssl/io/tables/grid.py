@@ -1,10 +1,10 @@
 """Finding the table in a grid of cells: its header, and the rows and columns that hold something."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ def find_header(head: Head, target: str | None, header_row: int | None) -> int |
         return index if (target or "1") in header_of(head, index, target) else None
     if target is None:
         ends = [max((at + 1 for at, cell in enumerate(row) if cell.strip()), default=0) for row in head]
-        usual = next(iter(Counter(filter(None, ends)).most_common(1)), (1, 0))[0]
+        usual = mode([end for end in ends if end] or [1])
         if header_row is not None:
             return header_row - 1 if any(ends[header_row - 1 : header_row]) else None
         return next((index for index, end in enumerate(ends) if end >= usual), None)
@@ -51,8 +51,8 @@ def header_of(head: Head, index: int, target: str | None) -> list[str]:
     """The column names. Without a header they are the numbers from 1."""
     if index >= 0:
         return list(head[index])
-    lengths = Counter(len(row) for row in head if filled(row))
-    width = max(lengths, key=lengths.__getitem__, default=0)
+    lengths = [len(row) for row in head if filled(row)]
+    width = mode(lengths or [0])
     # Blank labels at the end of a row may be left off.
     return _numbers(width + (width + 1 in lengths and target == str(width + 1)))
 

@@ -1,9 +1,9 @@
 """Parsing numbers as people type them, with decimal commas, thousands separators, currencies and units."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
+from statistics import mode
 
 import numpy as np
 import pyarrow as pa
@@ -125,7 +125,7 @@ def _read_each(table: Table, position: int, column: pa.ChunkedArray, way_out: st
 def usual_unit(column: pa.ChunkedArray) -> str:
     """The unit or currency of most of a column's first numbers, or the empty text."""
     cells = without_missing(column.drop_null()[:_SAMPLE_ROWS]).drop_null().to_pylist() if is_text(column.type) else []
-    return next(iter(Counter(split_amount(fold(cell))[1] for cell in cells).most_common(1)), ("", 0))[0]
+    return mode(split_amount(fold(cell))[1] for cell in cells) if cells else ""
 
 
 def has_doubtful_points(table: Table, column: pa.ChunkedArray) -> bool:

@@ -8,7 +8,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice, tee
 from pathlib import Path
 
 from graphssl._utils.wording import counted
@@ -96,17 +96,13 @@ def _seem_to_enclose(records: list[_Record], usual: set[int], separator: str, wi
 
 
 def _record(row: int, lines: Iterator[str], separator: str, valid: re.Pattern[str]) -> _Record:
-    taken = []
-
-    def taking() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
-
+    to_parse, to_keep = tee(lines)
+    reader = csv.reader(to_parse, delimiter=separator, strict=True)
     try:
-        cells, error = next(csv.reader(taking(), delimiter=separator, strict=True)), None
+        cells, error = next(reader), None
     except csv.Error as fault:
         cells, error = [], str(fault)
+    taken = list(islice(to_keep, reader.line_num))
     # The csv module lets a quote pass in the midst of a cell that has none around it.
     is_valid = not error and bool(valid.fullmatch("".join(taken)))
     widths = [line.count(separator) + 1 for line in taken]

@@ -18,28 +18,20 @@ from graphssl.io.tables.result_columns import RESULTS, holds_probability
 from graphssl.io.tables.table import MissingHeaderError, ReadOptions, Table, TableError
 
 PARQUET = (".parquet", ".pq")
-NOT_READ = (
-    *(".xls", ".xlsb", ".xlsm", ".ods", ".numbers"),
-    *(".json", ".jsonl", ".ndjson", ".xml", ".arff", ".svm", ".libsvm"),
-    *(".npy", ".npz", ".feather", ".arrow", ".orc", ".avro", ".pkl", ".pickle", ".h5", ".hdf5", ".sqlite"),
-    *(".dta", ".sav", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata"),
-)
 GRAPHML = ".graphml"
-OTHER_NETWORKS = (
-    ".gexf",
-    ".gephi",
-    ".gml",
-    ".xgmml",
-    ".graphmlz",
-    ".sif",
-    ".cys",
-    ".cx",
-    ".net",
-    ".dot",
-    ".gv",
-    ".mtx",
-)
-ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".rar", ".zst")
+_ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".rar", ".zst")
+_AS_TABLE = "Save the table as a CSV, TSV, Parquet or xlsx file."
+# What to do with each format that would otherwise be taken for delimited text.
+_NOT_READ = {
+    (".xls", ".xlsb", ".xlsm", ".ods", ".numbers"): _AS_TABLE,
+    (".json", ".jsonl", ".ndjson", ".arff", ".svm", ".libsvm"): _AS_TABLE,
+    (".npy", ".npz", ".feather", ".arrow", ".orc", ".avro", ".pkl", ".pickle", ".h5", ".hdf5", ".sqlite"): _AS_TABLE,
+    (".dta", ".sav", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata"): _AS_TABLE,
+    (".xml",): f"{_AS_TABLE} If it is GraphML, end its name in .graphml.",
+    (".gexf", ".gephi", ".gml", ".xgmml", ".graphmlz", ".sif", ".cys", ".cx", ".net", ".dot", ".gv", ".mtx"): (
+        "Export the network as a .graphml file, or as a table of nodes and a table of edges."
+    ),
+}
 
 
 def read_table(path: Path, target: str | None, options: ReadOptions) -> Table:
@@ -66,17 +58,13 @@ def read_table(path: Path, target: str | None, options: ReadOptions) -> Table:
 def readable_format(path: Path) -> str:
     """The extension that tells the file's format. An empty file, and a format that is not read, are refused."""
     suffix = format_suffix(path)
-    if suffix in ARCHIVES or (is_compressed(path) and suffix in (".xlsx", *PARQUET)):
+    if suffix in _ARCHIVES or (is_compressed(path) and suffix in (".xlsx", *PARQUET)):
         raise TableError(f"Cannot read {path} as it is packed. Unpack it; only text may be .gz, .bz2 or .xz.")
-    if suffix in OTHER_NETWORKS:
-        raise TableError(
-            f"Cannot read {path}: it is in the {suffix[1:].upper()} format. Export the network as a .graphml file, "
-            "or as a table of nodes and a table of edges."
-        )
-    if suffix in NOT_READ or not path.is_file():
-        reason = f": it is in the {suffix[1:].upper()} format" if suffix in NOT_READ else ""
-        advice = " If it is GraphML, end its name in .graphml." * (suffix == ".xml")
-        raise TableError(f"Cannot read {path}{reason}. Save the table as a CSV, TSV, Parquet or xlsx file.{advice}")
+    for suffixes, advice in _NOT_READ.items():
+        if suffix in suffixes:
+            raise TableError(f"Cannot read {path}: it is in the {suffix[1:].upper()} format. {advice}")
+    if not path.is_file():
+        raise TableError(f"Cannot read {path}. {_AS_TABLE}")
     if not path.stat().st_size:
         raise TableError(f"{path} is empty.")
     return suffix

@@ -2,10 +2,10 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 
 from graphssl.io.tables.compression import format_suffix, open_file
 from graphssl.io.tables.grid import (
@@ -33,7 +33,7 @@ def find_layout(path: Path, target: str | None, encoding: str, header_row: int |
     heads = {mark: split_lines(lines, mark) for mark in SEPARATORS}
     # The cells of our own last column hold commas and semicolons.
     ends_with_record = any(line.rstrip().endswith(f" {RECORD}") and not set(line) & set(SEPARATORS) for line in lines)
-    if (ends_with_record or not any(map(_even_rows, heads.values()))) and (target is not None or header_row == 0):
+    if (ends_with_record or not any(map(even_rows, heads.values()))) and (target is not None or header_row == 0):
         words = split_lines(lines, " ")
         if header_row or not (is_prose(lines) or (header_row is None and _are_sentences(words, target))):
             heads[" "] = words
@@ -74,8 +74,8 @@ def split_lines(lines: Iterable[str], separator: str) -> list[list[str]]:
 def evenest_separator(heads: Mapping[str, Head]) -> str | None:
     """The separator that gives the largest share of rows the same number of cells, or None if none splits them."""
     # A count would favour a wrong separator, under which each line of a quoted cell is a row.
-    evenness = {mark: _even_rows(head) / max(sum(map(bool, map(filled, head))), 1) for mark, head in heads.items()}
-    return max(filter(evenness.get, heads), key=evenness.__getitem__, default=None)
+    best = max(heads, key=lambda mark: evenness(heads[mark]))
+    return best if even_rows(heads[best]) else None
 
 
 def layout_with(
@@ -93,10 +93,16 @@ def layout_with(
     return layout, ["", *header] if row_names else header
 
 
-def _even_rows(head: Head) -> int:
-    """How many rows have the usual number of cells, or 0 if that is one."""
-    length, count = next(iter(Counter(len(row) for row in head if filled(row)).most_common(1)), (1, 0))
-    return count if length > 1 else 0
+def even_rows(head: Head) -> Head:
+    """The rows that have the usual number of cells, or none if that is one."""
+    rows = list(filter(filled, head))
+    usual = mode(map(len, rows)) if rows else 1
+    return [row for row in rows if len(row) == usual > 1]
+
+
+def evenness(head: Head) -> float:
+    """The share of `even_rows` among those that hold anything."""
+    return len(even_rows(head)) / max(sum(map(bool, map(filled, head))), 1)
 
 
 def is_prose(lines: Iterable[str]) -> bool:
@@ -105,7 +111,7 @@ def is_prose(lines: Iterable[str]) -> bool:
     if 2 * sum(bool(SENTENCE_END.search(text)) for text in texts) > len(texts):
         return True
     rows = [split_lines([text], " ")[0] for text in texts]
-    usual = Counter(map(filled, rows)).most_common(1)[0][0] if rows else 0
+    usual = mode(map(filled, rows)) if rows else 0
     n_uneven = sum(abs(filled(row) - usual) > 1 for row in rows)
     return 4 * n_uneven > len(rows) and mostly_words(rows)
 

@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,15 @@ import pyarrow as pa
 from graphssl.io.tables.compression import format_suffix, open_file
 from graphssl.io.tables.grid import HEAD_ROWS, filled, find_header, header_of, trim
 from graphssl.io.tables.table import MissingHeaderError, Table, TextLayout, fold, no_such_column
-from graphssl.io.tables.text_layout import SEPARATORS, first_lines, is_prose, mostly_words, split_lines
+from graphssl.io.tables.text_layout import (
+    SEPARATORS,
+    even_rows,
+    evenness,
+    first_lines,
+    is_prose,
+    mostly_words,
+    split_lines,
+)
 
 TEXT_COLUMN = "text"
 # A first line that is one of these, in the singular or the plural, names the column.
@@ -63,16 +70,14 @@ def _is_table(lines: Sequence[str], target: str | None, header_row: int | None) 
         return True
     for mark in SEPARATORS:
         head = list(csv.reader(lines, delimiter=mark))
-        lengths = Counter(len(row) for row in head if filled(row))
-        length, count = next(iter(lengths.most_common(1)), (1, 0))
-        is_even = length > 1 and 2 * count > lengths.total()
+        is_even = evenness(head) > 0.5
         index = None if target is None else find_header(head, target, header_row)
-        if index is not None and index < 0 and is_even:
+        if index == -1 and is_even:
             return True
         header = [] if index is None or index < 0 else head[index]
         if filled(header) > 1 and (is_even or not _is_sentence(header, mark)):
             return True
-        sentences = [_is_sentence(row, mark) for row in head if len(row) == length] if is_even else []
+        sentences = [_is_sentence(row, mark) for row in even_rows(head)]
         if is_even and not (sentences[0] and 2 * sum(sentences) > len(sentences)):
             return True
     if is_prose(lines):

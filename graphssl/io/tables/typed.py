@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphssl.io.tables.numbers import without_missing
+from graphssl.encoding.cells import without_missing
 
 # Numbers whose text survives being stored as a number. 007, +1 and a 16-digit id do not.
 WHOLE_NUMBER = r"0|-?[1-9]\d{0,14}"
