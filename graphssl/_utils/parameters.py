@@ -43,6 +43,12 @@ def check_positive(name: str, value: Any, below: float = math.inf) -> None:
         raise ValueError(f"{name} must be a number above 0{bound}, not {value!r}.")
 
 
+def check_limit(method: str, quantity: str, size: int, limit: int, remedy: str) -> None:
+    """Refuse a job whose `size`, the value of `quantity`, is past a method's `limit`. `remedy` names the ways out."""
+    if size > limit:
+        raise ValueError(f"{method!r} takes at most {limit:,} {quantity}, but this would be {size:,}. {remedy}.")
+
+
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Raise a `ValueError` that names the parameter, unless its value is one of the choices.
 

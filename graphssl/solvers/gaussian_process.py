@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from graphssl._utils.parameters import check_integer, check_positive
+from graphssl._utils.parameters import check_integer, check_limit, check_positive
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.filters import Shape, filters_of
@@ -60,12 +60,9 @@ class GaussianProcess(Solver):
         check_positive("tol", self.tol, below=0.1)
         if self.epsilon < _LEAST_EPSILON:
             raise ValueError(f"epsilon must be at least {_LEAST_EPSILON:g}. For a smaller one use the solver 'matern'.")
-        n_labels = len(samples.labeled)
-        if n_labels > MAX_LABELS or n_labels * samples.n_rows > MAX_LABELS_TIMES_ROWS:
-            raise ValueError(
-                f"'gaussian_process' takes at most {MAX_LABELS:,} labels and {MAX_LABELS_TIMES_ROWS:,} labels × rows, "
-                f"but there are {n_labels:,} labels on {samples.n_rows:,} rows. Use the solver 'matern'."
-            )
+        n_labels, remedy = len(samples.labeled), "Use the solver 'matern'"
+        check_limit("gaussian_process", "labels", n_labels, MAX_LABELS, remedy)
+        check_limit("gaussian_process", "labels × rows", n_labels * samples.n_rows, MAX_LABELS_TIMES_ROWS, remedy)
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         filters, shape = filters_of(graph), Shape(self.epsilon, self.power, self.tol)

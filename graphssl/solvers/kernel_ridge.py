@@ -79,7 +79,7 @@ class KernelRidge(Solver):
         is_primal = self.kernel == "linear" and not sparse.issparse(samples.features)
         basis, fit = (self._by_column if is_primal else self._by_row)(scaler, samples.features[rows])
         coefficients, left_out, mean = around_mean(fit, samples.centered_labels(rows), samples.task == "numbers")
-        score = _Expansion(basis, coefficients[:-1], coefficients[-1] + mean)
+        score = partial(_score, basis, coefficients[:-1], coefficients[-1] + mean)
         scores = score(samples.features)
         without_own_label = scores[samples.labeled]
         without_own_label[np.searchsorted(samples.labeled, rows)] = left_out
@@ -138,19 +138,10 @@ class _KernelBasis(DropsCaches):
         return self.kernel(_placed(self.scaler, in_format_of(self.labeled, rows)))
 
 
-@dataclass(frozen=True)
-class _Expansion:
-    basis: Basis
-    coefficients: np.ndarray
-    intercepts: np.ndarray
-
-    def __call__(self, features: Features) -> np.ndarray:
-        chunks = row_chunks(features.shape[0], max(len(self.coefficients), 256), 1 << 18)
-        with single_threaded_blas():
-            return (
-                np.vstack(map_threads(lambda rows: self.basis(features[rows]) @ self.coefficients, chunks))
-                + self.intercepts
-            )
+def _score(basis: Basis, coefficients: np.ndarray, intercepts: np.ndarray, features: Features) -> np.ndarray:
+    chunks = row_chunks(features.shape[0], max(len(coefficients), 256), 1 << 18)
+    with single_threaded_blas():
+        return np.vstack(map_threads(lambda rows: basis(features[rows]) @ coefficients, chunks)) + intercepts
 
 
 def _placed_densely(scaler: ColumnWeights, rows: Features) -> np.ndarray:

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.chunks import single_threaded_blas
-from graphssl._utils.parameters import check_integer
+from graphssl._utils.parameters import check_integer, check_limit
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.tangents import Patches, neighborhoods
@@ -93,9 +94,8 @@ class M2SGMM(Solver):
         targets = samples.centered_labels()
         classes = np.linalg.solve(matrix, known.T @ targets)
         details = {"dimension": dimension, "n_gaussians": len(classes)}
-        return Solution(
-            responsibilities @ classes, _MixtureScores(axes, mixture, classes), details, are_proportions=False
-        )
+        score_new = partial(_score_new, axes, mixture, classes)
+        return Solution(responsibilities @ classes, score_new, details, are_proportions=False)
 
     def check_inputs(self, samples: Samples) -> None:
         n_rows = samples.n_rows
@@ -107,22 +107,13 @@ class M2SGMM(Solver):
         if (self.dimension or 0) > self.n_components:
             raise ValueError(f"dimension={self.dimension} is more than n_components={self.n_components}.")
         most = min(self.n_gaussians or MAX_DEFAULT_GAUSSIANS, n_rows)
-        if most > MAX_GAUSSIANS or n_rows * most > MAX_RESPONSIBILITIES:
-            raise ValueError(
-                f"{most:,} Gaussians on {n_rows:,} rows is past the limit of {MAX_GAUSSIANS:,} Gaussians and "
-                f"{MAX_RESPONSIBILITIES:,} for their product. Lower n_gaussians, or use the builder "
-                "'tangent' with the solver 'harmonic'."
-            )
+        remedy = "Lower n_gaussians, or use the builder 'tangent' with the solver 'harmonic'"
+        check_limit("m2sgmm", "Gaussians", most, MAX_GAUSSIANS, remedy)
+        check_limit("m2sgmm", "rows × Gaussians", n_rows * most, MAX_RESPONSIBILITIES, remedy)
 
 
-@dataclass(frozen=True)
-class _MixtureScores:
-    axes: LinearMap
-    mixture: Mixture
-    classes: np.ndarray
-
-    def __call__(self, features: Features) -> np.ndarray:
-        return self.mixture.responsibilities(self.axes(features)) @ self.classes
+def _score_new(axes: LinearMap, mixture: Mixture, classes: np.ndarray, features: Features) -> np.ndarray:
+    return mixture.responsibilities(axes(features)) @ classes
 
 
 def _common_dimension(estimates: np.ndarray, n_columns: int) -> int:

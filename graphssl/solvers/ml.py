@@ -10,7 +10,7 @@ from scipy import sparse
 
 from graphssl import progress
 from graphssl._utils.chunks import row_chunks
-from graphssl._utils.parameters import check_integer, check_positive
+from graphssl._utils.parameters import check_integer, check_limit, check_positive
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.graph.weights import decay
@@ -68,13 +68,10 @@ class ML(Solver):
     def check_inputs(self, samples: Samples) -> None:
         check_integer("max_labels", self.max_labels, minimum=2)
         check_positive("tol", self.tol)
-        n_labels, is_searched = min(len(samples.labeled), self.max_labels), max(map(len, self._grid())) > 1
-        if is_searched and n_labels * samples.n_rows > MAX_SEARCH_ENTRIES:
-            raise ValueError(
-                f"'ml' would search with {n_labels:,} labels on {samples.n_rows:,} rows, and their "
-                f"product may be at most {MAX_SEARCH_ENTRIES:,}. Lower max_labels, give one value for "
-                "each of bandwidths, deltas and noises, or use the solver 'matern'."
-            )
+        if max(map(len, self._grid())) > 1:
+            size = min(len(samples.labeled), self.max_labels) * samples.n_rows
+            remedy = "Lower max_labels, give one value for each of bandwidths, deltas and noises, or use 'matern'"
+            check_limit("ml", "rows × labels in its search", size, MAX_SEARCH_ENTRIES, remedy)
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         bandwidths, deltas, noises = self._grid()

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from graphssl import progress
 from graphssl._utils.chunks import row_chunks, single_threaded_blas
-from graphssl._utils.parameters import check_integer, check_positive
+from graphssl._utils.parameters import check_integer, check_limit, check_positive
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.linalg.blocks import MAX_WIDTH
@@ -56,11 +56,8 @@ class PLaplace(Solver):
             raise ValueError(f"p must be a number of at least 2, not {self.p!r}.")
         check_positive("tol", self.tol)
         check_integer("max_iter", self.max_iter)
-        if samples.n_rows * samples.n_classes > MAX_ROWS_TIMES_CLASSES:
-            raise ValueError(
-                f"'p_laplace' takes at most {MAX_ROWS_TIMES_CLASSES:,} rows × classes, but there are "
-                f"{samples.n_rows:,} rows and {samples.n_classes:,} classes. Use the solver 'poisson' or 'matern'."
-            )
+        size, remedy = samples.n_rows * samples.n_classes, "Use the solver 'poisson' or 'matern'"
+        check_limit("p_laplace", "rows × classes", size, MAX_ROWS_TIMES_CLASSES, remedy)
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         scores, worst = samples.one_hot(), 0.0

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from graphssl import progress
 from graphssl._utils.chunks import single_threaded_blas
-from graphssl._utils.parameters import check_integer, check_positive
+from graphssl._utils.parameters import check_integer, check_limit, check_positive
 from graphssl.data.samples import Samples, Shares
 from graphssl.graph import Graph
 from graphssl.graph.smoothing import diffuse
@@ -69,11 +69,8 @@ class PoissonMBO(Solver):
         check_integer("n_rounds", self.n_rounds)
         check_integer("n_steps", self.n_steps)
         check_positive("fidelity", self.fidelity, below=1e6)
-        if samples.n_rows * samples.n_classes > MAX_ROWS_TIMES_CLASSES:
-            raise ValueError(
-                f"'poisson_mbo' takes at most {MAX_ROWS_TIMES_CLASSES:,} rows × classes, but there are "
-                f"{samples.n_rows:,} rows and {samples.n_classes:,} classes. Use the solver 'poisson' or 'matern'."
-            )
+        size, remedy = samples.n_rows * samples.n_classes, "Use the solver 'poisson' or 'matern'"
+        check_limit("poisson_mbo", "rows × classes", size, MAX_ROWS_TIMES_CLASSES, remedy)
 
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         # The paper's source grows as the weights shrink. Dividing only L by the degree makes their scale irrelevant.

@@ -1,6 +1,7 @@
 """Self-training of linear discriminant analysis, guided by the graph."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ class SelfTraining(Solver):
             weights = self._discriminants((1 - _ANCHOR) * means + _ANCHOR * anchors, within, scatter)
         reached: Any = None if self.prototypes is None else np.ones(samples.n_rows, dtype=bool)
         scores = _probabilities(points @ weights + diffused / 2)
-        return Solution(scores, _Scores(place, weights), reached=reached, are_proportions=True)
+        return Solution(scores, partial(_score_new, place, weights), reached=reached, are_proportions=True)
 
     def _discriminants(self, means: np.ndarray, within: np.ndarray, scatter: np.ndarray) -> np.ndarray:
         """Σ⁻¹μ for each class. For cosines it is scaled so that a typical row's score is 25 times its cosine."""
@@ -137,13 +138,8 @@ class _Placement:
         )
 
 
-@dataclass(frozen=True)
-class _Scores:
-    place: _Placement
-    weights: np.ndarray
-
-    def __call__(self, features: Features) -> np.ndarray:
-        return _probabilities(self.place(features) @ self.weights)
+def _score_new(place: _Placement, weights: np.ndarray, features: Features) -> np.ndarray:
+    return _probabilities(place(features) @ weights)
 
 
 def _with_intercepts(means: np.ndarray, directions: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 from scipy.optimize import nnls
 
-from graphssl._utils.parameters import check_choice, check_integer, check_positive
+from graphssl._utils.parameters import check_choice, check_integer, check_limit, check_positive
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.plugin.solver import Solution, Solver
@@ -76,12 +76,9 @@ class SKL(Solver):
 
 
 def _require_within_limit(count: int, n_rows: int) -> None:
-    if count > MAX_EIGENVECTORS or count * n_rows > MAX_VECTOR_ENTRIES:
-        raise ValueError(
-            f"'skl' would need {count:,} eigenvectors of {n_rows:,} rows. Its limit is "
-            f"{MAX_EIGENVECTORS:,}, and {MAX_VECTOR_ENTRIES:,} numbers in all. Lower n_eigenvectors, "
-            "or use the solver 'matern'."
-        )
+    remedy = "Lower n_eigenvectors, or use the solver 'matern'"
+    check_limit("skl", "eigenvectors", count, MAX_EIGENVECTORS, remedy)
+    check_limit("skl", "rows × eigenvectors", n_rows * count, MAX_VECTOR_ENTRIES, remedy)
 
 
 def _aligned_spectrum(values: np.ndarray, known: np.ndarray, targets: np.ndarray, free_constant: bool) -> np.ndarray:

@@ -50,7 +50,7 @@ def test_new_rows_get_the_class_of_their_cluster(name):
 def test_too_large_a_job_is_refused_before_any_search(name, parameters, monkeypatch):
     monkeypatch.delattr(graphssl.Samples, "neighbors")
     X, y, _ = blobs(n_rows=700, n_columns=400)
-    with pytest.raises(ValueError, match=f"'{name}' has a limit of .*'knn'"):
+    with pytest.raises(ValueError, match=f"'{name}' takes at most .*'knn'"):
         graphssl.build_graph(X, name, y, **parameters)
 
 

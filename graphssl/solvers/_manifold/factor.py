@@ -9,6 +9,7 @@ from scipy.linalg.lapack import dpstrf, dtrtri
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.chunks import map_threads, row_chunks
+from graphssl._utils.parameters import check_limit
 from graphssl.linalg.kernel import Kernel
 from graphssl.linalg.norms import positive_median
 from graphssl.neighbors import pair_distances, unit_rows
@@ -107,11 +108,9 @@ def checked_rank(rank: int | None, n_rows: int, draft: bool = False) -> int:
     if rank is None:
         rank = n_rows if n_rows <= EXACT_ROWS else DRAFT_RANK if draft else DEFAULT_RANK
     rank = min(rank, n_rows)
-    if rank > MAX_RANK or n_rows * rank > MAX_FACTOR_ENTRIES:
-        raise ValueError(
-            f"A kernel of rank {rank:,} on {n_rows:,} rows is past the limit of rank {MAX_RANK:,} and "
-            f"{MAX_FACTOR_ENTRIES:,} entries. Lower laprls's `rank`, or use 'knn' with the solver 'matern'."
-        )
+    remedy = "Lower its `rank`, or use 'knn' with the solver 'matern'"
+    check_limit("laprls", "for the rank", rank, MAX_RANK, remedy)
+    check_limit("laprls", "for rows × rank", n_rows * rank, MAX_FACTOR_ENTRIES, remedy)
     return rank
 
 

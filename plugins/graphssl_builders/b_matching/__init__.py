@@ -16,6 +16,7 @@ from graphssl.plugin.toolkit import (
     resolve_metric,
 )
 from graphssl_builders._learned_metric import Projection, in_metric, require_vectors
+from graphssl_builders._limit import check_limit
 from graphssl_builders.b_matching.relaxation import Problem, relax
 from graphssl_builders.b_matching.rounding import whole_edges
 
@@ -70,12 +71,8 @@ class BMatching(Builder):
         check_integer("degree", self.degree)
         check_choice("weights", self.weights, WEIGHTS)
         n_rows, degree = samples.n_rows, min(self.degree, samples.n_rows - 1)
-        if n_rows > MAX_ROWS or n_rows * degree // 2 > MAX_EDGES:
-            raise ValueError(
-                f"'b_matching' takes at most {MAX_ROWS:,} rows and {MAX_EDGES:,} edges, but this would be "
-                f"{n_rows:,} rows and {n_rows * degree // 2:,} edges. Lower the degree, use the builder "
-                "'knn', or fit on a sample of the rows and predict the rest."
-            )
+        check_limit("b_matching", "rows", n_rows, MAX_ROWS)
+        check_limit("b_matching", "edges", n_rows * degree // 2, MAX_EDGES, "Lower the degree")
         metric = resolve_metric(self.metric, samples.features)
         neighbors = samples.neighbors(self.search_depth, metric, "exact")
         problem, rows = Problem(samples.features, neighbors, degree), np.arange(n_rows)[:, None]
