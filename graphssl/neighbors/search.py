@@ -13,7 +13,7 @@ from graphssl._utils.parameters import check_choice, check_integer
 from graphssl.neighbors.copies import Copies, RowHashes
 from graphssl.neighbors.index import Index, wants_exact
 from graphssl.neighbors.kept import kept_lists
-from graphssl.neighbors.lists import SIMILARITIES, FoundInOrder, Neighbors
+from graphssl.neighbors.lists import SIMILARITIES, Neighbors
 from graphssl.neighbors.metric import VECTOR_METRICS, resolve_metric
 from graphssl.neighbors.scan import look_up
 
@@ -41,9 +41,21 @@ class NeighborSearch(DropsCaches):
     def copies(self) -> Copies:
         return self._index("euclidean").copies
 
-    def query(self, queries: Features, k: int, metric: str = "euclidean") -> Neighbors:
-        """As `nearest_rows` among the features, with a kept index. No query's answer depends on the other queries."""
-        return self._query(queries, k, metric, "auto", self.features.shape[0])
+    def query(
+        self, queries: Features, k: int, metric: str = "euclidean", search: str = "auto", is_kept: bool = True
+    ) -> Neighbors:
+        """As `nearest_rows` among the features. If the index `is_kept`, no answer depends on the other queries."""
+        metric = self._resolved(metric)
+        if is_dask_array(queries) and not is_dask_array(self.features):
+            raise ValueError(
+                "A model fitted in memory takes rows in memory. Use X.map_blocks(clf.predict, drop_axis=1)."
+            )
+        _require_searchable(self.features, metric, search)
+        if metric == "precomputed":
+            return Neighbors(*look_up(queries, min(k, queries.shape[1])), metric)
+        n_queries = (self.features if is_kept else queries).shape[0]
+        is_exact = metric not in VECTOR_METRICS or wants_exact(self.features, n_queries, search)
+        return self._index(metric).query(queries, k, is_exact)
 
     def matching(self, queries: Features) -> np.ndarray:
         """For each query the first row that equals it, or -1."""
@@ -69,7 +81,7 @@ class NeighborSearch(DropsCaches):
         found = self._found.get((metric, is_exact))
         if found is None or found.depth < k:
             depth = max(k, min(self.reserved, MAX_LIST_ENTRIES // n_rows))
-            found = self._found[metric, is_exact] = _search(self._index(metric), depth, is_exact)
+            found = self._found[metric, is_exact] = _Lists(self._index(metric), depth, is_exact)
         return found.neighbors(k)
 
     @rebuildable
@@ -91,19 +103,6 @@ class NeighborSearch(DropsCaches):
         # Only under these metrics does an index change the rows, so the others share the groups of equal rows.
         plain = None if metric in ("euclidean", *SIMILARITIES) else self._index("euclidean")
         return self._indexes.setdefault(metric, Index(self.features, metric, self.seed, plain))
-
-    def _query(self, queries: Features, k: int, metric: str, search: str, n_queries: int) -> Neighbors:
-        """Search exactly or not, whichever suits so many queries."""
-        metric = self._resolved(metric)
-        if is_dask_array(queries) and not is_dask_array(self.features):
-            raise ValueError(
-                "A model fitted in memory takes rows in memory. Use X.map_blocks(clf.predict, drop_axis=1)."
-            )
-        _require_searchable(self.features, metric, search)
-        if metric == "precomputed":
-            return Neighbors(*look_up(queries, min(k, queries.shape[1])), metric)
-        is_exact = metric not in VECTOR_METRICS or wants_exact(self.features, n_queries, search)
-        return self._index(metric).query(queries, k, is_exact)
 
     def _has_copies(self) -> bool:
         """Whether dense precomputed distances have repeated rows, and no gaps, so that each has a full list."""
@@ -137,7 +136,7 @@ def nearest_rows(
         >>> found.indices.tolist(), found.distances.tolist()
         ([[1, 2]], [[1.0, 3.0]])
     """
-    return NeighborSearch(data, seed)._query(queries, k, metric, search, queries.shape[0])
+    return NeighborSearch(data, seed).query(queries, k, metric, search, is_kept=False)
 
 
 def _require_searchable(data: Features, metric: str, search: str) -> None:
@@ -145,21 +144,19 @@ def _require_searchable(data: Features, metric: str, search: str) -> None:
         raise ValueError(f"The metric {metric!r} has only an exact search, of features in memory.")
 
 
-def _search(index: Index, depth: int, is_exact: bool) -> "_Lists":
-    if index.n_usable < 2:
-        raise ValueError(f"Fewer than two rows have a value other than zero, so {index.metric} cannot compare them.")
-    n_distinct = len(index.copies.first)
-    k = min(depth, n_distinct - 1)
-    settings = index.metric, is_exact, index.seed
-    found = kept_lists(index.features, settings, (n_distinct, k), partial(index.among_distinct, k, is_exact))
-    return _Lists(index, depth, found)
-
-
 class _Lists:
-    """A finished search over an index's distinct rows, from which the lists of all rows are made."""
+    """A search over an index's distinct rows, from which the lists of all rows are made."""
 
-    def __init__(self, index: Index, depth: int, found: FoundInOrder) -> None:
+    def __init__(self, index: Index, depth: int, is_exact: bool) -> None:
+        if index.n_usable < 2:
+            raise ValueError(
+                f"Fewer than two rows have a value other than zero, so {index.metric} cannot compare them."
+            )
         self.index, self.depth = index, depth
+        n_distinct = len(index.copies.first)
+        k = min(depth, n_distinct - 1)
+        settings = index.metric, is_exact, index.seed
+        found = kept_lists(index.features, settings, (n_distinct, k), partial(index.among_distinct, k, is_exact))
         self.indices, self.distances, self.recall, self.order = found
         self.indices.flags.writeable = self.distances.flags.writeable = False
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphssl_builders import non_interior
+from graphssl_builders.non_interior import choice
 from graphssl_builders.non_interior.alternation import Alternation
 from graphssl_builders.non_interior.choice import Choice
 from graphssl_builders.non_interior.geometry import patch_shapes
@@ -97,11 +97,11 @@ def test_neither_the_flags_nor_a_supervised_base_see_the_labels_that_judge_them(
         def connect(self, samples):
             return super().connect(samples).replace(attributes={"saw": set(samples.labeled)})
 
-    def run(self, graph, samples, start, run=Alternation.run):
+    def run(self, graph, samples, start, *settings, run=Alternation.run):
         seen = graph.attributes["saw"] | set(samples.labeled)
-        return run(self, graph.replace(attributes={"saw": seen}), samples, start)
+        return run(self, graph.replace(attributes={"saw": seen}), samples, start, *settings)
 
-    def first(graph, samples, *settings, first=non_interior.first_round):
+    def first(graph, samples, *settings, first=choice.first_round):
         seen = graph.attributes["saw"] | set(samples.labeled)
         return first(graph.replace(attributes={"saw": seen}), samples, *settings)
 
@@ -111,7 +111,7 @@ def test_neither_the_flags_nor_a_supervised_base_see_the_labels_that_judge_them(
 
     leaks = []
     monkeypatch.setattr(Alternation, "run", run)
-    monkeypatch.setattr(non_interior, "first_round", first)
+    monkeypatch.setattr(choice, "first_round", first)
     monkeypatch.setattr(Choice, "_held_out", held_out)
     X, y, _ = blobs(per_class=10, spacing=1)
     build_graph(X, "non_interior", y, base=Supervised(), solver="harmonic", start=start)

@@ -7,9 +7,9 @@ from graphssl import Builder, Graph, Samples, Solver, make_builder, make_solver
 from graphssl.plugin.toolkit import BUILDERS, SOLVERS, check_choice, check_integer, check_positive
 from graphssl.solvers.laprls import LapRLS
 from graphssl_builders._learned_metric import require_vectors
-from graphssl_builders.non_interior.alternation import STARTS, Alternation, first_round
+from graphssl_builders.non_interior.alternation import STARTS, Alternation
 from graphssl_builders.non_interior.choice import Choice
-from graphssl_builders.non_interior.geometry import PATCH_SIZES, Geometry
+from graphssl_builders.non_interior.geometry import PATCH_SIZES
 from graphssl_builders.non_interior.reweighting import Reweighting
 
 
@@ -92,26 +92,15 @@ class NonInterior(Builder):
 
         samples.reserve_neighbors(self.search_depth)
         graph, alternation = base.run(samples), None
-        n_flagged = self.n_flagged or max(1, samples.n_rows // 10)
         if starts:
-            regression = laprls.prepare(graph, samples, draft=True)
-            alternation = Alternation(regression, n_flagged, self.confidence, self.n_rounds, self.select_round)
-
-        def by_geometry(graph: Graph) -> Reweighting:
-            return self._geometry(base, samples).reweight(graph, self.n_flagged, self.confidence)
-
-        def by_labels(graph: Graph, visible: Samples, start: str) -> Reweighting:
-            if alternation is None:
-                return first_round(graph, visible, n_flagged, self.confidence)
-            return alternation.run(graph, visible, start)
-
-        choice = Choice(base, graph, samples, judge, by_geometry, by_labels, alternation)
+            alternation = Alternation(laprls.prepare(graph, samples, draft=True), self.n_rounds, self.select_round)
+        choice = Choice(base, graph, samples, judge, self.n_flagged, self.confidence, alternation)
         if not self.validate:
             return _described(choice.best_of(starts or ["geometry"]), judge, "Not validated.")
 
-        geometry = self._geometry(base, samples)
+        geometry = choice.geometry
         presumed, rivals, reason = "none", list(starts), "The base graph is presumed better."
-        if self.start in ("auto", "geometry") and by_geometry(graph).flagged.any():
+        if self.start in ("auto", "geometry") and choice.reweight("geometry").flagged.any():
             if geometry.is_stratified:
                 presumed, reason = "geometry", "The rows lie on flat manifolds, so their flags are presumed to help."
             rivals.append("none" if geometry.is_stratified else "geometry")
@@ -131,11 +120,6 @@ class NonInterior(Builder):
         if not has_labels:
             raise ValueError("The paper's way of flagging rows needs labels. Pass y, or start='geometry'.")
         return (self.start,) if self.start in STARTS else STARTS
-
-    @staticmethod
-    def _geometry(base: Builder, samples: Samples) -> Geometry:
-        settings = base.search_metric, getattr(base, "search", "auto")
-        return samples.cached(("non_interior", *settings), lambda: Geometry.of(samples, *settings))
 
     def _check_parameters(self, n_rows: int) -> None:
         check_positive("confidence", self.confidence, below=1)

@@ -19,17 +19,15 @@ class Alternation:
     """Reweights graphs over one set of rows. All its fits share one factored kernel, `regression`."""
 
     regression: Regression
-    n_flagged: int
-    confidence: float
     n_rounds: int
     select_round: bool
 
-    def run(self, graph: Graph, samples: Samples, start: str) -> Reweighting:
+    def run(self, graph: Graph, samples: Samples, start: str, n_flagged: int, confidence: float) -> Reweighting:
         """Each round starts from the original weights, so rounds do not accumulate."""
         scores = self._fit(graph, samples) if start == "regression" else _guessed_scores(samples, start)
         rounds: list[tuple[float, Reweighting]] = []
         for _ in range(self.n_rounds):
-            result = _flag(graph, start, scores, self.n_flagged, self.confidence)
+            result = _flag(graph, start, scores, n_flagged, confidence)
             if any(np.array_equal(result.flagged, earlier.flagged) for _, earlier in rounds) and self.select_round:
                 break
             scores = self._fit(result.graph, samples)

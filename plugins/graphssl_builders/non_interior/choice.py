@@ -10,8 +10,9 @@ from graphssl import Builder, Graph, Samples, Solution, Solver
 from graphssl.plugin.toolkit import merit, single_threaded_blas
 from graphssl.solvers.laprls import LapRLS
 from graphssl.validation import Fold, HeldOut, hold_out, stratified_folds
-from graphssl_builders.non_interior.alternation import Alternation
+from graphssl_builders.non_interior.alternation import Alternation, first_round
 from graphssl_builders.non_interior.evidence import race
+from graphssl_builders.non_interior.geometry import Geometry
 from graphssl_builders.non_interior.reweighting import Reweighting
 
 # A rival is dropped if it is not well ahead after the first fold, so that fold must be large.
@@ -26,9 +27,14 @@ class Choice:
     graph: Graph
     samples: Samples
     judge: Solver
-    by_geometry: Callable[[Graph], Reweighting]
-    by_labels: Callable[[Graph, Samples, str], Reweighting]
+    n_flagged: int | None
+    confidence: float
     alternation: Alternation | None
+
+    @property
+    def geometry(self) -> Geometry:
+        settings = self.base.search_metric, getattr(self.base, "search", "auto")
+        return self.samples.cached(("non_interior", *settings), lambda: Geometry.of(self.samples, *settings))
 
     def reweight(self, start: str, fold: Fold | None = None) -> Reweighting:
         """The reweighting from this start. With a `fold`, neither it nor its base graph sees the hidden labels."""
@@ -36,8 +42,12 @@ class Choice:
         if start == "none":
             return Reweighting.unchanged(graph, np.zeros(graph.n_vertices))
         if start == "geometry":
-            return self.by_geometry(graph)
-        return self.by_labels(graph, self.samples if fold is None else fold.visible, start)
+            return self.geometry.reweight(graph, self.n_flagged, self.confidence)
+        visible = self.samples if fold is None else fold.visible
+        flagging = self.n_flagged or max(1, visible.n_rows // 10), self.confidence
+        if self.alternation is None:
+            return first_round(graph, visible, *flagging)
+        return self.alternation.run(graph, visible, start, *flagging)
 
     def validated(self, presumed: str, rivals: Sequence[str]) -> tuple[str, str]:
         """The presumed start, unless a rival is clearly better on hidden labels; and a sentence on the test."""
