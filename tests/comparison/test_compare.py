@@ -55,8 +55,8 @@ def test_as_many_folds_as_labels_is_leave_one_out_and_repeats_add_no_evidence():
 
 
 def test_builders_see_the_same_folds_and_share_one_search(monkeypatch):
-    searches, real = [], search._search
-    monkeypatch.setattr(search, "_search", lambda *arguments: searches.append(1) or real(*arguments))
+    searches, real = [], search._Lists
+    monkeypatch.setattr(search, "_Lists", lambda *arguments: searches.append(1) or real(*arguments))
     builders = [Spy(), Spy(k=6), BlindSpy(), "knn", make_builder("knn", n_neighbors=20)]
     compare(X, Y, builders, [Constant(), Constant()], n_folds=3, n_repeats=2)
     first, second, blind = Spy.shown[:6], Spy.shown[6:12], Spy.shown[12:]

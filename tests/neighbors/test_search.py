@@ -127,8 +127,8 @@ def test_a_few_copies_change_nothing():
 
 
 def test_one_search_serves_shorter_lists_reserved_ones_and_hidden_labels(monkeypatch):
-    calls, real = [], search._search
-    monkeypatch.setattr(search, "_search", lambda *arguments: calls.append(1) or real(*arguments))
+    calls, real = [], search._Lists
+    monkeypatch.setattr(search, "_Lists", lambda *arguments: calls.append(1) or real(*arguments))
     samples = Samples.from_data(np.random.default_rng(0).normal(size=(100, 4)), [0, 1] * 50)
     samples.reserve_neighbors(40)
     for k in (5, 20):
