@@ -170,8 +170,8 @@ def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
 
     from graphssl.io.tables.table import TableError, fold
     from graphssl.io.targets.class_codes import markers_by_name
+    from graphssl.io.targets.reading import read_labels
     from graphssl.tasks.tag_cells import split_tags
-    from graphssl.workbench.targets import read_labels
 
     position = data.table.find(column)
     if position in {at for name in source.targets for at in data.table.matches(name)} | {data.target.position}:

@@ -15,6 +15,7 @@ UNLABELED = -1
 
 # How PyTorch and scikit-learn mark a row without a label.
 USUAL_MARKERS = (-100, -1)
+COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def is_auto(unlabeled: object) -> bool:

@@ -2,15 +2,17 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from graphssl._utils.notes import Option
 from graphssl.tasks import spelling
 from graphssl.tasks.cells import (
+    COLLECTIONS,
     UNLABELED,
     USUAL_MARKERS,
     as_label_array,
@@ -43,8 +45,18 @@ class Classes(Task):
     """
 
     name = "classes"
-    wording = Wording("classifier", "tell the classes apart", "", _COLUMNS)
+    wording = Wording(
+        estimator="classifier",
+        advice="tell the classes apart",
+        colors="",
+        columns=_COLUMNS,
+        label="class",
+        enough="two classes have labels",
+        instead=("predict amounts instead", "numbers"),
+    )
     blank = UNLABELED
+    lacks = ("tolerance",)
+    has_one_name = True
     markers: tuple[Any, ...] = ()
     is_declared: bool = True
 
@@ -59,13 +71,9 @@ class Classes(Task):
         if is_auto(self.unlabeled):
             has_blanks = len(filled) < len(values) or bool((positions < 0).any())
             markers = usual_markers(filled, has_blanks, named)
-            if "nan" in filled and "nan" not in markers:
-                raise ValueError(
-                    "The labels hold the text 'nan', which is what numpy makes of a missing value among strings. "
-                    "Pass unlabeled='nan' if it marks unlabelled rows, or unlabeled=None if it is a class."
-                )
         else:
             markers = () if self.unlabeled is None else (self.unlabeled,)
+            markers += _nan_among_numbers([value for value in filled if value not in (*markers, *named)])
         task = replace(self, markers=markers)
         counts = zip(values, np.bincount(positions[positions >= 0]).tolist(), strict=True)
         given = task._spelt([(value, count) for value, count in counts if task._is_label(value)], named)
@@ -131,6 +139,26 @@ class Classes(Task):
     def counts(self, known: np.ndarray) -> dict[Any, int]:
         return dict(zip(self.names.tolist(), np.bincount(known, minlength=len(self.names)).tolist(), strict=True))
 
+    def parse(self, value: Any, spelt: Callable[[str], Any]) -> Any:
+        if isinstance(value, COLLECTIONS):
+            raise ValueError(f"A row has one class, so it cannot get {value!r}.")
+        name = "" if pd.isna(value) else spelling.class_name(str(value))
+        return spelt(name) if name else None
+
+    def split(
+        self, files: Sequence[Sequence[Any]], unlabeled: Collection[str], named: Sequence[str]
+    ) -> tuple[list[list[str] | None], Self]:
+        names = [spelling.class_name(str(cell)) for cells in files for cell in cells]
+        named, blanks = list(map(spelling.class_name, named)), {"", *map(spelling.class_name, unlabeled)}
+        blanks |= {name for name in names if spelling.visible(name) in blanks}
+        filled = [name for name in dict.fromkeys([*names, *named]) if name not in blanks]
+        has_blanks = not blanks.isdisjoint(names)
+        # The only warning is that nothing is left to label, which a table's summary says anyway.
+        with warnings.catch_warnings(action="ignore"):
+            marks = _nan_among_numbers(filled) if unlabeled else usual_markers(filled, has_blanks, named)
+        blanks.update(map(str, marks))
+        return [None if name in blanks else [name] for name in [*names, *named]], self
+
     def _is_label(self, value: Any) -> bool:
         return not any(is_unlabeled(value, marker) for marker in (None, *self.markers))
 
@@ -151,16 +179,25 @@ class Classes(Task):
 def usual_markers(values: Sequence[Any], has_blanks: bool, named: Sequence[Any] = ()) -> tuple[Any, ...]:
     """Which of these distinct labels mean no label, if the user has not said. Ambiguous labels are refused."""
     values = [value for value in values if value not in named]
-    texts = [value for value in values if isinstance(value, str)]
-    marks = [text for text in texts if spelling.class_name(text) in NO_LABEL]
+    marks = [value for value in values if isinstance(value, str) and spelling.class_name(value) in NO_LABEL]
     if has_blanks:
         spelling.refuse_blanks_beside(marks, "class")
-    if all(re.fullmatch(r"[\d.+-]*|nan", text.strip(), re.IGNORECASE) for text in texts if text not in marks):
-        # Among numbers, NaN is how programs write a blank.
-        marks += [text for text in texts if text.strip().lower() == "nan"]
+    marks += _nan_among_numbers([value for value in values if value not in marks])
+    if "nan" in values and "nan" not in marks:
+        raise ValueError(
+            "The labels hold the text 'nan', which is what numpy makes of a missing value among strings. Pass "
+            f"{Option('unlabeled', 'nan')} if it means no label, or {Option('unlabeled', None)} if it is a class."
+        )
     values, has_blanks = [value for value in values if value not in marks], has_blanks or bool(marks)
     marker = None if {"-1", "-100"} & set(map(str, named)) else _numeric_marker(values, has_blanks)
     return tuple(marks) if marker is None else (marker, *marks)
+
+
+def _nan_among_numbers(values: Sequence[Any]) -> tuple[str, ...]:
+    """The texts such as "nan", if the other labels are numbers. That is how programs write a blank among them."""
+    texts = [value for value in values if isinstance(value, str)]
+    are_numbers = all(re.fullmatch(r"[\d.+-]*|nan", text.strip(), re.IGNORECASE) for text in texts)
+    return tuple(text for text in texts if are_numbers and text.strip().lower() == "nan")
 
 
 def _numeric_marker(values: list[Any], has_blanks: bool) -> int | None:

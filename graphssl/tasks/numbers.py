@@ -1,11 +1,12 @@
 """One number for each row."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from graphssl._utils.notes import Option
 from graphssl._utils.text import MISSING, fold
@@ -17,6 +18,8 @@ from graphssl.tasks.task import Labels, Losses, Task, Wording
 
 SIGNS = tuple("%$€£¥₹")
 _ONE_COMMA = re.compile(r"\D*[1-9]\d{0,2},\d{3}\D*")
+# An interval as narrow as rounding errors must not bring them into view.
+_MOST_DIGITS = 9
 _COLUMNS = {
     "error": ("Error", "The mean absolute error on the tested rows, in the target's unit."),
     "error_se": ("± SE", "The standard error of that mean."),
@@ -34,8 +37,18 @@ class Numbers(Task):
     """
 
     name = "numbers"
-    wording = Wording("regressor", "say more about the numbers", "The colour bar is in the target's unit.", _COLUMNS)
+    wording = Wording(
+        estimator="regressor",
+        advice="say more about the numbers",
+        colors="The colour bar is in the target's unit.",
+        columns=_COLUMNS,
+        label="number",
+        enough="two rows have different labels",
+        instead=("take each value as a class", "classes"),
+    )
     blank = np.nan
+    lacks = ("classes", "class_shares", "probabilities")
+    measures = ("low", "high")
     sign: str = ""
 
     def read(self, cells: Any, named: Sequence[Any] = ()) -> Labels:
@@ -55,9 +68,7 @@ class Numbers(Task):
         return values
 
     def as_y(self, labels: Labels) -> Any:
-        if not self.sign:
-            return labels.values
-        return np.array([text and text + self.sign for text in labels.texts()], dtype=object)
+        return self.for_estimator(labels.cells()) if self.sign else labels.values
 
     def encode(self, predictions: np.ndarray, labels: Labels) -> np.ndarray:
         return predictions
@@ -82,15 +93,68 @@ class Numbers(Task):
         return Losses(np.abs(predicted - truth))
 
     def describe(self, known: np.ndarray) -> str:
-        low, median, high = np.quantile(known, [0, 0.5, 1])
-        return f"numbers from {low:,.7g} to {high:,.7g}, with the median {median:,.7g}"
+        low, median, high = (f"{float(f'{value:.7g}'):,.15g}" for value in np.quantile(known, [0, 0.5, 1]))
+        return low if low == high else f"from {low} to {high}, median {median}"
 
     @property
     def key(self) -> tuple[Any, ...]:
         return self.name, self.sign
 
+    def parse(self, value: Any, spelt: Callable[[str], Any]) -> Any:
+        try:
+            return self.read_more(np.fromiter([value], object)).cells()[0]
+        except ValueError:
+            raise ValueError(f"The labels are numbers, and {value!r} is not plainly one.") from None
+
+    def names_in(self, label: Any) -> list[Any]:
+        return []
+
+    def logged(self, label: Any) -> Any:
+        # An estimator gives a label back as it got it, with the sign.
+        return float(label.removesuffix(self.sign) if isinstance(label, str) else label)
+
+    def for_estimator(self, labels: np.ndarray) -> np.ndarray:
+        if not self.sign:
+            return labels
+        return np.array([None if label is None else f"{label}{self.sign}" for label in labels], dtype=object)
+
+    def written(self, labels: Sequence[Any] | np.ndarray) -> Sequence[Any] | np.ndarray:
+        if isinstance(labels, np.ndarray) and labels.dtype == float:
+            return labels
+        return [None if label is None else self.logged(label) for label in labels]
+
+    def shown(self, given: np.ndarray, found: pd.DataFrame) -> list[np.ndarray]:
+        columns = np.tile(given.astype(float), (3, 1))
+        columns[:, found.index] = shown_intervals(*found.to_numpy(float).T)
+        return list(columns)
+
+    def shown_suspects(self, predicted: pd.Series, fitted: Any) -> list[Any]:
+        values, tested = predicted.to_numpy(float), fitted.held_out()
+        error = (tested["given"] - tested["predicted"]).abs().mean()
+        return shown_numbers(values, np.minimum(np.abs(values), error)).tolist()
+
+    def describe_certainty(self, *measures: np.ndarray) -> str:
+        width = np.median(measures[1] - measures[0])
+        return f"A typical 90% interval is {float(f'{width:.3g}'):,.10g} wide."
+
     def _labels(self, values: np.ndarray) -> Labels:
         return Labels(self, values, ~np.isnan(values))
+
+
+def shown_numbers(values: np.ndarray, reach: np.ndarray, rounding: Any = np.rint) -> np.ndarray:
+    """Round each value at the third significant digit of its `reach`, which is how far off it may be."""
+    scale = np.maximum(reach, np.abs(values) * 10.0 ** (3 - _MOST_DIGITS))
+    decimals = 2 - np.floor(np.log10(np.where(scale > 1e-300, scale, 1)))
+    # Only positive powers of ten are exact. Adding 0 turns -0 into 0.
+    up, down = 10 ** np.maximum(decimals, 0), 10 ** np.maximum(-decimals, 0)
+    return rounding(np.round(values * up / down, 6)) * down / up + 0.0
+
+
+def shown_intervals(predicted: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[np.ndarray]:
+    """The three, rounded as the shorter side of each interval warrants. No interval gets narrower."""
+    shorter = np.minimum(predicted - low, high - predicted)
+    reach = np.where(shorter > 0, shorter, high - low)
+    return [shown_numbers(predicted, reach), shown_numbers(low, reach, np.floor), shown_numbers(high, reach, np.ceil)]
 
 
 def _read(column: np.ndarray) -> tuple[np.ndarray, str]:

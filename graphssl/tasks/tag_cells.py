@@ -13,6 +13,8 @@ from graphssl.tasks.spelling import may_mean_no_label, refuse_blanks_beside
 
 NO_TAGS = "no tags"
 """The text of a row that is labelled, and has no tag."""
+JOINT = ";"
+"""What stands between the tags of a label, whatever a file has."""
 PUNCTUATION = ";|,"
 TAG_SEPARATORS = f"{PUNCTUATION}# "
 
@@ -61,6 +63,14 @@ def usual_marks(cells: Iterable[str], *, has_blanks: bool) -> list[str]:
     if has_blanks:
         refuse_blanks_beside(marks, "tag", f" For a row that has no tag, write {NO_TAGS!r}.")
     return marks
+
+
+def loose_tags(cell: str) -> set[str]:
+    """A cell's tags in a form that survives any punctuation, order, letter case and file format."""
+    if (numbers := numbers_in(cell)) and {0, 1}.issuperset(numbers):
+        return {f"{at}={entry:.0f}" for at, entry in enumerate(numbers)}
+    parts = (part for tag in split_tags(cell, JOINT) for part in re.split(f"[{PUNCTUATION}]", tag))
+    return set(map(fold, parts)) - {""}
 
 
 def holds_choices(cell: str) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from graphssl._utils.notes import Option
-from graphssl.tasks.cells import as_label_array, distinct_labels, is_auto, is_unlabeled, possible_markers
+from graphssl.tasks.cells import COLLECTIONS, as_label_array, distinct_labels, is_auto, is_unlabeled, possible_markers
 from graphssl.tasks.tag_cells import (
     NO_TAGS,
     are_indicators,
@@ -20,8 +20,6 @@ from graphssl.tasks.tag_cells import (
     usual_marks,
 )
 
-_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
-
 
 class TagForm(NamedTuple):
     """How a row's tags are written.
@@ -30,11 +28,13 @@ class TagForm(NamedTuple):
         kind: `list`, `set`, `str` for cells such as "a;b", or the type of an indicator matrix's numbers.
         separator: What stands between the tags of a cell.
         columns: The tags that a matrix names.
+        template: If a file has lists of 0 and 1, such a list with {} for each entry.
     """
 
     kind: Any
     separator: str = ";"
     columns: Any = None
+    template: str | None = None
 
 
 def holds_collections(rows: Any, unlabeled: Any) -> bool:
@@ -43,7 +43,7 @@ def holds_collections(rows: Any, unlabeled: Any) -> bool:
     rows = _in_plain_form(rows, markers)
     if _as_matrix(rows, markers, 2) is not None:
         return True
-    if not _is_column_of_objects(rows) or not any(issubclass(kind, _COLLECTIONS) for kind in set(map(type, rows))):
+    if not _is_column_of_objects(rows) or not any(issubclass(kind, COLLECTIONS) for kind in set(map(type, rows))):
         return False
     given = [cell for cell in rows if not _is_blank(cell, markers)]
     # To scikit-learn, lists of one label each are a column of classes. Tuples of one length are compound classes.
@@ -104,7 +104,7 @@ def _in_plain_form(rows: Any, markers: Sequence[Any]) -> Any:
 
 
 def _is_blank(cell: Any, markers: Sequence[Any]) -> bool:
-    if isinstance(cell, _COLLECTIONS):
+    if isinstance(cell, COLLECTIONS):
         return not len(cell) and "[]" in markers
     return pd.isna(cell) or any(is_unlabeled(cell, marker) for marker in markers)
 
@@ -121,7 +121,7 @@ def _as_matrix(rows: Any, markers: Sequence[Any], fewest_columns: int) -> np.nda
         return np.asarray(rows) if shape[1] >= fewest_columns and not is_text else None
     if not isinstance(rows, list | tuple) and getattr(rows, "dtype", None) != np.dtype(object):
         return None
-    first = next((row for row in rows if isinstance(row, _COLLECTIONS) and not _is_blank(row, markers)), ())
+    first = next((row for row in rows if isinstance(row, COLLECTIONS) and not _is_blank(row, markers)), ())
     if len(first) < 2 or any(isinstance(entry, str) for entry in first):
         return None
     matrix = np.full((len(rows), len(first)), None)
@@ -176,7 +176,7 @@ def _read_cells(
     if not isinstance(rows, list | tuple) and len(getattr(rows, "shape", ())) != 1:
         rows = as_label_array(rows)
     cells = np.fromiter(rows, object, len(rows))
-    if kinds := {kind for kind in set(map(type, cells)) if issubclass(kind, _COLLECTIONS)}:
+    if kinds := {kind for kind in set(map(type, cells)) if issubclass(kind, COLLECTIONS)}:
         sets = (None if _is_blank(cell, markers) else _as_set(cell, at, markers) for at, cell in enumerate(cells))
         return np.fromiter(sets, object, len(cells)), TagForm(set if kinds <= {set, frozenset} else list)
     positions, values = distinct_labels(cells)
@@ -191,11 +191,11 @@ def _read_cells(
 
 
 def _as_set(cell: Any, row: int, markers: Sequence[Any]) -> frozenset[Any]:
-    tags = (cell.tolist() if isinstance(cell, np.ndarray) else cell) if isinstance(cell, _COLLECTIONS) else [cell]
+    tags = (cell.tolist() if isinstance(cell, np.ndarray) else cell) if isinstance(cell, COLLECTIONS) else [cell]
     numbers: list[Any] = [tag for tag in tags if isinstance(tag, Real)]
     # A repeated number is the sign of a matrix with a stray value, and a fraction of one with probabilities.
     is_vector = len(set(numbers)) < len(numbers) or (len(numbers) > 1 and all(0 < number < 1 for number in numbers))
-    if is_vector or any(isinstance(t, (*_COLLECTIONS, dict)) or _is_blank(t, markers) for t in tags):
+    if is_vector or any(isinstance(t, (*COLLECTIONS, dict)) or _is_blank(t, markers) for t in tags):
         raise ValueError(
             f"Row {row} of y holds {cell!r}, which is not a list of tags, and y is not a matrix of 0 and 1. Write [] "
             "for a row that has no tag, and None in place of the list for a row that is unlabelled."

@@ -1,17 +1,20 @@
 """Any number of tags for each row."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from graphssl._utils.text import trimmed
 from graphssl.tasks import spelling
-from graphssl.tasks.cells import sorted_classes
-from graphssl.tasks.tag_cells import NO_TAGS, split_tags
+from graphssl.tasks.cells import COLLECTIONS, sorted_classes
+from graphssl.tasks.tag_cells import JOINT, NO_TAGS, numbers_in, split_tags
+from graphssl.tasks.tag_files import read_file
 from graphssl.tasks.tag_forms import TagForm, read_tags
 from graphssl.tasks.task import Labels, Losses, Task, Wording
 
@@ -22,7 +25,6 @@ _COLUMNS = {
     "cross_class_weight": ("Crossing", "The weighted mean share of a judged edge's tags that only one end has."),
     "judged_edges": ("Judged", "The number of edges between rows whose tags are known. If few, ignore Crossing."),
 }
-_COLORS = "The commonest tags have colours, and a row that has several of them takes that of the rarest."
 _AS_LISTS = TagForm(list)
 _THRESHOLD_SCORES = 1_000_000
 
@@ -37,8 +39,17 @@ class Tags(Task):
     """
 
     name = "tags"
-    wording = Wording("classifier", "tell the tags apart", _COLORS, _COLUMNS)
+    wording = Wording(
+        estimator="classifier",
+        advice="tell the tags apart",
+        colors="The commonest tags have colours, and a row that has several of them takes that of the rarest.",
+        columns=_COLUMNS,
+        label="set of tags",
+        enough="two rows have different labels",
+        instead=("take each whole cell as one class", "classes"),
+    )
     blank = False
+    lacks = ("class_shares", "tolerance")
     form: TagForm = _AS_LISTS
     is_declared: bool = True
 
@@ -133,6 +144,72 @@ class Tags(Task):
     @property
     def key(self) -> tuple[Any, ...]:
         return self.name, 0 if self.form.columns is None else len(self.form.columns)
+
+    def parse(self, value: Any, spelt: Callable[[str], Any]) -> Any:
+        """A list or set of tags, or a cell such as "a;b" or one in the file's own form."""
+        if isinstance(value, COLLECTIONS):
+            tags = [trimmed(str(tag)) for tag in (sorted(value, key=str) if isinstance(value, Set) else value)]
+        elif pd.isna(value) or not trimmed(str(value)):
+            return None
+        elif self.form.template and len(numbers_in(str(value)) or ()) == len(self.names):
+            return self.label_of(str(value))
+        else:
+            tags = split_tags(str(value), JOINT if JOINT in str(value) else self.form.separator.strip() or " ")
+        return self.joined([spelt(tag) for tag in tags if tag != NO_TAGS])
+
+    def split(
+        self, files: Sequence[Sequence[Any]], unlabeled: Collection[str], named: Sequence[str]
+    ) -> tuple[list[list[str] | None], Self]:
+        found = [read_file(cells, unlabeled) for cells in files]
+        templates = [file.template for file in found if file.template or any(file.tags)]
+        if len({template and template.count("{}") for template in templates}) > 1:
+            raise ValueError("The labels are lists of 0 and 1, so they need lists of one length in every file.")
+        separator = next((file.separator for file in found if file.separator), JOINT)
+        form = TagForm(str, separator, template=next(iter(templates), None))
+        names = np.arange(form.template.count("{}")).astype(str) if form.template else self.names
+        tags = [each for file in found for each in file.tags] + [[trimmed(tag)] for tag in named]
+        return tags, replace(self, names=names, form=form)
+
+    def joined(self, names: Sequence[Any]) -> str:
+        return JOINT.join(dict.fromkeys(map(str, names))) or NO_TAGS
+
+    def names_in(self, label: Any) -> list[Any]:
+        return split_tags(label, JOINT)
+
+    def admitting(self, name: str) -> Self:
+        if len(self.names) and name not in self.names:
+            raise ValueError(f"There is no tag {name!r}. The tags are {', '.join(self.names)}.")
+        # The classifier splits the joined labels again, and must find the same tags.
+        if split_tags(name, JOINT) != [name]:
+            raise ValueError(f"The tag {name!r} would be read as several tags, or as none. Rename it.")
+        # A tag from elsewhere may have the file's own separator in it.
+        is_whole = split_tags(name, self.form.separator.strip() or " ") == [name]
+        return self if is_whole else replace(self, form=self.form._replace(separator=JOINT))
+
+    def logged(self, label: Any) -> Any:
+        return frozenset(self.names_in(label))
+
+    def for_estimator(self, labels: np.ndarray) -> np.ndarray:
+        # Without a separator after it, the classifier might split a lone tag at its comma or its space.
+        lone = {label for label in set(labels) - {None, NO_TAGS} if JOINT not in label and re.search(r"[\s#|,]", label)}
+        return np.array([label + JOINT if label in lone else label for label in labels], dtype=object)
+
+    def written(self, labels: Sequence[Any] | np.ndarray) -> list[Any]:
+        def cell(tags: list[str]) -> str:
+            if self.form.template:
+                return self.form.template.format(*(int(name in tags) for name in self.names))
+            return self.form.separator.join(tags) or NO_TAGS
+
+        cells = {label: cell(self.names_in(label)) for label in set(labels) - {None}}
+        return list(map(cells.get, labels))
+
+    def entries(self, cell: str) -> list[Any]:
+        if self.form.template:
+            return numbers_in(cell) or []
+        return [] if cell == NO_TAGS else cell.split(self.form.separator)
+
+    def label_of(self, cell: Any) -> str:
+        return self.joined(np.flatnonzero(self.entries(cell)).tolist() if self.form.template else self.entries(cell))
 
     def _is_told(self, labels: Labels) -> np.ndarray:
         """The tags that a label has, and a matrix's columns. The name of any other would betray a hidden label."""

@@ -1,11 +1,12 @@
 """What every task can do, and the labels of some rows under a task."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from graphssl.tasks.cells import UNLABELED
 
@@ -31,19 +32,25 @@ class Losses(NamedTuple):
 
 
 class Wording(NamedTuple):
-    """What a page says about a task.
+    """What pages and messages say about a task.
 
     Attributes:
         estimator: "classifier" or "regressor".
         advice: What further columns should do, if nothing beats a constant guess.
         colors: A sentence on the colours of the rows in a picture, if the legend does not say enough.
         columns: The heading and the meaning of each column of a comparison that depends on the task.
+        label: What one label is called.
+        enough: What must hold before a model can be fitted.
+        instead: What another task would do with labels that were recognised as this one's, and its name.
     """
 
     estimator: str
     advice: str
     colors: str
     columns: Mapping[str, tuple[str, str]]
+    label: str
+    enough: str
+    instead: tuple[str, TaskName]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +58,11 @@ class Task(ABC):
     """A kind of label, together with the way in which one user writes it.
 
     Inside the library, labels and predictions are *values*: an array with a class code, a number or a row of tag
-    indicators for each row.
+    indicators for each row. In a table, a *label* is one plain value: a class, a float, or tags as "a;b".
 
     Attributes:
-        names: The classes or tags, in the order of their codes. `read` finds them.
+        names: The classes or tags, in the order of their codes. `read` finds them. A table's task has only those that
+            the form of its file fixes.
         unlabeled: The value that marks a row without a label, besides blanks.
     """
 
@@ -62,6 +70,12 @@ class Task(ABC):
     wording: ClassVar[Wording]
     blank: ClassVar[Any]
     """The value of a row without a label."""
+    lacks: ClassVar[tuple[str, ...]]
+    """The options that the task does not have."""
+    measures: ClassVar[tuple[str, ...]] = ("confidence",)
+    """The columns of `to_frame` that say how sure a prediction is."""
+    has_one_name: ClassVar[bool] = False
+    """Whether each label is just one of the names."""
 
     names: np.ndarray = field(default_factory=lambda: np.empty(0, object))
     unlabeled: Any = "auto"
@@ -146,6 +160,69 @@ class Task(ABC):
     def key(self) -> tuple[Any, ...]:
         """What a fit depends on, besides the values."""
         return self.name, len(self.names)
+
+    # The labels of a table.
+
+    @abstractmethod
+    def parse(self, value: Any, spelt: Callable[[str], Any]) -> Any:
+        """A label as a caller types it, with each name as it is `spelt`. None, NaN and empty text give None."""
+
+    def split(
+        self, files: Sequence[Sequence[Any]], unlabeled: Collection[str], named: Sequence[str]
+    ) -> tuple[list[list[str] | None], Self]:
+        """The names in each distinct cell of each file and then in each of `named`, or None for no label.
+
+        The task that comes with them writes labels as the files do.
+        """
+        raise NotImplementedError(f"{self.name} have no names.")
+
+    def joined(self, names: Sequence[Any]) -> Any:
+        """The label that has these names."""
+        return names[0]
+
+    def names_in(self, label: Any) -> list[Any]:
+        """The classes or tags in a label."""
+        return [label]
+
+    def admitting(self, name: str) -> Self:
+        """The task that can write this name too. A `ValueError` says why there is none."""
+        return self
+
+    def logged(self, label: Any) -> Any:
+        """A label in the form in which two compare equal."""
+        return str(label)
+
+    def for_estimator(self, labels: np.ndarray) -> np.ndarray:
+        """Labels, with None for a blank, as an estimator's `y`."""
+        return labels
+
+    def written(self, labels: Sequence[Any] | np.ndarray) -> Sequence[Any] | np.ndarray:
+        """The cells of some labels, or of an estimator's predictions."""
+        return labels
+
+    def entries(self, cell: str) -> list[Any]:
+        """A written cell as the entries of a column of lists."""
+        return [cell]
+
+    def label_of(self, cell: Any) -> Any:
+        """The label of a written cell."""
+        return cell
+
+    def shown(self, given: np.ndarray, found: pd.DataFrame) -> list[np.ndarray]:
+        """Each row's label and `measures`: as given, or else as `found` has them by position, rounded."""
+        labels, confidence = given.copy(), np.where(pd.notna(given), 1.0, np.nan)
+        labels[found.index] = found["predicted"].tolist()
+        # Only a given label is certain.
+        confidence[found.index] = np.minimum(found["confidence"].to_numpy(float).round(4), 0.9999)
+        return [labels, confidence]
+
+    def shown_suspects(self, predicted: pd.Series, fitted: Any) -> list[Any]:
+        """What the other rows predict for the suspect labels of an estimator, rounded."""
+        return predicted.tolist()
+
+    def describe_certainty(self, *measures: np.ndarray) -> str:
+        """A sentence on the `measures` of some rows."""
+        return f"Mean confidence {measures[0].mean():.2f}."
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from graphssl._utils.notes import Option
 from graphssl._utils.parameters import check_integer
 from graphssl.io.tables.table import TableError
 from graphssl.io.targets.target import Target
+from graphssl.tasks.cells import COLLECTIONS
 from graphssl.tasks.classes import NO_LABEL
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
@@ -454,17 +455,12 @@ def _stamp(source: TableOptions) -> Any:
 
 def _read_labels(known: Target, labels: list[Any], data: Dataset) -> tuple[list[Any], Target]:
     """The labels as the log keeps them, and the classes that are then known."""
-    read: dict[str, Any] = {}
-    for key, label in {repr(label): label for label in labels}.items():
-        if data.read_as is not None and isinstance(label, float | np.floating):
-            # The task is still open, and this may be an amount.
-            read[key] = label
-        elif data.read_as is not None and isinstance(label, list | tuple | set | frozenset | np.ndarray):
-            read[key] = frozenset(map(str, label))
-        else:
-            value = known.read(label)
-            if value not in known.index and str(value) in NO_LABEL:
-                raise TableError(f"In a table, {label!r} means that a row has no label. To remove one, give None.")
-            known = known if value is None else known.knowing(value)
-            read[key] = known.logged(value)
-    return [read[repr(label)] for label in labels], known
+    # While the task is open, a float may be an amount and a list may be tags, so neither is read as a class.
+    is_kept = [data.read_as is not None and isinstance(label, (float, np.floating, *COLLECTIONS)) for label in labels]
+    values, more = known.read_all(None if keep else label for label, keep in zip(labels, is_kept, strict=True))
+    if marks := [name for name in (*NO_LABEL, "nan") if name in values and name not in known.index]:
+        raise TableError(f"In a table, {marks[0]!r} means that a row has no label. To remove one, give None.")
+    logged = list(map(more.logged, values))
+    for at in np.flatnonzero(is_kept):
+        logged[at] = frozenset(map(str, labels[at])) if isinstance(labels[at], COLLECTIONS) else labels[at]
+    return logged, more

@@ -29,7 +29,6 @@ from graphssl.io.tables.result_columns import (
 from graphssl.io.tables.review import Review
 from graphssl.io.tables.table import ReadOptions, SheetLayout, Table, TableError, TextLayout, fold
 from graphssl.io.tables.writing import Output, can_write
-from graphssl.io.targets.number_target import NumberTarget
 from graphssl.io.targets.overlay import Overlay
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin.registry import name_with_parameters
@@ -251,7 +250,7 @@ class Export:
         earlier = data.earlier.beside(table.names, self._types, is_in_place=table.is_at(out))
         output = Output(Overlay.of(table, shown) if shown else table, earlier, target.position, data.id_position)
         output.edited = dict.fromkeys(shown, data.changed)
-        if isinstance(target, NumberTarget):
+        if target.task == "numbers":
             output.are_amounts, output.decimal = True, target.decimal
         if out:
             output.check(out, sum(name.startswith(PROBABILITY) for name in self._types))

@@ -20,7 +20,9 @@ from graphssl.io.tables.result_columns import RECORD, RESULTS, EarlierResults
 from graphssl.io.tables.shown_rows import FIRST_COLUMNS, ShownRows
 from graphssl.io.tables.table import Table, TableError, fold, naming_file
 from graphssl.io.targets.class_codes import class_codes, markers_by_name, with_class_names
-from graphssl.io.targets.target import Target, label_columns, refuse_misplaced_labels, refuse_misspelt_target
+from graphssl.io.targets.columns import label_columns, refuse_misplaced_labels, refuse_misspelt_target
+from graphssl.io.targets.reading import read_labels
+from graphssl.io.targets.target import Target
 from graphssl.tasks import TaskName
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
@@ -32,7 +34,7 @@ from graphssl.workbench.features.source import FileColumns
 from graphssl.workbench.inputs import choose_columns, read_tables
 from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges
 from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, TableOptions
-from graphssl.workbench.targets import read_labels, recognise_task
+from graphssl.workbench.targets import recognise_task
 
 
 def load(

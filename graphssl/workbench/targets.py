@@ -1,4 +1,4 @@
-"""Settling whether the labels are classes, numbers or tags, and reading them as such."""
+"""Settling whether the labels are classes, numbers or tags."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -8,10 +8,7 @@ import pyarrow as pa
 
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.tables.table import Table, TableError
-from graphssl.io.targets.file_tags import holds_lists
-from graphssl.io.targets.number_target import read_number_targets
-from graphssl.io.targets.tag_target import read_tag_targets
-from graphssl.io.targets.target import Target, label_columns, read_targets
+from graphssl.io.targets.columns import holds_lists, label_columns
 from graphssl.tasks import TaskName
 from graphssl.tasks.signs import Doubt, read_signs
 from graphssl.tasks.spelling import counts_as_text
@@ -45,27 +42,6 @@ def recognise_task(
     if isinstance(signs, Doubt):
         raise TableError(signs.question(f"Column {title!r}"))
     return signs
-
-
-def read_labels(
-    task: TaskName,
-    tables: Sequence[Table],
-    names: Sequence[str],
-    unlabeled: Collection[str],
-    case: str | None,
-    named: Sequence[str] = (),
-    *,
-    needs_labels: bool = True,
-) -> list[Target]:
-    """Read the labels of one or more tables for this task. Only tags may have several columns, which are `names`.
-
-    The other arguments are those of `read_targets`.
-    """
-    if task == "tags":
-        return read_tag_targets(tables, names, unlabeled, case, named, needs_labels=needs_labels)
-    if task == "numbers":
-        return read_number_targets(tables, names[0], unlabeled, needs_labels=needs_labels)
-    return read_targets(tables, names[0], unlabeled, case, named, needs_labels=needs_labels)
 
 
 def _count_labels(columns: Sequence[pa.ChunkedArray]) -> Counter[str]:

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import graphssl
 from graphssl.cli import main
-from graphssl.io.targets.number_target import shown_intervals
+from graphssl.tasks.numbers import shown_intervals
 
 PRICES = np.random.default_rng(0).integers(50, 900, 60) * 500
 X = np.arange(40) + np.random.default_rng(0).uniform(0, 0.5, 40).round(2)

@@ -9,8 +9,9 @@ import pytest
 import graphssl
 from graphssl.io.tables.reading import read_table
 from graphssl.io.tables.table import ReadOptions
+from graphssl.io.targets.reading import read_labels
 from graphssl.tasks import recognise
-from graphssl.workbench.targets import read_labels, recognise_task
+from graphssl.workbench.targets import recognise_task
 
 PRICES = [215_000, 340_500, 98_000, 410_000, 187_250, 265_000, 720_000, 153_900, 299_000, 505_000, 132_000, 388_000]
 
@@ -58,6 +59,7 @@ def test_both_read_the_same(as_file, cells, task, meant):
         ([*PRICES, None], "12 different whole numbers.*task='numbers'"),
         (["cat", "dog", "cat|dog", None], r"'\|' in 1 of its 3 labels.*task='tags'"),
         (["yes", "no", "?", None], r"blanks and '\?'.*unlabeled=None"),
+        (["yes", "no", "nan"], "the text 'nan'.*unlabeled='nan'"),
         (["a;b", "b;c", "a", "NA", None], "blanks and 'NA'.*unlabeled=None"),
     ],
 )
@@ -66,6 +68,21 @@ def test_both_ask_the_same(as_file, cells, cause):
         target_of(as_file(cells))
     with pytest.raises(ValueError, match=cause):
         graphssl.compare(np.arange(len(cells))[:, None], cells)
+
+
+@pytest.mark.parametrize(
+    ("cells", "marker", "meant"),
+    [
+        (["3", "4", "nan", "0"], "0", ["3", "4", None, None]),
+        (["3", "4", "nan", "-1"], None, ["3", "4", None, "-1"]),
+        (["yes", "no", "nan"], "nan", ["yes", "no", None]),
+        (["cmn", "yue", "nan"], None, ["cmn", "yue", "nan"]),
+    ],
+)
+def test_both_read_nan_alike_when_told_what_is_unlabelled(as_file, cells, marker, meant):
+    read, found = recognise(cells, unlabeled=marker)
+    target = read_labels("classes", as_file(cells), ["y"], [marker or ""], None)[0]
+    assert found.read(read).cells().tolist() == list(map(target.logged, target.labels)) == meant
 
 
 @pytest.mark.parametrize("y", [[*PRICES, None], [*PRICES, -1], [*(f"${price:,}" for price in PRICES), None]])

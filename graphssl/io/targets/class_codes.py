@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.tables.result_columns import PREDICTED, SUSPECTED
 from graphssl.io.tables.table import Table, TableError
-from graphssl.io.targets.file_tags import holds_lists
+from graphssl.io.targets.columns import holds_lists, label_columns
 from graphssl.io.targets.overlay import Overlay
-from graphssl.io.targets.target import ClassCodes, label_columns
+from graphssl.io.targets.target import ClassCodes
 from graphssl.tasks.spelling import class_name
 from graphssl.tasks.tag_cells import split_tags
 

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from graphssl.encoding.cells import Cells, as_floats, distinct_texts, is_number, numbers_among, without_missing
 from graphssl.io.tables.numbers import typed_numbers
 from graphssl.io.tables.table import Table, TableError
-from graphssl.io.targets.tag_target import loose_tags
 from graphssl.tasks import TaskName
 from graphssl.tasks.spelling import class_name
+from graphssl.tasks.tag_cells import loose_tags
 from graphssl.workbench.earlier.record import Record
 from graphssl.workbench.earlier.record_cells import respelt
 

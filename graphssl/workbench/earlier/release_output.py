@@ -12,8 +12,8 @@ import numpy as np
 from graphssl.encoding.cells import distinct_texts
 from graphssl.io.tables.result_columns import ACCEPTED, AUDIT, CONFIDENCE, HIGH, LOW, PREDICTED, RESULTS_OF
 from graphssl.io.tables.table import Table, fold
-from graphssl.io.targets.number_target import shown_numbers
 from graphssl.tasks import TaskName
+from graphssl.tasks.numbers import shown_numbers
 from graphssl.workbench.earlier.predictions import loose_names, read_amounts
 from graphssl.workbench.earlier.record import Record
 
