@@ -27,7 +27,7 @@ class LabeledKFold(BaseCrossValidator):
             With "auto" it is -1 or -100, unless the classes are -1 and +1. With None there is no such value. Among
             numbers there is none.
         random_state: The seed of all random choices: an integer, a numpy generator, or None for a new seed each time.
-        task: "classes", "numbers", "tags", or "auto" to tell them apart by `y`, as `compare` does. Whole numbers that
+        task: "classes", "numbers", "tags", or "auto" to tell them apart by `y`, as `compare` does. Numbers that
             may be either classes or amounts are split as numbers.
 
     Examples:
@@ -78,9 +78,12 @@ class LabeledKFold(BaseCrossValidator):
 
     def _strata(self, y: Any) -> np.ndarray:
         """Each row's class code, or 0 for a number or tags, and -1 where it is unlabelled."""
-        task = self.task
-        if task == "auto":
-            signs = find_signs(y, self.unlabeled)
-            task = "numbers" if isinstance(signs, Doubt) and signs.other == "numbers" else task
-        cells, found = recognise(y, task, self.unlabeled)
+        signs = find_signs(y, self.unlabeled) if self.task == "auto" else None
+        if not isinstance(signs, Doubt):
+            cells, found = recognise(y, self.task, self.unlabeled)
+        elif signs.other == "numbers":
+            cells, found = recognise(y, "numbers", self.unlabeled)
+        else:
+            # Read them as the classifier that is being tested does.
+            cells, found = recognise(y, "auto", self.unlabeled, ["classes", "tags"])
         return found.read(cells).enough().codes

@@ -12,7 +12,7 @@ from graphssl._utils.parameters import check_choice
 from graphssl.tasks.cells import as_label_array, distinct_labels, is_auto, is_unlabeled, possible_markers
 from graphssl.tasks.classes import Classes
 from graphssl.tasks.numbers import Numbers
-from graphssl.tasks.signs import Doubt, read_signs
+from graphssl.tasks.signs import FEW_CLASSES, Doubt, read_signs
 from graphssl.tasks.spelling import counts_as_text
 from graphssl.tasks.tag_forms import holds_collections
 from graphssl.tasks.tags import Tags
@@ -57,13 +57,20 @@ def find_signs(y: Any, unlabeled: Any = "auto") -> TaskName | Doubt:
         positions, values = distinct_labels(as_label_array(rows))
     counts = dict(zip(values, np.bincount(positions[positions >= 0]).tolist(), strict=True))
     marked = [value for value in values if any(is_unlabeled(value, marker) for marker in possible_markers(unlabeled))]
+    filled = {value: count for value, count in counts.items() if value not in marked}
+    fractions = [value for value in filled if isinstance(value, float) and not value.is_integer()]
+    # Floats that never repeat could not be tested as classes. Many, of which some do not, are plainly numbers too.
+    n_single = list(filled.values()).count(1)
+    if fractions and (n_single == len(filled) or (n_single and len(filled) > FEW_CLASSES) or np.isinf(fractions).any()):
+        return "numbers"
     texts: Counter[str] = Counter()
-    for value in (value for value in values if value not in marked):
-        if isinstance(value, float) and not value.is_integer():
-            return "numbers"
+    for value, count in filled.items():
         if isinstance(value, str | int | float):
-            texts[str(int(value) if isinstance(value, float) else value)] += counts[value]
+            texts[str(int(value) if isinstance(value, float) and value.is_integer() else value)] += count
     signs = read_signs(counts_as_text(texts))
+    if fractions and isinstance(signs, Doubt):
+        # As in scikit-learn, a classifier does not guess that floats are classes.
+        return signs._replace(guess=None)
     markers = [value for value in marked if not is_unlabeled(value, None)]
     if markers and (not is_auto(unlabeled) or (len(markers) == len(marked) and (positions >= 0).all())):
         # Only among classes and tags does a marker such as -1 take the place of blanks.
@@ -77,8 +84,8 @@ def _settle(signs: TaskName | Doubt, among: Collection[str]) -> TaskName:
     doubt = signs if isinstance(signs, Doubt) else None
     found = signs.other if isinstance(signs, Doubt) else signs
     if found in among:
-        # Whoever can predict amounts has not yet chosen between them and classes.
-        if doubt and (doubt.guess is None or found == "numbers"):
+        # Whoever can predict amounts has chosen no estimator, and is asked as on the command line.
+        if doubt and (doubt.guess is None or "numbers" in among):
             raise ValueError(doubt.question("y"))
         if doubt and doubt.guess:
             warnings.warn(f"{doubt.question('y')} They are read as {doubt.guess}.", stacklevel=5)

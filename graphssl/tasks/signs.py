@@ -21,7 +21,7 @@ from graphssl.tasks.tag_cells import (
 from graphssl.tasks.task import TaskName
 
 # Up to this many whole numbers, such as 3, 7 and 404, may well be classes with one label each.
-_FEW_CLASSES = 20
+FEW_CLASSES = 20
 # Whole numbers still count as class codes 0 … n if one code in this many occurs, since a few labels miss most codes.
 _CODES_PER_SEEN_CODE = 4
 # Fewer different values than this, such as 3, 7 and 404, are too few to look like measurements, unless large.
@@ -96,7 +96,7 @@ def _are_codes(codes: np.ndarray, counts: np.ndarray) -> bool:
     """Whether distinct whole numbers, in rising order, are plainly classes."""
     if len(codes) < 3 or (len(codes) < _FEWEST_MEASUREMENTS and codes[-1] < _LARGE_CODE):
         return True
-    if len(codes) <= _FEW_CLASSES:
+    if len(codes) <= FEW_CLASSES:
         return bool(np.median(counts) > 1) or _are_class_codes(codes)
     is_numbered = codes[0] in (0, 1) and len(codes) >= _CODES_IN_USE * codes[-1]
     # Only a person who labels class by class gives each value equally often.
@@ -106,7 +106,7 @@ def _are_codes(codes: np.ndarray, counts: np.ndarray) -> bool:
 def _may_be_grades(values: np.ndarray, counts: np.ndarray) -> bool:
     """Whether fractions or prices may name classes, as the grades 0.5, 1.0 and 1.5 or the plans $5 and $10 do."""
     distinct = np.unique(values)
-    if len(distinct) > _FEW_CLASSES:
+    if len(distinct) > FEW_CLASSES:
         # However often measurements repeat, some occur only once.
         return bool(counts.min() > 1)
     if len(distinct) < len(values) or counts.mean() >= 2:

@@ -169,6 +169,9 @@ def _for_task(data: Dataset, found: Mapping[int, Entry]) -> Target:
         return data.labels
     if any(isinstance(value, frozenset) for value in values):
         return data.read_as("tags")
+    if not any(isinstance(value, str) for value in values) and any(value % 1 for value in values):
+        # The task must not change when the next label happens to repeat one.
+        return data.read_as("numbers")
     task = find_signs(list(map(str, values)) if any(isinstance(value, str) for value in values) else values, None)
     if isinstance(task, Doubt):
         raise ValueError(f"{task.question('The log')} If the last label was a slip, undo it.")

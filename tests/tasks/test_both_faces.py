@@ -35,6 +35,8 @@ def target_of(tables, task=None, case=None):
     [
         (["$1,250", "$80.50", "$13", "NA", None], "numbers", [1250, 80.5, 13, None, None]),
         (["1.37", "22.9", "4.01", "?", "-1"], "numbers", [1.37, 22.9, 4.01, None, -1]),
+        ([0.5, 1.5, 0.5, 1.5, None], "classes", ["0.5", "1.5", "0.5", "1.5", None]),
+        ([*np.arange(30) / 7, None], "numbers", [*np.arange(30) / 7, None]),
         (["a|b", "b", "a", "c|a", None], "tags", [{"a", "b"}, {"b"}, {"a"}, {"a", "c"}, None]),
         (["a; b", " b", "a", "c;a", "NA"], "tags", [{"a", "b"}, {"b"}, {"a"}, {"a", "c"}, None]),
         (["yes", " yes ", "yes", "no", None], "classes", ["yes", "yes", "yes", "no", None]),
@@ -59,6 +61,9 @@ def test_both_read_the_same(as_file, cells, task, meant):
         ([*PRICES, None], "12 different whole numbers.*task='numbers'"),
         (["cat", "dog", "cat|dog", None], r"'\|' in 1 of its 3 labels.*task='tags'"),
         (["yes", "no", "?", None], r"blanks and '\?'.*unlabeled=None"),
+        ([0.5, 1.0, 1.5] * 4 + [None], "3 values that may be grades.*task='numbers'"),
+        (["a", "b"] * 15 + ["a;b", None], "';' in 1 of its 31 labels.*task='tags'"),
+        (["animal|cat", "animal|dog", "plant|oak", None], "task='tags'"),
         (["yes", "no", "nan"], "the text 'nan'.*unlabeled='nan'"),
         (["a;b", "b;c", "a", "NA", None], "blanks and 'NA'.*unlabeled=None"),
     ],
@@ -91,6 +96,18 @@ def test_a_classifier_takes_twelve_prices_only_if_told(y):
     with pytest.raises(ValueError, match=r"AutoGraphRegressor.*task='classes'"):
         graphssl.GraphClassifier().fit(X, y)
     assert len(graphssl.GraphClassifier(task="classes").fit(X, y).classes_) == 12
+
+
+def test_choosing_an_estimator_settles_a_doubt():
+    X, grades = np.arange(13.0)[:, None], [0.5, 1.0, 1.5] * 4 + [None]
+    assert graphssl.GraphRegressor().fit(X, grades).transduction_[:12].tolist() == grades[:12]
+    with pytest.raises(ValueError, match=r"continuous.*grades.*task='classes'"):
+        graphssl.GraphClassifier().fit(X, grades)
+    paths = ["animal|cat", "animal|dog", "plant|oak"] * 4 + [None]
+    with pytest.warns(UserWarning, match="They are read as classes"):
+        assert graphssl.GraphClassifier().fit(X, paths).task_ == "classes"
+    with pytest.warns(UserWarning, match="They are read as classes"):
+        assert len(list(graphssl.LabeledKFold(2).split(X, paths))) == 2
 
 
 def test_python_names_two_spellings_and_keeps_the_users_own():

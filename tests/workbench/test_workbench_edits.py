@@ -133,3 +133,10 @@ def test_an_audit_tests_the_model_that_a_restart_gives(path):
 def test_an_unknown_column_is_named_beside_the_known_ones(path, name):
     with pytest.raises(TypeError, match=f"no option '{name}'. Use suggest, .*draw_audit"):
         bench(path).results(**{name: 5})
+
+
+def test_fractions_stay_numbers_when_they_repeat(path):
+    work = bench(save(table(0), path))
+    for row, grade in enumerate([0.5, 1.5, 0.5, 1.5, 1.0]):
+        work.label({f"t{row}": grade})
+        assert work.snapshot(fit=False).data.task == "numbers"
