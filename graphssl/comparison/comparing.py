@@ -9,32 +9,25 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from graphssl import progress as progress_bars
 from graphssl._utils.parameters import check_integer
 from graphssl.comparison.baselines import AUTOMATIC, baseline_estimator, row_name
-from graphssl.comparison.contenders import Contender, contenders, default_builders, names_for
+from graphssl.comparison.contenders import Contender, choose_builders, choose_solvers
 from graphssl.comparison.content import Content
 from graphssl.comparison.experiment import Experiment
 from graphssl.comparison.graphs import FullGraphs
-from graphssl.comparison.network import SOLVERS_WITHOUT_FEATURES, network_and_builders, truth_by_node
-from graphssl.comparison.reading import read_given, read_truth, speaking_of_truth
+from graphssl.comparison.reading import read_features, read_given, read_truth, truth_by_node
 from graphssl.comparison.result import Comparison, Protocol
-from graphssl.comparison.scoring import learning_curves, score_table
 from graphssl.comparison.splits import curve_splits, fold_splits, truth_split
-from graphssl.data.features import check_features, require_same_order, row_names
+from graphssl.data.features import require_same_order, row_names
 from graphssl.data.samples import as_seed, samples_of
 from graphssl.encoding import TableEncoder
-from graphssl.encoding.encoded import Encoded
-from graphssl.encoding.encoder import NoFeaturesError, encode_table
-from graphssl.encoding.sources import is_sentences
 from graphssl.estimators.nodes import match_nodes
 from graphssl.io.store import GraphStore
 from graphssl.io.store.comparisons import ComparisonStore
 from graphssl.io.store.keys import network_key
 from graphssl.io.store.ladybug_loader import load_ladybug
-from graphssl.plugin import registry
 from graphssl.tasks import recognise
 
 
@@ -124,32 +117,19 @@ def compare(
     if graph is not None:
         network, features, y = match_nodes(graph, X, y, ids, unlabeled)
         if truth is not None:
-            with speaking_of_truth():
-                truth = found.of(truth, unlabeled)[0]
-            truth = truth_by_node(network, graph, X, truth, ids, unlabeled)
+            truth = truth_by_node(network, graph, X, truth, ids, found, unlabeled)
         # The command line has matched the rows already, and gives their ids beside the network.
         X, ids = features, ids if graph is network else network.nodes
     elif X is None:
         raise ValueError("X is None, but there is no graph. Pass your network as graph=.")
-    has_features = (X.features if isinstance(X, Encoded) else X) is not None
-    # A table of nodes may have no feature, which decides what there is to compare.
-    read = (_read_node_features if network else _read_features)(X, encoder) if has_features else None
-    has_features, (encoded, encoder) = read is not None, read or (Encoded(None), None)
+    encoded, encoder = read_features(X, encoder, network is not None)
+    has_features = encoded.features is not None
     unreadable = [cell.row for cell in encoded.unreadable]
     labels = read_given(y, found, unreadable)
     samples = samples_of(encoded.features, labels, as_seed(random_state))
-    # For classes the estimators keep the user's own setting, which is their default too.
-    task = task if labels.task.name == "classes" else labels.task.name
 
-    if network:
-        builder_list = network_and_builders(network, builders, has_features, found.name)
-    elif builders is None:
-        builder_list = default_builders(registry.builders, found.name)
-    else:
-        builder_list = contenders(builders, registry.builders, found.name)
-    if solvers is None:
-        solvers = "matern" if has_features else names_for(found.name, SOLVERS_WITHOUT_FEATURES, registry.solvers)
-    solver_list = contenders(solvers, registry.solvers, found.name)
+    builder_list = choose_builders(builders, found.name, network, has_features)
+    solver_list = choose_solvers(solvers, found.name, has_features)
     if n_repeats is None:
         # The automatic estimator and the builders that read labels cross-validate again inside every fold. Fewer of
         # those inner folds would be as quick, but would handicap just these candidates where a class is rare.
@@ -173,52 +153,23 @@ def compare(
         opened = store if isinstance(store, GraphStore) else GraphStore(store)
         features = samples.features if has_features else np.empty((samples.n_rows, 0))
         cache = ComparisonStore(opened, features, labels.cells(), names, data_digest, task=found.name)
-    graphs = FullGraphs(samples, labels, names, cache)
-    has_baselines = builders is None
+    content = Content.of(samples, encoded, splits[0].labels.task.names.tolist(), network)
     automatic = None
-    if has_baselines:
+    if builders is None:
         estimator = baseline_estimator(AUTOMATIC, found.name, unlabeled=None, random_state=samples.seed)
         automatic = Contender(AUTOMATIC, estimator, data_key=network_key(network) if network else None)
-    content = Content.of(encoded, splits[0].labels.task.names.tolist(), network)
-    experiment = Experiment(samples, labels, builder_list, solver_list, splits, graphs, cache, content, automatic)
-    if progress is None and _is_interactive():
+    experiment = Experiment(FullGraphs(content, labels, names, cache), builder_list, solver_list, splits, automatic)
+    if progress is None and ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
         progress = True
     with nullcontext() if progress is None else progress_bars.shown(progress):
         experiment.run(n_jobs, client)
 
-    table = score_table(experiment, has_baselines)
+    # For classes the estimators keep the user's own setting, which is their default too.
+    comparison = Comparison(experiment, protocol, task if found.name == "classes" else found.name, unlabeled, encoder)
     if cache:
-        cache.save_comparison(experiment.key(), asdict(protocol), table)
+        cache.save_comparison(experiment.key(), asdict(protocol), comparison.table)
     # Looking at the result later must not write to a store that has moved on.
-    graphs.cache = None
-    for row in table[table["warning"].notna()].itertuples():
+    experiment.graphs.cache = None
+    for row in comparison.table.dropna(subset="warning").itertuples():
         warnings.warn(f"{row_name(row.builder, row.solver, labels)}: {row.warning}", stacklevel=2)
-    curves = learning_curves(experiment, has_baselines)
-    return Comparison(table, curves, protocol, experiment, task, unlabeled, encoder)
-
-
-def _read_features(X: Any, encoder: TableEncoder | None) -> tuple[Encoded, TableEncoder | None]:
-    """Return the features, and an encoder if X needs one. Encoding reads no labels, so all folds can share it."""
-    if isinstance(X, Encoded):
-        return X._replace(features=check_features(X.features)), None
-    if encoder is None and not is_sentences(X):
-        try:
-            return Encoded(check_features(X)), None
-        except (TypeError, ValueError):
-            if not hasattr(X, "columns"):
-                raise
-    encoder = encoder or TableEncoder()
-    encoded = encode_table(clone(encoder), X, fit=True)
-    return encoded._replace(features=check_features(encoded.features)), clone(encoder)
-
-
-def _read_node_features(X: Any, encoder: TableEncoder | None) -> tuple[Encoded, TableEncoder | None] | None:
-    try:
-        return _read_features(X, encoder)
-    except NoFeaturesError as error:
-        warnings.warn(" ".join(["No column is a feature, so only the edges are used.", *error.notes]), stacklevel=3)
-        return None
-
-
-def _is_interactive() -> bool:
-    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    return comparison

@@ -1,19 +1,25 @@
 """The builders and solvers to compare, each under a name of its own."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from graphssl._utils.wording import listed
-from graphssl.io.store.keys import digest, estimator_key
+from graphssl.graph.network import Network
+from graphssl.io.store.keys import digest, estimator_key, network_key
 from graphssl.io.store.schema import unused_name
+from graphssl.models.given_graph import NETWORK, GivenGraph
+from graphssl.plugin import registry as installed
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.lookup import PluginError, Registry
 from graphssl.plugin.registry import name_with_parameters
 from graphssl.tasks import TaskName
 
 ALL = "all"
+# The general-purpose solvers that read neither features nor distances. The default is first, so that it wins ties.
+_SOLVERS_WITHOUT_FEATURES = ("matern", "gaussian_process", "harmonic", "spreading", "poisson")
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,30 @@ class Contender:
             return ""
         key = estimator_key(self.plugin)
         return digest(key, self.data_key) if key and self.data_key else key
+
+
+def choose_builders(given: Any, task: TaskName, network: Network | None, has_features: bool) -> list[Contender]:
+    """Any network, and then the builders. They may name the network too, as the table does."""
+    own = [Contender(NETWORK, GivenGraph(network.graph), data_key=network_key(network))] if network else []
+    if given is None:
+        return own + (default_builders(installed.builders, task) if has_features else [])
+    given = [given] if isinstance(given, str) else given
+    if network and isinstance(given, list | tuple):
+        given = [entry for entry in given if entry != NETWORK and (has_features or entry != ALL)]
+        if not given:
+            return own
+    if not has_features:
+        raise ValueError("A builder joins the rows by their features, and these nodes have none. Name only solvers.")
+    others = contenders(given, installed.builders, task)
+    if network and any(each.name == NETWORK for each in others):
+        raise ValueError(f"{NETWORK!r} is the name of your network in the table. Give the builder another.")
+    return own + others
+
+
+def choose_solvers(given: Any, task: TaskName, has_features: bool) -> list[Contender]:
+    if given is None:
+        given = "matern" if has_features else _names_for(task, _SOLVERS_WITHOUT_FEATURES, installed.solvers)
+    return contenders(given, installed.solvers, task)
 
 
 def contenders(given: Any, registry: Registry, task: TaskName = "classes") -> list[Contender]:
@@ -63,7 +93,7 @@ def contenders(given: Any, registry: Registry, task: TaskName = "classes") -> li
                 raise
             name, plugin, failure = name or entry, None, str(error)
         if plugin is not None and not _handles(plugin, task):
-            others = listed(names_for(task, every_name(registry), registry), 12)
+            others = listed(_names_for(task, every_name(registry), registry), 12)
             raise ValueError(f"The {registry.kind} {name!r} does not handle {task}. These do: {others}.")
         name = unused_name(name, found)
         found[name] = Contender(name, plugin, failure)
@@ -80,16 +110,15 @@ def every_name(registry: Registry) -> list[str]:
     return sorted(registry.names(), key=lambda name: name not in ("knn", "matern"))
 
 
-def names_for(task: TaskName, names: Iterable[str], registry: Registry) -> list[str]:
+def _names_for(task: TaskName, names: Iterable[str], registry: Registry) -> list[str]:
     """Those of the plugins that handle the task, and those that are too broken to tell."""
-
-    def may_handle(name: str) -> bool:
-        try:
-            return _handles(registry.make(name), task)
-        except PluginError:
-            return True
-
-    return list(filter(may_handle, names))
+    found = []
+    for name in names:
+        with suppress(PluginError):
+            if not _handles(registry.make(name), task):
+                continue
+        found.append(name)
+    return found
 
 
 def _handles(plugin: Any, task: TaskName) -> bool:
@@ -101,7 +130,7 @@ def _expand_all(entries: list[Any], registry: Registry, task: TaskName) -> list[
     named = {entry for entry in entries if isinstance(entry, str)}
     if ALL not in named:
         return entries
-    others = [name for name in names_for(task, every_name(registry), registry) if name not in named]
+    others = [name for name in _names_for(task, every_name(registry), registry) if name not in named]
     return [each for entry in entries for each in (others if entry == ALL else [entry])]
 
 

@@ -1,6 +1,5 @@
 """Running every trial that the store does not have yet."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,205 +12,139 @@ from joblib import effective_n_jobs
 from graphssl import progress
 from graphssl.comparison.baselines import NO_SOLVER
 from graphssl.comparison.contenders import Contender
-from graphssl.comparison.content import Content
 from graphssl.comparison.graphs import FullGraphs
 from graphssl.comparison.splits import Split
-from graphssl.comparison.trials import EstimatorTrial, Failure, Finished, Outcome, Place, Trial, run_trial
-from graphssl.comparison.workers import Job, on_dask, on_joblib
-from graphssl.data.samples import Samples
-from graphssl.io.store.comparisons import ComparisonStore
+from graphssl.comparison.trials import Built, Failure, Finished, Outcome, Place, Trial, run_trial
+from graphssl.comparison.workers import on_dask, on_joblib
 from graphssl.io.store.keys import digest
 from graphssl.models.given_graph import GivenGraph
-from graphssl.tasks import Labels
+from graphssl.plots.measures import measure_of
 
-# Saving may take at most this share of the time, so quick trials are saved in batches and slow ones one by one.
-_SHARE_FOR_SAVING = 0.2
-# The (builder, solver) position of the automatic estimator, which is in neither list.
-_AUTOMATIC = (-1, -1)
+Scored = list[tuple[Split, Outcome]]
 
 
 @dataclass
 class Experiment:
-    """Every builder with every solver on every split, and the automatic estimator if there is one."""
+    """Every builder with every solver on every split. With an `automatic` estimator, it has both baselines too."""
 
-    samples: Samples
-    labels: Labels
+    graphs: FullGraphs
     builders: list[Contender]
     solvers: list[Contender]
     splits: list[Split]
-    graphs: FullGraphs
-    cache: ComparisonStore | None
-    content: Content
-    automatic: Contender | None = None
-    outcomes: dict[Place, Outcome] = field(default_factory=dict)
-    # One failed split fails a pair's row of the table, or its point on the curves.
-    failures: dict[tuple[int, int, int | None], Failure] = field(default_factory=dict)
+    automatic: Contender | None
+    outcomes: Finished = field(default_factory=dict)
     reused: int = 0
-    _unsaved: list[Place] = field(default_factory=list)
-    _next_save: float = 0.0
-
-    @cached_property
-    def pairs(self) -> dict[tuple[int, int], tuple[Contender, Contender]]:
-        """The builder and the solver of each row to be tried, by their positions."""
-        pairs = {
-            (b, s): (builder, solver)
-            for (b, builder), (s, solver) in product(enumerate(self.builders), enumerate(self.solvers))
-        }
-        return pairs | ({_AUTOMATIC: (self.automatic, Contender(NO_SOLVER, None))} if self.automatic else {})
 
     def run(self, n_jobs: int | None, client: Any) -> None:
-        places = [Place(*pair, split) for pair, split in product(self.pairs, range(len(self.splits)))]
-        for place in places:
-            builder, solver = self.pairs[place.builder, place.solver]
+        for (builder, solver), split in product(self._pairs, range(len(self.splits))):
+            place = Place(builder.name, solver.name, split)
             if reason := builder.failure or solver.failure:
-                self.failures[self._group(place)] = Failure(reason)
-        if self.cache:
-            key_of = {place: self._key(place) for place in places if self._has_key(place)}
-            stored = self.cache.trials(key_of.values())
-            self.outcomes = {at: Outcome.from_json(stored[key]) for at, key in key_of.items() if key in stored}
-            self.reused = len(self.outcomes)
+                self.outcomes[place] = Failure(reason)
+            elif (
+                self.graphs.cache and place in self._keys and (stored := self.graphs.cache.runs.get(self._keys[place]))
+            ):
+                self.outcomes[place] = Outcome.from_arrays(stored)
+                self.reused += 1
 
-        waiting = set(filter(self._is_open, places))
-        with progress.bar("Comparing", len(waiting)) as bar:
-            try:
-                for finished in self._finish(n_jobs, client):
-                    self._record(finished)
-                    closed = self._closed_by(finished, waiting)
-                    waiting -= closed
-                    bar.update(len(closed))
-            finally:
-                self._save()
+        with progress.bar("Comparing", len(self._pairs) * len(self.splits) - len(self.outcomes)) as bar:
+            for finished in self._finish(n_jobs, client):
+                n_before = len(self.outcomes)
+                for place, outcome in finished.items():
+                    self._record(place, outcome)
+                bar.update(len(self.outcomes) - n_before)
         for builder in self.builders:
-            if not builder.failure:
-                self.graphs.ensure_stored(builder)
+            self.graphs.ensure_stored(builder)
 
-    def results(self, builder: int, solver: int, label_count: int | None) -> list[tuple[Split, Outcome]] | Failure:
-        """A pair's outcomes for the table, or for one point of the curves."""
-        return self.failures.get((builder, solver, label_count)) or [
-            (split, self.outcomes[Place(builder, solver, at)])
-            for at, split in enumerate(self.splits)
-            if split.label_count == label_count
-        ]
+    def results(self, label_count: int | None) -> dict[tuple[str, str], Scored | Failure]:
+        """The outcomes for the table, or for one point of the curves, by the names of the builder and the solver."""
+        splits = self._splits_with(label_count)
+        results: dict[tuple[str, str], Any] = {}
+        for builder, solver in self._pairs:
+            outcomes = [self.outcomes[Place(builder.name, solver.name, at)] for at in splits]
+            failure = next((outcome for outcome in outcomes if isinstance(outcome, Failure)), None)
+            results[builder.name, solver.name] = failure or list(zip(splits.values(), outcomes, strict=True))
+        if self.automatic:
+            results[measure_of(self.graphs.labels.task.name).guess, NO_SOLVER] = self.guesses(label_count)
+        return results
+
+    def guesses(self, label_count: int | None) -> Scored:
+        """The outcomes of giving every row the same guess."""
+        return [(split, Outcome(split.score(split.guess()))) for split in self._splits_with(label_count).values()]
 
     def key(self) -> str:
         """A key that is the same for every run of the same comparison."""
-        contenders = [(each.name, each.key) for each in chain(*self.pairs.values())]
-        return digest(contenders, self._split_keys, self.samples.seed)
+        contenders = [(each.name, each.key) for each in chain(*self._pairs)]
+        return digest(contenders, [split.key for split in self.splits], self.graphs.content.samples.seed)
 
     @cached_property
-    def _split_keys(self) -> list[str]:
-        return [digest(*split.labels.key, split.hidden) for split in self.splits]
+    def _lineup(self) -> list[tuple[Contender, list[Contender]]]:
+        """Each builder with its solvers. The automatic estimator stands in the place of a builder."""
+        lineup = [(builder, self.solvers) for builder in self.builders]
+        return [*lineup, (self.automatic, [Contender(NO_SOLVER, None)])] if self.automatic else lineup
+
+    @cached_property
+    def _pairs(self) -> list[tuple[Contender, Contender]]:
+        return [(builder, solver) for builder, solvers in self._lineup for solver in solvers]
+
+    @cached_property
+    def _keys(self) -> dict[Place, str]:
+        """The key of each outcome that a later run may reuse."""
+        keys, content = {}, self.graphs.content
+        for (builder, solver), (at, split) in product(self._pairs, enumerate(self.splits)):
+            if builder.key is not None and solver.key is not None:
+                parts = builder.key, solver.key, split.key, content.samples.seed, content.key
+                keys[Place(builder.name, solver.name, at)] = digest("outcome", *parts)
+        return keys
+
+    def _splits_with(self, label_count: int | None) -> dict[int, Split]:
+        return {at: split for at, split in enumerate(self.splits) if split.label_count == label_count}
+
+    def _open_trials(self) -> Iterator[Trial]:
+        """The work that is left. Each trial is made when it is asked for, so that it omits what has just failed."""
+        for (builder, solvers), (at, split) in product(self._lineup, enumerate(self.splits)):
+            by_place = {Place(builder.name, solver.name, at): solver.plugin for solver in solvers}
+            if left := {place: solver for place, solver in by_place.items() if place not in self.outcomes}:
+                yield Trial(builder, split, left)
 
     def _finish(self, n_jobs: int | None, client: Any) -> Iterator[Finished]:
-        waiting = [
-            (builder, split)
-            for builder, split in product(range(len(self.builders)), range(len(self.splits)))
-            if self._trial(builder, split)
-        ]
-        automatic = self._automatic_trials()
-        if not waiting and not automatic:
-            return
-        self._search({builder for builder, _ in waiting})
-        if client is None and effective_n_jobs(n_jobs) == 1:
-            for builder, split in waiting:
-                yield from self._finish_here(builder, split)
-            yield from (run_trial(trial, self.samples, None) for trial in automatic)
-            return
+        content = self.graphs.content
+        self._search([trial.builder.plugin for trial in self._open_trials() if not trial.is_automatic])
+        is_alone, begun = client is None and effective_n_jobs(n_jobs) == 1, set()
+        for trial in self._open_trials():
+            # Workers get copies of the cached neighbour search, so a builder that may add to it runs here once first.
+            may_search = not (trial.is_automatic or (trial.reads_labels and trial.builder.plugin.search_depth))
+            if is_alone or (may_search and trial.builder.name not in begun):
+                begun.add(trial.builder.name)
+                yield run_trial(trial, content, self._graph_for(trial))
+        jobs = [(trial, None if trial.reads_labels else self._graph_for(trial)) for trial in self._open_trials()]
+        if jobs:
+            yield from on_joblib(jobs, content, n_jobs) if client is None else on_dask(jobs, content, client)
 
-        # Workers get copies of the cached neighbour search, so builders that may add to it run once in this process
-        # first.
-        first_split = dict(reversed(waiting))
-        for builder, split in sorted(first_split.items()):
-            plugin = self.builders[builder].plugin
-            if not (plugin.reads_labels(self.labels.task.name) and plugin.search_depth):
-                yield from self._finish_here(builder, split)
-        jobs = [job for builder, split in waiting if (job := self._job(builder, split))]
-        jobs += [(trial, None) for trial in automatic]
-        if client is None:
-            yield from on_joblib(jobs, self.samples, n_jobs)
-        else:
-            yield from on_dask(jobs, self.samples, client)
-
-    def _finish_here(self, builder: int, split: int) -> Iterator[Finished]:
-        if trial := self._trial(builder, split):
-            built = self.graphs.get(self.builders[builder]) if self._sees_full_graph(trial) else None
-            yield run_trial(trial, self.samples, built)
-
-    def _search(self, builders: set[int]) -> None:
+    def _search(self, builders: list[Any]) -> None:
         """Search once for the most neighbours that any builder needs, so that no trial's time includes the search."""
-        plugins = [self.builders[builder].plugin for builder in sorted(builders)]
-        plugins = [plugin for plugin in plugins if not isinstance(plugin, GivenGraph)]
-        for plugin in plugins:
+        samples = self.graphs.content.samples
+        builders = list({id(each): each for each in builders if not isinstance(each, GivenGraph)}.values())
+        for builder in builders:
             # A bad parameter is reported by the builder's own trial.
             with suppress(Exception):
-                self.samples.reserve_neighbors(int(plugin.search_depth))
-        for plugin in plugins:
+                samples.reserve_neighbors(int(builder.search_depth))
+        for builder in builders:
             with suppress(Exception):
-                self.samples.neighbors(plugin.search_depth, plugin.search_metric, getattr(plugin, "search", "auto"))
+                samples.neighbors(builder.search_depth, builder.search_metric, getattr(builder, "search", "auto"))
 
-    def _job(self, builder: int, split: int) -> Job | None:
-        trial = self._trial(builder, split)
-        if trial is None:
+    def _graph_for(self, trial: Trial) -> Built | Failure | None:
+        """The graph of all the given labels, if it can serve because it saw no label but the trial's own."""
+        if trial.is_automatic:
             return None
-        reads_labels = trial.builder.reads_labels(self.labels.task.name)
-        return trial, None if reads_labels else self.graphs.get(self.builders[builder])
+        if trial.reads_labels and digest(*trial.split.visible.key) != digest(*self.graphs.labels.key):
+            return None
+        return self.graphs.get(trial.builder)
 
-    def _sees_full_graph(self, trial: Trial) -> bool:
-        """Whether the graph of all the given labels can serve, because it saw no label but the trial's own."""
-        if not trial.builder.reads_labels(self.labels.task.name):
-            return True
-        return digest(*trial.split.visible.key) == digest(*self.labels.key)
-
-    def _trial(self, builder: int, split: int) -> Trial | None:
-        places = [Place(builder, solver, split) for solver in range(len(self.solvers))]
-        places = list(filter(self._is_open, places))
-        solvers = [self.solvers[place.solver].plugin for place in places]
-        plugin = self.builders[builder].plugin
-        return Trial(plugin, self.content, self.splits[split], solvers, places) if places else None
-
-    def _automatic_trials(self) -> list[EstimatorTrial]:
-        if self.automatic is None:
-            return []
-        places = filter(self._is_open, (Place(*_AUTOMATIC, split) for split in range(len(self.splits))))
-        return [
-            EstimatorTrial(self.automatic.plugin, self.content, self.splits[place.split], [place]) for place in places
-        ]
-
-    def _closed_by(self, finished: Finished, waiting: set[Place]) -> set[Place]:
-        """The places that have just finished, and those that a failure among them lets us skip."""
-        if any(isinstance(outcome, Failure) for outcome in finished.values()):
-            return {place for place in waiting if not self._is_open(place)}
-        return {place for place in finished if place in waiting}
-
-    def _is_open(self, place: Place) -> bool:
-        return place not in self.outcomes and self._group(place) not in self.failures
-
-    def _group(self, place: Place) -> tuple[int, int, int | None]:
-        return place.builder, place.solver, self.splits[place.split].label_count
-
-    def _has_key(self, place: Place) -> bool:
-        return all(each.key is not None for each in self.pairs[place.builder, place.solver])
-
-    def _key(self, place: Place) -> str:
-        builder, solver = self.pairs[place.builder, place.solver]
-        content = self.content.key if builder is self.automatic else ()
-        return digest("trial", builder.key, solver.key, self._split_keys[place.split], self.samples.seed, *content)
-
-    def _record(self, finished: Finished) -> None:
-        for place, outcome in finished.items():
-            if isinstance(outcome, Failure):
-                # Not stored, so that the next run tries again.
-                self.failures.setdefault(self._group(place), outcome)
-                continue
-            self.outcomes[place] = outcome
-            if self.cache and self._has_key(place):
-                self._unsaved.append(place)
-        if time.monotonic() >= self._next_save:
-            self._save()
-
-    def _save(self) -> None:
-        if self.cache and self._unsaved:
-            start = time.monotonic()
-            self.cache.save_trials({self._key(place): self.outcomes[place].to_json() for place in self._unsaved})
-            self._unsaved = []
-            self._next_save = start + (time.monotonic() - start) / _SHARE_FOR_SAVING
+    def _record(self, place: Place, outcome: Outcome | Failure) -> None:
+        self.outcomes[place] = outcome
+        if isinstance(outcome, Failure):
+            # It fails the pair's row of the table, or its point on the curves. The next run tries again.
+            for split in self._splits_with(self.splits[place.split].label_count):
+                self.outcomes.setdefault(place._replace(split=split), outcome)
+        elif self.graphs.cache and place in self._keys:
+            self.graphs.cache.runs.write(self._keys[place], outcome.to_arrays())

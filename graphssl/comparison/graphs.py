@@ -4,11 +4,9 @@ import warnings
 from dataclasses import dataclass, field
 from typing import Any
 
-import igraph
-
 from graphssl.comparison.contenders import Contender
+from graphssl.comparison.content import Content
 from graphssl.comparison.trials import Built, Failure, build
-from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.io.store.comparisons import ComparisonStore
 from graphssl.io.store.errors import UnstorableError
@@ -22,7 +20,7 @@ _SECONDS, _WARNINGS = "build_seconds", "build_warnings"
 class FullGraphs:
     """Each builder's graph of all the given labels. If the builder uses labels, it never scores held-out ones."""
 
-    samples: Samples
+    content: Content
     labels: Labels
     ids: Any
     cache: ComparisonStore | None
@@ -33,11 +31,8 @@ class FullGraphs:
             self._built[builder.name] = self._load(builder) or self._build(builder)
         return self._built[builder.name]
 
-    def export(self, builder: Contender, built: Built) -> igraph.Graph:
-        return builder.plugin.export(built.graph, self.ids)
-
     def ensure_stored(self, builder: Contender) -> None:
-        if self.cache and not self.cache.has_graph(self._key(builder)):
+        if self.cache and not builder.failure and not self.cache.has_graph(self._key(builder)):
             self.get(builder)
 
     def _load(self, builder: Contender) -> Built | None:
@@ -50,9 +45,9 @@ class FullGraphs:
         return Built(Graph.from_any(stored), seconds, warned.splitlines())
 
     def _build(self, builder: Contender) -> Built | Failure:
-        built = Failure(builder.failure) if builder.failure else build(builder.plugin, self.samples)
+        built = Failure(builder.failure) if builder.failure else build(builder.plugin, self.content.samples)
         if self.cache and isinstance(built, Built):
-            graph = self.export(builder, built)
+            graph = builder.plugin.export(built.graph, self.ids)
             graph[_SECONDS], graph[_WARNINGS] = built.seconds, "\n".join(built.warnings)
             # A stored graph lacks its projection.
             is_reusable = built.graph.projection is None
@@ -65,5 +60,6 @@ class FullGraphs:
     def _key(self, builder: Contender) -> str | None:
         if builder.key is None:
             return None
-        labels = self.labels.key if builder.plugin.reads_labels(self.labels.task.name) else ()
-        return digest("compare", builder.name, builder.key, self.samples.seed, self.labels.task.name, *labels)
+        task = self.labels.task.name
+        labels = self.labels.key if builder.plugin.reads_labels(task) else ()
+        return digest("compare", builder.name, builder.key, self.content.samples.seed, task, *labels)

@@ -1,11 +1,9 @@
-"""The user's network as a contender beside the builders."""
+"""The estimators of a comparison on the user's network."""
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
-from graphssl.comparison.contenders import ALL, Contender, contenders, default_builders
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.encoder import encode_table
@@ -13,17 +11,8 @@ from graphssl.estimators.classifier import GraphClassifier
 from graphssl.estimators.estimator import OneMethod
 from graphssl.estimators.nodes import match_nodes
 from graphssl.estimators.regressor import GraphRegressor
-from graphssl.graph.network import Network, as_index, shown
-from graphssl.io.store.keys import network_key
-from graphssl.models.given_graph import NETWORK, GivenGraph
-from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
 from graphssl.plugin.solver import Solver
-from graphssl.tasks import TaskName
-from graphssl.tasks.cells import as_label_array
-
-# The general-purpose solvers that read neither features nor distances. The default is first, so that it wins ties.
-SOLVERS_WITHOUT_FEATURES = ("matern", "gaussian_process", "harmonic", "spreading", "poisson")
 
 
 class _NetworkRow(OneMethod):
@@ -96,33 +85,3 @@ class NetworkRowRegressor(_NetworkRow, GraphRegressor):
         super().__init__(builder, solver, random_state=random_state)
         self.uses_edges = uses_edges
         self.encoder = encoder
-
-
-def network_and_builders(network: Network, builders: Any, has_features: bool, task: TaskName) -> list[Contender]:
-    """The network, and then the builders. They may name the network too, as the table does."""
-    own = Contender(NETWORK, GivenGraph(network.graph), data_key=network_key(network))
-    if builders is None:
-        return [own, *(default_builders(registry.builders, task) if has_features else [])]
-    builders = [builders] if isinstance(builders, str) else builders
-    if isinstance(builders, list | tuple):
-        builders = [entry for entry in builders if entry != NETWORK and (has_features or entry != ALL)]
-        if not builders:
-            return [own]
-    if not has_features:
-        raise ValueError("A builder joins the rows by their features, and these nodes have none. Name only solvers.")
-    others = contenders(builders, registry.builders, task)
-    if any(each.name == NETWORK for each in others):
-        raise ValueError(f"{NETWORK!r} is the name of your network in the table. Give the builder another.")
-    return [own, *others]
-
-
-def truth_by_node(network: Network, graph: Any, X: Any, truth: Any, ids: Any, unlabeled: Any) -> np.ndarray:
-    """The true labels in the order of the network's nodes. They are matched with the nodes as `y` is."""
-    matched, _, truth = match_nodes(graph, X, truth, ids, unlabeled)
-    nodes = as_index(matched.nodes)
-    rows = as_index(network.nodes).get_indexer(nodes)
-    if (rows < 0).any():
-        raise ValueError(f"truth has {shown(nodes[rows < 0][:1])}, which is not a node. Give it in the same form as y.")
-    values = np.full(len(network.nodes), None)
-    values[rows] = as_label_array(truth)
-    return values

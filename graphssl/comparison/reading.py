@@ -1,4 +1,4 @@
-"""The given and the true labels of a comparison."""
+"""The features, the given labels and the true labels of a comparison."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,10 +6,40 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from graphssl._utils.wording import counted
+from graphssl.data.features import check_features
+from graphssl.encoding.encoded import Encoded
+from graphssl.encoding.encoder import NoFeaturesError, TableEncoder, encode_table
+from graphssl.encoding.sources import is_sentences
+from graphssl.estimators.nodes import match_nodes
+from graphssl.graph.network import Network, as_index, shown
 from graphssl.tasks import UNLABELED, Labels, Task
 from graphssl.tasks.cells import as_label_array
+
+
+def read_features(X: Any, encoder: TableEncoder | None, has_network: bool) -> tuple[Encoded, TableEncoder | None]:
+    """Return the features, and an encoder if X needs one. Encoding reads no labels, so all folds can share it."""
+    if X is None:
+        return Encoded(None), None
+    if isinstance(X, Encoded):
+        return X if X.features is None else X._replace(features=check_features(X.features)), None
+    if encoder is None and not is_sentences(X):
+        try:
+            return Encoded(check_features(X)), None
+        except (TypeError, ValueError):
+            if not hasattr(X, "columns"):
+                raise
+    encoder = encoder or TableEncoder()
+    try:
+        encoded = encode_table(clone(encoder), X, fit=True)
+    except NoFeaturesError as error:
+        if not has_network:
+            raise
+        warnings.warn(" ".join(["No column is a feature, so only the edges are used.", *error.notes]), stacklevel=3)
+        return Encoded(None), None
+    return encoded._replace(features=check_features(encoded.features)), clone(encoder)
 
 
 def read_given(cells: Any, task: Task, unreadable: list[int]) -> Labels:
@@ -27,7 +57,7 @@ def read_given(cells: Any, task: Task, unreadable: list[int]) -> Labels:
 
 def read_truth(truth: Any, given: Labels) -> Labels:
     """The true labels, in the codes of the given ones."""
-    with speaking_of_truth():
+    with _speaking_of_truth():
         labels = given.task.read_more(truth)
     if len(labels) != len(given):
         raise ValueError(f"truth has {len(labels)} entries but X has {len(given)} rows. It needs one for each.")
@@ -47,8 +77,22 @@ def read_truth(truth: Any, given: Labels) -> Labels:
     return labels
 
 
+def truth_by_node(network: Network, graph: Any, X: Any, truth: Any, ids: Any, task: Task, unlabeled: Any) -> np.ndarray:
+    """The true labels in the order of the network's nodes. They are matched with the nodes as `y` is."""
+    with _speaking_of_truth():
+        truth = task.of(truth, unlabeled)[0]
+    matched, _, truth = match_nodes(graph, X, truth, ids, unlabeled)
+    nodes = as_index(matched.nodes)
+    rows = as_index(network.nodes).get_indexer(nodes)
+    if (rows < 0).any():
+        raise ValueError(f"truth has {shown(nodes[rows < 0][:1])}, which is not a node. Give it in the same form as y.")
+    values = np.full(len(network.nodes), None)
+    values[rows] = as_label_array(truth)
+    return values
+
+
 @contextmanager
-def speaking_of_truth() -> Iterator[None]:
+def _speaking_of_truth() -> Iterator[None]:
     """The readers of labels speak of `y`."""
     try:
         yield

@@ -2,11 +2,13 @@
 
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import igraph
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -15,12 +17,11 @@ from graphssl._utils.atomic import replacing
 from graphssl._utils.wording import counted
 from graphssl.comparison import page, report
 from graphssl.comparison.baselines import AUTOMATIC, NO_SOLVER, baseline_estimator, make_estimator
-from graphssl.comparison.contenders import Contender
 from graphssl.comparison.experiment import Experiment
 from graphssl.comparison.network import NetworkRowClassifier, NetworkRowRegressor
-from graphssl.comparison.scoring import guess_error
+from graphssl.comparison.scoring import Mistakes, learning_curves, score_table
 from graphssl.comparison.splits import Split
-from graphssl.comparison.trials import Built, Failure, predict_on
+from graphssl.comparison.trials import Failure, predict_on
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.classifier import GraphClassifier
@@ -33,11 +34,6 @@ from graphssl.models.given_graph import NETWORK
 from graphssl.plots.graphs import shared_points
 from graphssl.plots.measures import measure_of
 from graphssl.plugin.lookup import PluginError
-from graphssl.tasks import Labels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 # More graphs than this are too small to read on a page, and each costs one more fit.
 _MOST_GRAPHS = 4
@@ -155,35 +151,27 @@ class Comparison:
     """
 
     def __init__(
-        self,
-        table: pd.DataFrame,
-        curves: pd.DataFrame | None,
-        protocol: Protocol,
-        experiment: Experiment,
-        task: str,
-        unlabeled: Any,
-        encoder: TableEncoder | None,
+        self, experiment: Experiment, protocol: Protocol, task: str, unlabeled: Any, encoder: TableEncoder | None
     ) -> None:
         """Only `compare` creates a `Comparison`.
 
         Args:
-            table: The ranking.
-            curves: The learning curves, if any.
-            protocol: How the candidates were scored.
             experiment: The finished trials, with their builders, solvers and graphs.
+            protocol: How the candidates were scored.
             task: The `task` parameter of the estimators. For classes it may be "auto".
             unlabeled: The `unlabeled` parameter of `compare`.
             encoder: An unfitted `TableEncoder`, if `X` needed one.
         """
-        self.table, self.curves, self.protocol, self.reused = table, curves, protocol, experiment.reused
-        self._samples, self._graphs, self._content = experiment.samples, experiment.graphs, experiment.content
-        self._labels: Labels = experiment.labels
+        self.table, self.curves = score_table(experiment), learning_curves(experiment)
+        self.guess_error = float(Mistakes.of(experiment.guesses(None)).error)
+        self.protocol, self.reused = protocol, experiment.reused
+        self._graphs = experiment.graphs
+        self._content, self._labels = self._graphs.content, self._graphs.labels
         self.task, self.class_counts = self._labels.task.name, self._labels.task.counts(self._labels.known)
         self._builders = {builder.name: builder for builder in experiment.builders}
-        self._solvers = {solver.name: solver for solver in experiment.solvers}
+        self._solvers = {solver.name: solver.plugin for solver in experiment.solvers}
         self._task, self._unlabeled, self._encoder = task, unlabeled, encoder
-        self.guess_error = guess_error(experiment)
-        self._baselines = set(table["builder"][table["solver"] == NO_SOLVER]) - set(self._builders)
+        self._baselines = set(self.table["builder"]) - set(self._builders)
 
     def __repr__(self) -> str:
         labels = self._labels
@@ -227,7 +215,7 @@ class Comparison:
                 return clone(estimator.set_params(encoder=self._encoder))
         else:
             builder, uses_edges = self._builders[row["builder"]].plugin, bool(network) and row["builder"] == NETWORK
-            settings |= {"builder": "knn" if uses_edges else builder, "solver": self._solvers[row["solver"]].plugin}
+            settings |= {"builder": "knn" if uses_edges else builder, "solver": self._solvers[row["solver"]]}
             if network:
                 settings |= {"uses_edges": uses_edges, "encoder": self._encoder}
                 estimator = make_estimator(NetworkRowClassifier, NetworkRowRegressor, **settings)
@@ -256,10 +244,10 @@ class Comparison:
         if name in self._baselines:
             names = {} if self._graphs.ids is None else {"name": self._graphs.ids}
             return self._baseline_graph(name)[0].replace(vertex_attributes=names).to_igraph()
-        contender = self._builder(name)
-        return self._graphs.export(contender, self._built(contender))
+        graph = self._full_graph(name)
+        return self._builders[name].plugin.export(graph, self._graphs.ids)
 
-    def plot(self, ax: "Axes | Figure | None" = None) -> "Axes":
+    def plot(self, ax: Axes | Figure | None = None) -> Axes:
         """Draw the error of each row of `table`, with its 95% interval, and a line at `guess_error`.
 
         Args:
@@ -269,7 +257,7 @@ class Comparison:
             self.table, self.protocol.scored_rows, ax, guess_error=self.guess_error, task=self.task
         )
 
-    def plot_curves(self, ax: "Axes | Figure | None" = None) -> "Axes":
+    def plot_curves(self, ax: Axes | Figure | None = None) -> Axes:
         """Draw the learning curves: the error against the number of labels.
 
         Args:
@@ -282,9 +270,7 @@ class Comparison:
             raise ValueError("There are no learning curves. Pass truth and label_counts to compare.")
         return plots.plot_learning_curves(self.curves, ax, task=self.task)
 
-    def plot_graphs(
-        self, builders: Any = None, *, projection: Any = "graph", figure: "Figure | None" = None
-    ) -> "Figure":
+    def plot_graphs(self, builders: Any = None, *, projection: Any = "graph", figure: Figure | None = None) -> Figure:
         """Draw builders' graphs side by side, each coloured by the labels that its best solver predicts.
 
         Edges of the first graph that a later graph cuts or down-weights are marked.
@@ -332,7 +318,8 @@ class Comparison:
         network = self._content.network
         if network is None:
             return []
-        return [*network.notes, *([describe_homophily(network.graph, self._samples)] if self.task == "classes" else [])]
+        homophily = [describe_homophily(network.graph, self._content.samples)] if self.task == "classes" else []
+        return [*network.notes, *homophily]
 
     def _best_solvers(self) -> dict[str, str]:
         """The best solver of each builder that worked, in the order of `table`."""
@@ -345,8 +332,8 @@ class Comparison:
         return [first, *(name for name in ranked if name != first)][:_MOST_GRAPHS]
 
     def _features_to_project(self) -> Any:
-        features, network = self._samples.features, self._content.network
-        return coordinates(network.graph, self._samples.seed) if features is None and network else features
+        features, network = self._content.samples.features, self._content.network
+        return coordinates(network.graph, self.protocol.seed) if features is None and network else features
 
     def _labeled_graph(self, name: str) -> tuple[Graph, np.ndarray]:
         """Return a builder's graph, and the labels that its best solver predicts, or else the given ones."""
@@ -354,27 +341,21 @@ class Comparison:
         if name in self._baselines:
             graph, predicted = self._baseline_graph(name)
             return graph, labels.task.cells(predicted)
-        builder, solver = self._builder(name), self._best_solvers().get(name)
-        graph = self._built(builder).graph
+        graph, solver = self._full_graph(name), self._best_solvers().get(name)
         if solver is None:
             return graph, labels.cells()
-        predicted = predict_on(
-            graph, builder.plugin, self._solvers[solver].plugin, self._content, self._samples, labels
-        )
+        predicted = predict_on(graph, self._builders[name].plugin, self._solvers[solver], self._content, labels)
         return graph, labels.task.cells(predicted)
 
     def _baseline_graph(self, name: str) -> tuple[Graph, np.ndarray]:
         estimator = baseline_estimator(name, self.task, unlabeled=None, random_state=self.protocol.seed)
-        predicted = self._content.fit_predict(estimator, self._samples, self._labels, shares_work=False)
+        predicted = self._content.fit_predict(estimator, self._labels, shares_work=False)
         return Graph.from_any(estimator.graph_), predicted
 
-    def _builder(self, name: str) -> Contender:
+    def _full_graph(self, name: str) -> Graph:
         if name not in self._builders:
             raise ValueError(f"No builder named {name!r} was compared. Those were: {', '.join(self._builders)}.")
-        return self._builders[name]
-
-    def _built(self, builder: Contender) -> Built:
-        built = self._graphs.get(builder)
+        built = self._graphs.get(self._builders[name])
         if isinstance(built, Failure):
-            raise PluginError(f"There is no graph of {builder.name}. {built.reason}")
-        return built
+            raise PluginError(f"There is no graph of {name}. {built.reason}")
+        return built.graph

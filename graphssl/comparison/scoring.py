@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import signal, stats
 
-from graphssl.comparison.baselines import NO_SOLVER, is_guess
-from graphssl.comparison.experiment import Experiment
-from graphssl.comparison.splits import Split
-from graphssl.comparison.trials import Failure, Outcome
-from graphssl.plots.measures import measure_of
+from graphssl.comparison.baselines import is_guess
+from graphssl.comparison.experiment import Experiment, Scored
+from graphssl.comparison.graph_statistics import mean_statistics
+from graphssl.comparison.trials import Failure
 from graphssl.tasks import Losses
 
 SIGNIFICANCE = 0.05
@@ -50,7 +49,7 @@ class Mistakes:
     repeats: int
 
     @classmethod
-    def of(cls, results: list[tuple[Split, Outcome]]) -> "Mistakes":
+    def of(cls, results: Scored) -> "Mistakes":
         hidden = np.concatenate([split.hidden for split, _ in results])
         rows, place = np.unique(hidden, return_inverse=True)
         by_row, sizes, by_tag = zip(*(outcome.losses for _, outcome in results), strict=True)
@@ -127,29 +126,28 @@ def count_tests(n_candidates: int, is_against_guess: bool) -> int:
     return max(1, n_candidates if is_against_guess else n_candidates * (n_candidates - 1) // 2)
 
 
-def guess_error(experiment: Experiment) -> float:
-    """The error of the guess, on the rows that score the table."""
-    return float(Mistakes.of(_guess_results(experiment, None)).error)
-
-
-def score_table(experiment: Experiment, with_guess: bool) -> pd.DataFrame:
+def score_table(experiment: Experiment) -> pd.DataFrame:
     """A row for each candidate, best first. Ties go to the guess, then by balanced error, then by the order given."""
-    scored, failed = [], []
-    for (builder, solver), results in _results(experiment, None, with_guess).items():
+    scored: list[tuple[dict[str, Any], Mistakes]] = []
+    failed = []
+    for (builder, solver), results in experiment.results(None).items():
         row: dict[str, Any] = {"builder": builder, "solver": solver, "failure": None, "warning": None}
         if isinstance(results, Failure):
             failed.append(row | {"failure": results.reason})
             continue
         mistakes = Mistakes.of(results)
         row["error"], row["error_se"] = mistakes.error, mistakes.mean(mistakes.terms)[1]
-        row["balanced_error"] = mistakes.balanced_error if len(experiment.labels.task.names) else np.nan
-        scored.append((row | _costs([outcome for _, outcome in results]), mistakes))
+        row["balanced_error"] = mistakes.balanced_error if len(experiment.graphs.labels.task.names) else np.nan
+        outcomes = [outcome for _, outcome in results]
+        row["seconds"] = np.mean([outcome.seconds for outcome in outcomes])
+        row["warning"] = next((message for outcome in outcomes for message in outcome.warnings), None)
+        scored.append((row | mean_statistics([outcome.statistics for outcome in outcomes]), mistakes))
 
     def rank(row: dict[str, Any]) -> tuple[float, bool, float]:
         return row["error"], not is_guess(row["builder"], row["solver"]), np.nan_to_num(row["balanced_error"])
 
     scored.sort(key=lambda entry: rank(entry[0]))
-    n_candidates = len(scored) - with_guess
+    n_candidates = sum(not is_guess(row["builder"], row["solver"]) for row, _ in scored)
     for row, mistakes in scored:
         best = scored[0][1]
         row["difference"], row["difference_se"] = mistakes.mean(mistakes.terms - best.terms)
@@ -160,12 +158,12 @@ def score_table(experiment: Experiment, with_guess: bool) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(COLUMNS), dtype=object).astype(COLUMNS)
 
 
-def learning_curves(experiment: Experiment, with_guess: bool) -> pd.DataFrame | None:
+def learning_curves(experiment: Experiment) -> pd.DataFrame | None:
     """The mean error of each candidate at each label count, and its standard error over the draws."""
     label_counts = sorted({split.label_count for split in experiment.splits if split.label_count})
     if not label_counts:
         return None
-    points = {label_count: _results(experiment, label_count, with_guess) for label_count in label_counts}
+    points = {label_count: experiment.results(label_count) for label_count in label_counts}
     rows = []
     for names in points[label_counts[0]]:
         for label_count in label_counts:
@@ -176,40 +174,3 @@ def learning_curves(experiment: Experiment, with_guess: bool) -> pd.DataFrame | 
             rows.append((*names, label_count, errors.mean(), errors.sem(), failure))
     columns = ["builder", "solver", "labels", "error", "error_se", "failure"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def _results(
-    experiment: Experiment, label_count: int | None, with_guess: bool
-) -> dict[tuple[str, str], list[tuple[Split, Outcome]] | Failure]:
-    """The outcomes for the table, or for one point of the curves, by the names of the builder and the solver."""
-    results = {
-        (builder.name, solver.name): experiment.results(*pair, label_count)
-        for pair, (builder, solver) in experiment.pairs.items()
-    }
-    if with_guess:
-        results[measure_of(experiment.labels.task.name).guess, NO_SOLVER] = _guess_results(experiment, label_count)
-    return results
-
-
-def _guess_results(experiment: Experiment, label_count: int | None) -> list[tuple[Split, Outcome]]:
-    return [
-        (split, Outcome(split.score(split.guess()), 0.0, []))
-        for split in experiment.splits
-        if split.label_count == label_count
-    ]
-
-
-def _costs(outcomes: list[Outcome]) -> dict[str, Any]:
-    """Time, warnings and graph statistics, as means over the splits."""
-    costs = {
-        "seconds": np.mean([outcome.seconds for outcome in outcomes]),
-        "warning": next((message for outcome in outcomes for message in outcome.warnings), None),
-    }
-    if outcomes[0].statistics is None:
-        return costs
-    mean = pd.DataFrame([outcome.statistics for outcome in outcomes]).mean()
-    return costs | {
-        **{name: round(mean[name]) for name in ("edges", "components", "unreached", "judged_edges")},
-        "degree_spread": mean["degree_spread"],
-        "cross_class_weight": mean["cross_weight"] / mean["judged_weight"] if mean["judged_weight"] else np.nan,
-    }

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from graphssl._utils.parameters import check_integer
+from graphssl.io.store.keys import digest
 from graphssl.models.held_out import stratified_folds
 from graphssl.tasks import Labels, Losses
 
@@ -30,6 +32,10 @@ class Split:
     def visible(self) -> Labels:
         """All that a trial may learn from."""
         return self.labels.hide(self.hidden)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(*self.labels.key, self.hidden)
 
     def guess(self) -> np.ndarray:
         """The prediction that gives every row the same value."""

@@ -1,12 +1,11 @@
 """The unit of work that goes to a worker: one split, for a builder with each solver or for a whole estimator."""
 
-import base64
-import io
+import json
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -14,8 +13,9 @@ from sklearn.base import clone
 from graphssl import progress
 from graphssl.comparison.baselines import make_estimator
 from graphssl.comparison.caught_warnings import caught_warnings
+from graphssl.comparison.contenders import Contender
 from graphssl.comparison.content import Content
-from graphssl.comparison.graph_statistics import GraphStatistics, graph_statistics
+from graphssl.comparison.graph_statistics import graph_statistics
 from graphssl.comparison.splits import Split
 from graphssl.data.samples import Samples, samples_of
 from graphssl.estimators.classifier import GraphClassifier
@@ -46,7 +46,7 @@ class Built:
 
     graph: Graph
     seconds: float
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -54,50 +54,43 @@ class Outcome:
     """How a candidate did on the hidden rows of one split."""
 
     losses: Losses
-    seconds: float
-    warnings: list[str]
-    statistics: GraphStatistics | None = None
+    seconds: float = 0.0
+    warnings: list[str] = field(default_factory=list)
+    statistics: dict[str, float] = field(default_factory=dict)
 
-    def to_json(self) -> dict[str, Any]:
-        packed = io.BytesIO()
-        np.savez_compressed(packed, **{name: part for name, part in self.losses._asdict().items() if part is not None})
-        return asdict(self) | {"losses": base64.b64encode(packed.getvalue()).decode()}
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {name: part for name, part in self.losses._asdict().items() if part is not None}
+        return arrays | {"others": np.array(json.dumps([self.seconds, self.warnings, self.statistics]))}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Outcome":
-        with np.load(io.BytesIO(base64.b64decode(stored["losses"]))) as arrays:
-            losses = Losses(**arrays)
-        statistics = stored["statistics"] and GraphStatistics(**stored["statistics"])
-        return cls(losses, stored["seconds"], stored["warnings"], statistics)
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Outcome":
+        others = json.loads(arrays.pop("others").item())
+        return cls(Losses(**arrays), *others)
 
 
 class Place(NamedTuple):
-    """Positions in the lists of builders, solvers and splits."""
+    """The names of a builder and a solver, and the position of a split."""
 
-    builder: int
-    solver: int
+    builder: str
+    solver: str
     split: int
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A builder, a split and some solvers. `places` say where their outcomes belong."""
+    """A builder or the automatic estimator, a split, and the solvers by the places of their outcomes."""
 
-    builder: Builder
-    content: Content
+    builder: Contender
     split: Split
-    solvers: list[Solver]
-    places: list[Place]
+    solvers: dict[Place, Solver]
 
+    @property
+    def is_automatic(self) -> bool:
+        return not isinstance(self.builder.plugin, Builder)
 
-@dataclass(frozen=True)
-class EstimatorTrial:
-    """An estimator that makes its own graphs, and a split."""
-
-    estimator: Any
-    content: Content
-    split: Split
-    places: list[Place]
+    @property
+    def reads_labels(self) -> bool:
+        return self.is_automatic or self.builder.plugin.reads_labels(self.split.labels.task.name)
 
 
 Finished = dict[Place, Outcome | Failure]
@@ -117,42 +110,38 @@ def build(builder: Builder, samples: Samples) -> Built | Failure:
     return Built(graph, time.perf_counter() - start, messages)
 
 
-def run_trial(trial: Trial | EstimatorTrial, samples: Samples, built: Built | Failure | None) -> Finished:
+def run_trial(trial: Trial, content: Content, built: Built | Failure | None) -> Finished:
     """Run a trial. Without `built`, the graph is built from the labels that the split leaves visible."""
-    labels, task = trial.split.visible, trial.split.labels.task
-    if isinstance(trial, EstimatorTrial):
+    split, builder, labels = trial.split, trial.builder.plugin, trial.split.visible
+    if trial.is_automatic:
         # It searches for neighbours in its own way, as it would for a user.
-        predict = partial(trial.content.fit_predict, clone(trial.estimator), samples, labels, shares_work=False)
-        return dict.fromkeys(trial.places, _score(task.wording.estimator, predict, trial.split))
+        predict = partial(content.fit_predict, clone(builder), labels, shares_work=False)
+        return dict.fromkeys(trial.solvers, _score(labels.task.wording.estimator, predict, split))
     if built is None:
         told = labels if labels.are_alike else labels.as_told()
-        built = build(trial.builder, samples.with_targets_of(samples_of(None, told)))
+        built = build(builder, content.samples.with_targets_of(samples_of(None, told)))
     if isinstance(built, Failure):
-        return dict.fromkeys(trial.places, built)
-    seen = np.flatnonzero(labels.is_known & trial.builder.reads_labels(task.name))
-    statistics = graph_statistics(built.graph, samples.labeled, trial.split.labels, seen)
+        return dict.fromkeys(trial.solvers, built)
+    is_seen = labels.is_known & trial.reads_labels
+    statistics = graph_statistics(built.graph, content.samples.labeled, split.labels, is_seen)
     finished: Finished = {}
-    for place, solver in zip(trial.places, trial.solvers, strict=True):
-        predict = partial(predict_on, built.graph, trial.builder, solver, trial.content, samples, labels)
-        outcome = _score("solver", predict, trial.split)
+    for place, solver in trial.solvers.items():
+        outcome = _score("solver", partial(predict_on, built.graph, builder, solver, content, labels), split)
         if isinstance(outcome, Outcome):
-            seconds, messages = built.seconds + outcome.seconds, built.warnings + outcome.warnings
-            outcome = replace(outcome, seconds=seconds, warnings=messages, statistics=statistics)
+            outcome = Outcome(
+                outcome.losses, built.seconds + outcome.seconds, built.warnings + outcome.warnings, statistics
+            )
         finished[place] = outcome
     return finished
 
 
-def predict_on(
-    graph: Graph, builder: Builder, solver: Solver, content: Content, rows: Samples, labels: Labels
-) -> np.ndarray:
+def predict_on(graph: Graph, builder: Builder, solver: Solver, content: Content, labels: Labels) -> np.ndarray:
     """Fit the estimator of a builder and a solver, which is spared building this graph of these labels again."""
     method: Builder | str = "knn"
     if not isinstance(builder, GivenGraph):
-        method, content = _Prebuilt(builder, graph, labels), Content()
-    settings = {"builder": method, "solver": solver, "unlabeled": None, "random_state": rows.seed}
-    return content.fit_predict(
-        make_estimator(GraphClassifier, GraphRegressor, labels.task.name, **settings), rows, labels
-    )
+        method, content = _Prebuilt(builder, graph, labels), Content(content.samples)
+    settings = {"builder": method, "solver": solver, "unlabeled": None, "random_state": content.samples.seed}
+    return content.fit_predict(make_estimator(GraphClassifier, GraphRegressor, labels.task.name, **settings), labels)
 
 
 class _Prebuilt(GivenGraph):

@@ -6,22 +6,22 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from graphssl.comparison.trials import Built, EstimatorTrial, Failure, Finished, Trial, run_trial
-from graphssl.data.samples import Samples
+from graphssl.comparison.content import Content
+from graphssl.comparison.trials import Built, Failure, Finished, Trial, run_trial
 
-Job = tuple[Trial | EstimatorTrial, Built | Failure | None]
+Job = tuple[Trial, Built | Failure | None]
 
 
-def on_joblib(jobs: Iterable[Job], samples: Samples, n_jobs: int | None) -> Iterator[Finished]:
+def on_joblib(jobs: Iterable[Job], content: Content, n_jobs: int | None) -> Iterator[Finished]:
     # Ask for results as they finish, unless the joblib backend cannot do that.
     try:
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
     except ValueError:
         parallel = Parallel(n_jobs)
-    yield from parallel(delayed(run_trial)(trial, samples, built) for trial, built in jobs)
+    yield from parallel(delayed(run_trial)(trial, content, built) for trial, built in jobs)
 
 
-def on_dask(jobs: Iterable[Job], samples: Samples, client: Any) -> Iterator[Finished]:
+def on_dask(jobs: Iterable[Job], content: Content, client: Any) -> Iterator[Finished]:
     """Run trials through a `distributed.Client`, or through a scheduler at an address."""
     try:
         import dask
@@ -45,7 +45,7 @@ def on_dask(jobs: Iterable[Job], samples: Samples, client: Any) -> Iterator[Fini
             return None if value is None else shared[id(value)][0]
 
         running = {
-            client.submit(run_trial, trial, share(samples), share(built), pure=False): trial for trial, built in jobs
+            client.submit(run_trial, trial, share(content), share(built), pure=False): trial for trial, built in jobs
         }
         cleanup.callback(client.cancel, list(running))
         for future in distributed.as_completed(running, loop=client.loop):
@@ -53,7 +53,7 @@ def on_dask(jobs: Iterable[Job], samples: Samples, client: Any) -> Iterator[Fini
                 yield future.result()
             except distributed.KilledWorker:
                 reason = "Each worker that tried it died, perhaps for lack of memory."
-                yield dict.fromkeys(running[future].places, Failure(reason))
+                yield dict.fromkeys(running[future].solvers, Failure(reason))
 
 
 def _itself(value: Any) -> Any:

@@ -32,6 +32,6 @@ def test_the_automatic_baseline_is_the_classifier_that_a_user_would_fit(comparis
 
     encoded = encode_table(clone(own.encoder), TEXTS, fit=True)
     labels, baseline = read_classes(Y), clone(own)
-    Content.of(encoded, list(WORDS)).fit_predict(baseline, graphssl.Samples.from_data(encoded.features), labels)
+    Content.of(graphssl.Samples.from_data(encoded.features), encoded, list(WORDS)).fit_predict(baseline, labels)
     np.testing.assert_allclose(baseline.label_distributions_, own.label_distributions_, atol=1e-5)
     assert comparison.graph("automatic")["view"] == own.graph_["view"]

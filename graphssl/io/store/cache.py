@@ -1,8 +1,7 @@
 """Work that a later run can skip, in files that may be deleted at any time."""
 
-import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
@@ -37,17 +36,17 @@ class RunCache:
     """
 
     def __init__(self, *scope: Any) -> None:
-        self._folder, self._scope = cache_folder() / "runs", scope
+        self._folder, self._scope = cache_folder() / "runs", digest(*scope)
 
     def graph(self, key: str | None) -> igraph.Graph | None:
         """The graph that was saved under this key, with all its attributes."""
-        if key is None or (found := self.get(self._key("graph", key))) is None:
+        if key is None or (found := self.get(key)) is None:
             return None
         vertices, edges = (pa.ipc.open_stream(found[part].data).read_all() for part in ("vertices", "edges"))
         return GraphTables(int(found["size"]), vertices, edges, found["layout"].tobytes().decode()).to_igraph()
 
     def has_graph(self, key: str | None) -> bool:
-        return key is not None and os.path.isfile(self._path(self._key("graph", key)))
+        return key is not None and os.path.isfile(self._path(key))
 
     def save_graph(self, graph: igraph.Graph, key: str | None) -> None:
         if key is None:
@@ -56,25 +55,14 @@ class RunCache:
             tables = GraphTables.from_igraph(graph)
             arrays = {"size": np.array(tables.size), "layout": _as_bytes(tables.layout.encode())}
             arrays |= {"vertices": _serialised(tables.vertices), "edges": _serialised(tables.edges)}
-            self.put(self._key("graph", key), arrays)
-
-    def trials(self, wanted: Iterable[str]) -> dict[str, Any]:
-        """The outcomes that were saved under any of these keys."""
-        found = {key: self.get(self._key("trial", key)) for key in wanted}
-        return {key: json.loads(entry["outcome"].tobytes()) for key, entry in found.items() if entry}
-
-    def save_trials(self, outcomes: Mapping[str, Any]) -> None:
-        """Keep outcomes, which may be anything that JSON holds."""
-        for key, outcome in outcomes.items():
-            self._write(self._key("trial", key), {"outcome": _as_bytes(json.dumps(outcome).encode())})
-        self._prune()
+            self.put(key, arrays)
 
     def neighbor_lists(self) -> AbstractContextManager[None]:
         """Within a `with` block, costly neighbour searches are read from the cache, or else run and kept there."""
-        return keep_lists(self)
+        return keep_lists(RunCache())
 
     def get(self, key: str) -> dict[str, np.ndarray] | None:
-        """The arrays that `put` kept. The key is taken as it is, without the scope."""
+        """The arrays that were kept under this key."""
         try:
             with self._path(key).open("rb") as file, np.load(file, allow_pickle=False) as archive:
                 arrays = dict(archive)
@@ -85,10 +73,11 @@ class RunCache:
         return arrays
 
     def put(self, key: str, arrays: dict[str, np.ndarray]) -> None:
-        self._write(key, arrays)
-        self._prune()
+        self.write(key, arrays)
+        self.prune()
 
-    def _write(self, key: str, arrays: Mapping[str, Any]) -> None:
+    def write(self, key: str, arrays: Mapping[str, Any]) -> None:
+        """Keep one of many small entries, after which the caller must `prune`."""
         with suppress(OSError):
             # Results hold ids and labels, so other users may not read them.
             for folder in (self._folder.parent, self._folder):
@@ -96,7 +85,7 @@ class RunCache:
             with replacing(self._path(key)) as temporary:
                 np.savez(temporary, **arrays)
 
-    def _prune(self) -> None:
+    def prune(self) -> None:
         """Remove the oldest files beyond the limit, among them any that a killed writer left."""
         files = []
         for path in self._folder.glob("*.npz"):
@@ -111,11 +100,8 @@ class RunCache:
             with suppress(OSError):
                 path.unlink()
 
-    def _key(self, kind: str, key: str) -> str:
-        return digest(kind, key, *self._scope)
-
     def _path(self, key: str) -> Path:
-        return self._folder / f"{digest(key)}.npz"
+        return self._folder / f"{digest(key, self._scope)}.npz"
 
 
 def _as_bytes(content: bytes | pa.Buffer) -> np.ndarray:

@@ -44,8 +44,7 @@ class ComparisonStore:
     ) -> None:
         check_writable(store.path)
         self._file, self._features = store.file, keys.features_key(features)
-        self._cache = RunCache(str(store.path), self._features)
-        self.trials, self.save_trials = self._cache.trials, self._cache.save_trials
+        self.runs = RunCache(str(store.path), self._features)
         names = None if ids is None else columns.text_column(ids)
         # Whole numbers may be mere row numbers, which say nothing about a row.
         has_ids = names is not None and not all((name or "").isdigit() for name in names.to_pylist())
@@ -54,10 +53,10 @@ class ComparisonStore:
 
     def graph(self, key: str | None) -> igraph.Graph | None:
         """The graph that was saved under this key, if both the cache and the store still have it."""
-        return self._cache.graph(key) if self.has_graph(key) else None
+        return self.runs.graph(key) if self.has_graph(key) else None
 
     def has_graph(self, key: str | None) -> bool:
-        if not self._cache.has_graph(key):
+        if not self.runs.has_graph(key):
             return False
         with self._file.read() as session:
             dataset = rows.find(session, self._rows)
@@ -69,11 +68,12 @@ class ComparisonStore:
         with self._writing(tables.nbytes) as (session, dataset):
             name = graphs.name_for_run(session, name)
             graphs.write(session, name, tables, dataset, self._key(key))
-        self._cache.save_graph(graph, key)
+        self.runs.save_graph(graph, key)
         return name
 
     def save_comparison(self, key: str, settings: Mapping[str, Any], table: pd.DataFrame) -> None:
         """Keep a comparison's table, in place of that of an earlier run with the same key."""
+        self.runs.prune()
         key = self._key(key)[:16]
         saved = datetime.now(UTC).isoformat(timespec="milliseconds")
         results = table.astype(object).where(table.notna(), None).to_dict("records")

@@ -23,9 +23,9 @@ def folder(tmp_path, monkeypatch):
 def test_work_comes_back_only_under_its_key_and_scope():
     RunCache("here").save_graph(fixture_graph(), "key")
     RunCache("here").save_graph(fixture_graph(), None)
-    RunCache("here").save_trials({"key": {"seconds": 1.5}})
+    RunCache("here").write("trial", {"seconds": np.array(1.5)})
     assert contents(RunCache("here").graph("key")) == contents(fixture_graph())
-    assert RunCache("here").trials(["key", "other"]) == {"key": {"seconds": 1.5}}
+    assert [RunCache(scope).get("trial") for scope in ("here", "there")] == [{"seconds": 1.5}, None]
     assert [RunCache("there").graph("key"), RunCache("here").graph(None)] == [None, None]
 
 
