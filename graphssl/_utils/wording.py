@@ -24,6 +24,15 @@ def listed(items: Sequence[object], limit: int = 8) -> str:
     return f"{', '.join(map(str, items[:limit]))} and {len(items) - limit:,} more"
 
 
+def aligned(rows: Sequence[Sequence[str]], n_names: int = 1) -> list[str]:
+    """Rows of cells as lines. The first columns hold names and are aligned left, and the others right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([*map(str.ljust, row[:n_names], widths), *map(str.rjust, row[n_names:], widths[n_names:])])
+        for row in rows
+    ]
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

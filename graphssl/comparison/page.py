@@ -9,11 +9,11 @@ from matplotlib.colors import to_hex
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from graphssl._utils.wording import counted
-from graphssl.comparison import report
+from graphssl.comparison.report import Report
 from graphssl.graph import Graph
 from graphssl.plots.errors import pair_names
 from graphssl.plots.layout import in_unit_square, lay_out, sample_rows
-from graphssl.plots.measures import Measure, measure_of
+from graphssl.plots.measures import Measure
 from graphssl.plots.names import short_names
 from graphssl.plots.pages import Dot, RowMap, percent, render
 from graphssl.plots.palettes import Palette
@@ -50,29 +50,20 @@ class Panel(NamedTuple):
 
 def as_html(comparison: Any, labels: Labels, maps: dict[str, Any] | None) -> str:
     """The page of a `Comparison`. `maps` come from `draw_graphs`, and are None if every candidate failed."""
-    table, measure = comparison.table, measure_of(labels.task.name)
-    ranking, guess_place = _ranking(comparison, measure)
-    figures = report.formatted(table, labels).drop(columns=["Builder", "Solver"]).set_axis(pair_names(table))
-    p_values = ["-" if np.isnan(value) else f"{value:.2g}" for value in table["p_value"]]
-    figures.insert(figures.columns.get_loc("Clearly worse"), "p", ["-", *p_values[1:]])
-    meanings = [(column.heading, column.meaning) for column in report.columns(labels)]
-    meanings.insert(figures.columns.get_loc("p"), ("p", "The p-value of the paired test, before any correction."))
+    report = Report(comparison.table, comparison.guess_error, labels, is_page=True)
+    ranking, guess_place = _ranking(report, comparison.protocol.scored_rows)
     return render(
         "graphssl.comparison",
         "comparison.html",
         title="Graph comparison",
         comparison=comparison,
-        measure=measure,
-        verdict=report.verdict(table, comparison.guess_error, labels),
+        report=report,
+        measure=report.measure,
         ranking=ranking,
         guess_place=guess_place,
-        test=report.describe_test(table, labels),
-        problems=report.problems(table, "failure", labels) + report.problems(table, "warning", labels),
-        curves=None if comparison.curves is None else _curves(comparison.curves, measure),
+        curves=None if comparison.curves is None else _curves(comparison.curves, report.measure),
         maps=maps,
         labels=labels.task.describe(labels.known),
-        figures=figures,
-        meanings=meanings,
     )
 
 
@@ -123,13 +114,13 @@ def draw_graphs(
     }
 
 
-def _ranking(comparison: Any, measure: Measure) -> tuple[list[Ranked], float]:
+def _ranking(report: Report, n_scored: int) -> tuple[list[Ranked], float]:
     """The rows of the ranking, and the place of the guess's error."""
-    table = comparison.table
-    errors, is_lowest = table["error"].to_numpy(float), report.is_lowest(table)
-    lows, highs = measure.interval(errors, table["error_se"].to_numpy(float), comparison.protocol.scored_rows)
+    table, measure = report.table, report.measure
+    errors, is_lowest = table["error"].to_numpy(float), report.is_lowest
+    lows, highs = measure.interval(errors, table["error_se"].to_numpy(float), n_scored)
     lows, highs = np.fmin(lows, errors), np.fmax(highs, errors)
-    end = np.nanmax([*highs, comparison.guess_error]) or 1
+    end = np.nanmax([*highs, report.guess_error]) or 1
     rows = []
     for at, name in enumerate(pair_names(table)):
         if np.isnan(errors[at]):
@@ -144,7 +135,7 @@ def _ranking(comparison: Any, measure: Measure) -> tuple[list[Ranked], float]:
         interval = f"{measure.write(lows[at])} to {measure.write(highs[at])}"
         places = lows[at] / end, errors[at] / end, highs[at] / end
         rows.append(Ranked(name, measure.write(errors[at]), *standing, interval, places))
-    return rows, comparison.guess_error / end
+    return rows, report.guess_error / end
 
 
 def _curves(curves: pd.DataFrame, measure: Measure) -> dict[str, Any] | None:

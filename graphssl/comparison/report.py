@@ -1,15 +1,13 @@
 """A comparison in words and in cells of text."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graphssl._utils.wording import counted, listed
+from graphssl._utils.wording import aligned, counted, listed
 from graphssl.comparison.baselines import is_guess, row_name
-from graphssl.comparison.scoring import SIGNIFICANCE, count_tests
+from graphssl.comparison.scoring import COLUMNS, SIGNIFICANCE, count_tests
 from graphssl.plots.measures import measure_of
 from graphssl.tasks import Labels
 
@@ -23,147 +21,125 @@ _SHARED = {
     "components": ("Parts", "The number of connected components of the graph."),
     "unreached": ("Unreached", "The number of rows in parts that hold no label."),
 }
+_ON_PAGE = {"p_value": ("p", "The p-value of the paired test, before any correction.")}
+# The columns that are not in the unit of the error.
+_FORMATS = {"p_value": ".2g", "seconds": ".2f", "degree_spread": ".1f"}
+_FORMATS |= {name: "," for name, kind in COLUMNS.items() if kind == "Int64"}
 
 
-class Column(NamedTuple):
-    name: str
-    heading: str
-    meaning: str
-    write: Callable[[Any], str]
+class Report:
+    """The words on a `Comparison.table`. `columns` has the heading and the meaning of each column that is shown."""
+
+    def __init__(self, table: pd.DataFrame, guess_error: float, labels: Labels, *, is_page: bool = False) -> None:
+        self.table, self.guess_error, self.labels = table, guess_error, labels
+        self.measure, self.ran = measure_of(labels.task.name), table[table["failure"].isna()]
+        # Equal apart from the rounding of sums.
+        self.is_lowest = np.isclose(table["error"], table["error"].iloc[0], rtol=1e-9, atol=0)
+        words = {**_SHARED, **labels.task.wording.columns, **(_ON_PAGE if is_page else {})}
+        self.columns = {name: words[name] for name in COLUMNS if name in words}
+
+    def cells(self) -> pd.DataFrame:
+        """The table's figures as text, under their headings."""
+        cells = pd.DataFrame({name: [self._write(name, value) for value in self.table[name]] for name in self.columns})
+        cells.loc[self.table["failure"].notna().to_numpy(), "error"] = "failed"
+        cells.loc[self.is_lowest, "difference"] = "best" if self.is_lowest.sum() == 1 else "tied"
+        cells.loc[self.is_lowest, "distinguishable"] = "-"
+        if "p_value" in cells:
+            cells.loc[0, "p_value"] = "-"
+        return cells.set_axis([heading for heading, _ in self.columns.values()], axis=1)
+
+    def as_text(self, remarks: list[str], curves: pd.DataFrame | None) -> str:
+        """The table, its legend, the remarks, the verdict, and any curves with a column for each number of labels."""
+        parts = [_beside_names(self.table, self.cells())]
+        if len(self.ran):
+            width = max(len(heading) for heading, _ in self.columns.values())
+            parts.append("\n".join(f"  {heading:{width}}  {meaning}" for heading, meaning in self.columns.values()))
+        parts.append("\n".join([*remarks, " ".join(self.verdict()), *self.problems("failure")]))
+        if curves is not None:
+            cells = {
+                f"{count:,}": ["failed" if pd.isna(error) else self.measure.write(error) for error in errors]
+                for count, errors in curves.groupby("labels")["error"]
+            }
+            shown = _beside_names(curves.drop_duplicates(["builder", "solver"]), pd.DataFrame(cells))
+            parts.append(f"{self.measure.title} by number of labels:\n{shown}")
+        return "\n\n".join(parts)
+
+    def describe_test(self) -> str:
+        """The test behind `distinguishable`, with the p-value that it asks for. Empty if there was nothing to test."""
+        if len(self.ran) < 2:
+            return ""
+        are_guesses = list(map(is_guess, self.ran["builder"], self.ran["solver"]))
+        n_candidates, guess = are_guesses.count(False), f"guessing the {self.measure.guess}"
+
+        def limit(is_against_guess: bool) -> str:
+            count = count_tests(n_candidates, is_against_guess)
+            return f"{SIGNIFICANCE}" if count == 1 else f"{SIGNIFICANCE} / {count} = {SIGNIFICANCE / count:.2g}"
+
+        sentences = ["Each candidate is compared with the best on the same rows, by a two-sided sign-flip test."]
+        if count_tests(n_candidates, are_guesses[0]) == 1:
+            sentences.append(f"It is clearly worse if p is below {SIGNIFICANCE}.")
+        else:
+            tests = f"each candidate against {guess}" if are_guesses[0] else "every pair of them"
+            sentences.append(
+                f"One of {counted(n_candidates, 'candidate')} may lead by luck, so the 5% risk is divided among the "
+                f"tests of {tests} (Bonferroni's correction): p must be below {limit(are_guesses[0])}."
+            )
+        if any(are_guesses[1:]) and n_candidates > 1:
+            sentences.append(f"For {guess}, which is tested once against each candidate, the limit is {limit(True)}.")
+        return " ".join(sentences)
+
+    def verdict(self) -> list[str]:
+        """Which candidates have the lowest error, and then, if there are others, which of those are clearly worse."""
+        ran, measure, guess_error = self.ran, self.measure, self.measure.write(self.guess_error)
+        if ran.empty:
+            return ["Every candidate failed."]
+        best, an_error = ran.iloc[0], f"{'an' if measure.name[0] in 'aeiou' else 'a'} {measure.name}"
+        if best["error"] >= self.guess_error:
+            return [
+                f"No candidate beats always guessing the {measure.guess}, which has {an_error} of {guess_error}. "
+                f"Label more rows, or add columns that {self.labels.task.wording.advice}."
+            ]
+        name, error = row_name(best["builder"], best["solver"], self.labels), measure.write(best["error"])
+        if not measure.is_share:
+            # An amount says little by itself.
+            error += f", against {guess_error} for always guessing the {measure.guess}"
+        if len(ran) == 1:
+            return [f"{name} has {an_error} of {error}."]
+        tied, behind = self.table[self.is_lowest], ran[~self.is_lowest[: len(ran)]]
+        if len(tied) == 1:
+            lowest = f"{name} has the lowest {measure.name}, {error}."
+        else:
+            lowest = f"These tie for the lowest {measure.name}, {error}: {listed(self._names(tied))}."
+        close = self._names(behind[~behind["distinguishable"]])
+        if behind.empty:
+            return [lowest]
+        if not close:
+            return [lowest, f"{'The other is' if len(behind) == 1 else 'All the others are'} clearly worse."]
+        if len(close) == 1:
+            return [lowest, f"But {close[0]} is not clearly worse."]
+        return [lowest, f"But these are not clearly worse: {listed(close)}."]
+
+    def problems(self, column: str) -> list[str]:
+        """A line for each row with a `failure`, or with a `warning`."""
+        verb = "failed" if column == "failure" else "warned"
+        rows = self.table[["builder", "solver", column]].dropna().to_numpy()
+        return [f"{row_name(builder, solver, self.labels)} {verb}. {message}" for builder, solver, message in rows]
+
+    def _names(self, rows: pd.DataFrame) -> list[str]:
+        # The guess comes first, so that a long list never hides it.
+        pairs = sorted(zip(rows["builder"], rows["solver"], strict=True), key=lambda pair: not is_guess(*pair))
+        return [row_name(*pair, self.labels, starts_sentence=False) for pair in pairs]
+
+    def _write(self, column: str, value: Any) -> str:
+        if pd.isna(value):
+            return "-"
+        if column == "distinguishable":
+            return "yes" if value else "no"
+        if column in _FORMATS:
+            return format(value, _FORMATS[column])
+        return self.measure.write(value, "+" if column == "difference" else "")
 
 
-def formatted(table: pd.DataFrame, labels: Labels) -> pd.DataFrame:
-    """The table's cells as text, under short headings."""
-    has_failed = table["failure"].notna().tolist()
-    cells = {"Builder": list(table["builder"]), "Solver": list(table["solver"])}
-    for column in columns(labels):
-        cells[column.heading] = ["-" if pd.isna(value) else column.write(value) for value in table[column.name]]
-    cells["Error"] = ["failed" if failed else cell for failed, cell in zip(has_failed, cells["Error"], strict=True)]
-    if not has_failed[0]:
-        lowest = np.flatnonzero(is_lowest(table))
-        for at in lowest:
-            cells["Behind"][at], cells["Clearly worse"][at] = "best" if len(lowest) == 1 else "tied", "-"
-    return pd.DataFrame(cells)
-
-
-def is_lowest(table: pd.DataFrame) -> np.ndarray:
-    """Whether each candidate's error equals the best one's, apart from the rounding of sums."""
-    errors = table["error"].to_numpy(float)
-    return np.isclose(errors, errors[0], rtol=1e-9, atol=0)
-
-
-def describe_test(table: pd.DataFrame, labels: Labels) -> str:
-    """The test behind `distinguishable`, with the p-value that it asks for. Empty if there was nothing to test."""
-    ran = table[table["failure"].isna()]
-    if len(ran) < 2:
-        return ""
-    are_guesses = list(map(is_guess, ran["builder"], ran["solver"]))
-    n_candidates, guess = are_guesses.count(False), f"guessing the {measure_of(labels.task.name).guess}"
-
-    def limit(is_against_guess: bool) -> str:
-        count = count_tests(n_candidates, is_against_guess)
-        return f"{SIGNIFICANCE}" if count == 1 else f"{SIGNIFICANCE} / {count} = {SIGNIFICANCE / count:.2g}"
-
-    sentences = ["Each candidate is compared with the best on the same rows, by a two-sided sign-flip test."]
-    if count_tests(n_candidates, are_guesses[0]) == 1:
-        sentences.append(f"It is clearly worse if p is below {SIGNIFICANCE}.")
-    else:
-        tests = f"each candidate against {guess}" if are_guesses[0] else "every pair of them"
-        sentences.append(
-            f"One of {counted(n_candidates, 'candidate')} may lead by luck, so the 5% risk is divided among the tests "
-            f"of {tests} (Bonferroni's correction): p must be below {limit(are_guesses[0])}."
-        )
-    if any(are_guesses[1:]) and n_candidates > 1:
-        sentences.append(f"For {guess}, which is tested once against each candidate, the limit is {limit(True)}.")
-    return " ".join(sentences)
-
-
-def legend(labels: Labels) -> str:
-    """A line on what each column of `formatted` means."""
-    width = max(len(column.heading) for column in columns(labels))
-    return "\n".join(f"  {column.heading:{width}}  {column.meaning}" for column in columns(labels))
-
-
-def formatted_curves(curves: pd.DataFrame, labels: Labels) -> pd.DataFrame:
-    """A row for each pair and a column for each number of labels."""
-    rows: dict[tuple[str, str], dict[str, str]] = {}
-    for point in curves.itertuples():
-        row = rows.setdefault((point.builder, point.solver), {"Builder": point.builder, "Solver": point.solver})
-        row[f"{point.labels:,}"] = "failed" if pd.isna(point.error) else measure_of(labels.task.name).write(point.error)
-    return pd.DataFrame(rows.values())
-
-
-def as_text(shown: pd.DataFrame) -> str:
-    """Cells of text in columns: names to the left, numbers to the right."""
-    padded = []
-    for at, heading in enumerate(shown):
-        cells = [heading, *shown[heading]]
-        pad = str.ljust if at < 2 else str.rjust
-        padded.append([pad(cell, max(map(len, cells))) for cell in cells])
-    return "\n".join("  ".join(line) for line in zip(*padded, strict=True))
-
-
-def verdict(table: pd.DataFrame, guess_error: float, labels: Labels) -> list[str]:
-    """Which candidates have the lowest error, and then, if there are others, which of those are clearly worse."""
-    ran, measure = table[table["failure"].isna()], measure_of(labels.task.name)
-    if ran.empty:
-        return ["Every candidate failed."]
-    best, an_error = ran.iloc[0], f"{'an' if measure.name[0] in 'aeiou' else 'a'} {measure.name}"
-    if best["error"] >= guess_error:
-        return [
-            f"No candidate beats always guessing the {measure.guess}, which has {an_error} of "
-            f"{measure.write(guess_error)}. Label more rows, or add columns that {labels.task.wording.advice}."
-        ]
-    name, error = row_name(best["builder"], best["solver"], labels), measure.write(best["error"])
-    if not measure.is_share:
-        # An amount says little by itself.
-        error += f", against {measure.write(guess_error)} for always guessing the {measure.guess}"
-    if len(ran) == 1:
-        return [f"{name} has {an_error} of {error}."]
-    tied, behind = ran[is_lowest(ran)], ran[~is_lowest(ran)]
-    if len(tied) == 1:
-        lowest = f"{name} has the lowest {measure.name}, {error}."
-    else:
-        lowest = f"These tie for the lowest {measure.name}, {error}: {listed(_names(tied, labels))}."
-    close = _names(behind[~behind["distinguishable"]], labels)
-    if behind.empty:
-        return [lowest]
-    if not close:
-        return [lowest, f"{'The other is' if len(behind) == 1 else 'All the others are'} clearly worse."]
-    if len(close) == 1:
-        return [lowest, f"But {close[0]} is not clearly worse."]
-    return [lowest, f"But these are not clearly worse: {listed(close)}."]
-
-
-def _names(rows: pd.DataFrame, labels: Labels) -> list[str]:
-    # The guess comes first, so that a long list never hides it.
-    pairs = sorted(zip(rows["builder"], rows["solver"], strict=True), key=lambda pair: not is_guess(*pair))
-    return [row_name(*pair, labels, starts_sentence=False) for pair in pairs]
-
-
-def problems(table: pd.DataFrame, column: str, labels: Labels) -> list[str]:
-    """A line for each row with a `failure`, or with a `warning`."""
-    rows = table[table[column].notna()]
-    verb = "failed" if column == "failure" else "warned"
-    return [f"{row_name(row['builder'], row['solver'], labels)} {verb}. {row[column]}" for _, row in rows.iterrows()]
-
-
-def columns(labels: Labels) -> list[Column]:
-    """The columns that are shown for this task, in order."""
-    error, count = measure_of(labels.task.name).write, "{:,}".format
-    writers: dict[str, Callable[[Any], str]] = {
-        "error": error,
-        "error_se": error,
-        "balanced_error": error,
-        "difference": partial(error, sign="+"),
-        "distinguishable": {True: "yes", False: "no"}.__getitem__,
-        "seconds": "{:.2f}".format,
-        "edges": count,
-        "degree_spread": "{:.1f}".format,
-        "components": count,
-        "unreached": count,
-        "cross_class_weight": error,
-        "judged_edges": count,
-    }
-    words = {**_SHARED, **labels.task.wording.columns}
-    return [Column(name, *words[name], write) for name, write in writers.items() if name in words]
+def _beside_names(pairs: pd.DataFrame, cells: pd.DataFrame) -> str:
+    rows = np.column_stack([pairs[["builder", "solver"]], cells]).tolist()
+    return "\n".join(aligned([["Builder", "Solver", *cells], *rows], n_names=2))

@@ -15,10 +15,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from graphssl import plots
 from graphssl._utils.atomic import replacing
 from graphssl._utils.wording import counted
-from graphssl.comparison import page, report
+from graphssl.comparison import page
 from graphssl.comparison.baselines import AUTOMATIC, NO_SOLVER, baseline_estimator, make_estimator
 from graphssl.comparison.experiment import Experiment
 from graphssl.comparison.network import NetworkRowClassifier, NetworkRowRegressor
+from graphssl.comparison.report import Report
 from graphssl.comparison.scoring import Mistakes, learning_curves, score_table
 from graphssl.comparison.splits import Split
 from graphssl.comparison.trials import Failure, predict_on
@@ -32,7 +33,6 @@ from graphssl.graph import Graph
 from graphssl.models.coverage import coordinates
 from graphssl.models.given_graph import NETWORK
 from graphssl.plots.graphs import shared_points
-from graphssl.plots.measures import measure_of
 from graphssl.plugin.lookup import PluginError
 
 # More graphs than this are too small to read on a page, and each costs one more fit.
@@ -174,18 +174,12 @@ class Comparison:
         self._baselines = set(self.table["builder"]) - set(self._builders)
 
     def __repr__(self) -> str:
-        labels = self._labels
-        verdict = " ".join(report.verdict(self.table, self.guess_error, labels))
-        failures = report.problems(self.table, "failure", labels)
-        parts = [
-            report.as_text(report.formatted(self.table, labels)),
-            report.legend(labels) if self.table["failure"].isna().any() else "",
-            "\n".join([str(self.protocol), *self._on_network(), verdict, *failures]),
-        ]
-        if self.curves is not None:
-            curves = report.as_text(report.formatted_curves(self.curves, labels))
-            parts.append(f"{measure_of(self.task).title} by number of labels:\n{curves}")
-        return "\n\n".join(filter(None, parts))
+        remarks, network = [str(self.protocol)], self._content.network
+        if network:
+            remarks += network.notes
+        if network and self.task == "classes":
+            remarks.append(describe_homophily(network.graph, self._content.samples))
+        return Report(self.table, self.guess_error, self._labels).as_text(remarks, self.curves)
 
     @property
     def best(self) -> pd.Series:
@@ -312,14 +306,6 @@ class Comparison:
             with replacing(path) as temporary:
                 temporary.write_text(html, encoding="utf-8", errors="backslashreplace")
         return html
-
-    def _on_network(self) -> list[str]:
-        """How the network's edges were read, and whether linked nodes tend to share a class."""
-        network = self._content.network
-        if network is None:
-            return []
-        homophily = [describe_homophily(network.graph, self._content.samples)] if self.task == "classes" else []
-        return [*network.notes, *homophily]
 
     def _best_solvers(self) -> dict[str, str]:
         """The best solver of each builder that worked, in the order of `table`."""
