@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator, PercentFormatter
 
 from graphssl.plots.measures import measure_of
 from graphssl.plots.names import short_names
-from graphssl.plots.style import GREY, axes_on, colors, plain, tick
+from graphssl.plots.style import GREY, axes_on, colors, exact, plain
 
 
 def plot_errors(
@@ -59,7 +59,7 @@ def plot_errors(
         ax.text(0.01, place, "failed", va="center", color=GREY, transform=ax.get_yaxis_transform())
     ax.set_yticks(places, _wrapped_names(table))
     ax.set(xlabel=measure.title, ylim=(len(table) - 0.5, -0.5), xlim=(0, None))
-    ax.xaxis.set_major_formatter(PercentFormatter(1) if measure.is_share else FuncFormatter(tick))
+    ax.xaxis.set_major_formatter(PercentFormatter(1) if measure.is_share else FuncFormatter(exact))
     _tidy(ax, "x")
     if ran.any():
         ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, columnspacing=1, fontsize="small", frameon=False)
@@ -97,7 +97,7 @@ def plot_learning_curves(curves: pd.DataFrame, ax: Axes | Figure | None = None, 
     ax.set(xscale="log", xlabel="Labels", ylabel=measure.title, ylim=(0, None))
     ax.set_xticks(counts, [f"{count:,}" for count in counts])
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.yaxis.set_major_formatter(PercentFormatter(1) if measure.is_share else FuncFormatter(tick))
+    ax.yaxis.set_major_formatter(PercentFormatter(1) if measure.is_share else FuncFormatter(exact))
     _tidy(ax, "y")
     columns = 1 + len(lines) // 18
     ax.legend(lines, names, loc="center left", bbox_to_anchor=(1, 0.5), ncols=columns, frameon=False)

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from graphssl._utils.parameters import check_choice
 from graphssl.plots.measures import amount
 from graphssl.plots.names import short_names
-from graphssl.plots.style import GREY, NUMBER_COLORS, colors, gradient, tick
+from graphssl.plots.style import GREY, NUMBER_COLORS, colors, exact, gradient
 from graphssl.tasks import Classes
 from graphssl.tasks.cells import as_label_array, is_unlabeled
 from graphssl.tasks.tag_forms import read_tags
@@ -93,7 +93,7 @@ class _Numbers(Palette):
         if len(self._known):
             style: dict[str, Any] = {"location": "bottom", "extend": "both", "shrink": 0.6, "aspect": 40, "pad": 0.03}
             axes[0].figure.colorbar(
-                self._scale, ax=list(axes), ticks=MaxNLocator(5), format=FuncFormatter(tick), **style
+                self._scale, ax=list(axes), ticks=MaxNLocator(5), format=FuncFormatter(exact), **style
             )
 
     def scale(self) -> tuple[list[str], list[tuple[float, str]]]:

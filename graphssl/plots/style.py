@@ -38,9 +38,9 @@ def gradient() -> list[str]:
     return [to_hex(color) for color in NUMBER_COLORS(np.linspace(0, 1, 9))]
 
 
-def tick(value: float, position: Any = None) -> str:
-    """A number on an axis, with separators between the thousands."""
-    return f"{value:,.12g}"
+def exact(number: float, position: Any = None) -> str:
+    """A number without the noise of its last binary digits. An axis passes the `position` of its tick."""
+    return f"{number + 0.0:,.12g}"
 
 
 def sized_figure(figure: Figure | None, width: float, height: float) -> Figure:

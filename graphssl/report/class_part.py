@@ -8,30 +8,25 @@ from markupsafe import Markup
 from matplotlib.colors import to_hex
 
 from graphssl._utils.wording import counted
-from graphssl.plots.names import short_names
 from graphssl.plots.pages import percent
 from graphssl.plots.style import colors
-from graphssl.report.classes import ClassTable, Confusions
-from graphssl.report.costs import Cost, account_for, of_accepted, of_predicted
+from graphssl.report.classes import FEW_CLASSES
 from graphssl.report.curve import Curve
-from graphssl.report.part import Group, Part, Remark
+from graphssl.report.part import NamedPart, Remark
 
 _MOST_IN_LEGEND = 20
 
 
-class ClassPart(Part):
-    template = "classes.html"
+class ClassPart(NamedPart):
     guess_advice = "Each card ends with the predicted class and its probability."
     suspect_advice = "The rest of the data points to another class."
 
     def __init__(self, estimator: Any, acceptance: Any, is_predicted: np.ndarray) -> None:
         super().__init__(estimator, acceptance, is_predicted)
         self.colors = list(map(to_hex, colors(len(estimator.classes_))))
-        self.table, self.confusions = ClassTable.of(estimator), Confusions.of(estimator)
-        self.names, self.curve = short_names(estimator.classes_), Curve.of(estimator, acceptance)
-        self.is_tested = bool(self.confusions.n_tested)
-        self.n_audited = self.confusions.n_tested if self.table.figures["source"].iloc[0] == "audit" else 0
-        self._code_of = {label: code for code, label in enumerate(estimator.classes_.tolist())}
+        self.curve, self.confusions = Curve.of(estimator, acceptance), estimator.confusions().to_numpy()
+        self.n_tested = self.confusions.sum()
+        self.n_audited = self.n_tested if self.table.is_audited else 0
 
     @property
     def n_wrong(self) -> tuple[float, float, float]:
@@ -41,40 +36,44 @@ class ClassPart(Part):
         return n_rows * self.estimator.error_estimate_, np.floor(low), np.ceil(high)
 
     @property
-    def costs(self) -> list[Cost]:
-        """Empty if the hidden labels are so unlike the other rows that they say nothing about those."""
-        if self.acceptance is not None and self.acceptance.accepted.any():
-            return of_accepted(self.acceptance.by_class)
-        counts = np.bincount(self._codes(self.estimator.transduction_[self.is_predicted]), minlength=len(self.names))
-        costs = of_predicted(self.table.figures, counts)
-        error = self.estimator._results.estimate
-        return costs if self.n_audited or (not error.uncovered and account_for(costs, error.rate)) else []
+    def mistakes(self) -> list[tuple[int, int, int]] | None:
+        """The commonest (given, predicted, count), or None if the classes are few enough to show the whole matrix."""
+        if len(self.confusions) <= FEW_CLASSES:
+            return None
+        wrong = [(at, to, self.confusions[at, to]) for at, to in np.argwhere(self.confusions) if at != to]
+        return sorted(wrong, key=lambda mistake: -mistake[2])[:FEW_CLASSES]
+
+    @property
+    def knows_costs(self) -> bool:
+        """Whether the hidden labels are enough like the other rows that their costs allow the estimated error."""
+        if self.has_accepted or self.n_audited:
+            return True
+        # An untested class may lose none of its rows, or all.
+        costs, error = self.costs().fillna({"low": 0, "high": 1}), self.estimator._results.estimate
+        lowest, highest = np.average(costs[["low", "high"]], axis=0, weights=costs["n_rows"])
+        return not error.uncovered and lowest <= error.rate <= highest
 
     @property
     def legend(self) -> list[tuple[str, str]]:
         return list(zip(self.colors, self.names, strict=True)) if len(self.names) <= _MOST_IN_LEGEND else []
 
     def guesses(self, rows: np.ndarray) -> list[Remark]:
-        codes, chances = self._codes(self.estimator.transduction_[rows]), self.estimator.label_distributions_[rows]
+        chances = self.estimator.label_distributions_[rows].max(axis=1)
         return [
             Markup("<bdi>{}</bdi>, {}").format(self.names[code], percent(chance))
-            for code, chance in zip(codes, chances.max(axis=1), strict=True)
+            for code, chance in zip(self.values[rows], chances, strict=True)
         ]
 
     def doubts(self, suspects: pd.DataFrame) -> list[Remark]:
         remark = Markup("Labelled <bdi>{}</bdi>, but looks like <bdi>{}</bdi>")
-        pairs = zip(self._codes(suspects["given"]), self._codes(suspects["predicted"]), strict=True)
-        return [remark.format(self.names[given], self.names[predicted]) for given, predicted in pairs]
+        name_of = dict(zip(self.task.names.tolist(), self.names, strict=True))
+        pairs = zip(suspects["given"], suspects["predicted"], strict=True)
+        return [remark.format(name_of[given], name_of[predicted]) for given, predicted in pairs]
 
-    def groups(self) -> list[Group]:
-        return [
-            Group(f"Group {number}: {counted(len(rows), 'row')}", rows.to_numpy())
-            for number, rows in self.estimator.missing_classes().groupby("group")["row"]
-        ]
+    def groups(self) -> dict[str, np.ndarray]:
+        groups = self.estimator.missing_classes().groupby("group")["row"]
+        return {f"Group {number}: {counted(len(rows), 'row')}": rows.to_numpy() for number, rows in groups}
 
     def paint(self, rows: np.ndarray) -> list[tuple[str, str]]:
         """Each row's colour on the map, and what it stands for."""
-        return [(self.colors[code], self.names[code]) for code in self._codes(self.estimator.transduction_[rows])]
-
-    def _codes(self, labels: Any) -> np.ndarray:
-        return np.array([self._code_of[label] for label in labels.tolist()], dtype=int)
+        return [(self.colors[code], self.names[code]) for code in self.values[rows]]

@@ -1,90 +1,57 @@
-"""The table of the classes or tags, and the classes' confusions, as cells of text."""
+"""The table of the classes or tags, as cells of text."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from graphssl._utils.wording import aligned
 from graphssl.plots.names import short_names
 
-# A larger matrix is unreadable, so the commonest confusions are listed instead.
-_LARGEST_MATRIX, _LISTED_CONFUSIONS = 12, 12
+FEW_CLASSES = 12
+"""More classes are hard to take in, so the worst of them and of their confusions are listed first."""
 _LONGEST_NAME = 60
 _KINDS = ("share", "precision", "recall")
 
 
-class Share(NamedTuple):
-    value: str
-    interval: str
-
-
 class ClassRow(NamedTuple):
+    """`shares` has the value and the interval of the share, the precision and the recall."""
+
     code: int
-    name: str
     labels: int
     tested: int
-    shares: list[Share]
+    shares: list[tuple[str, str]]
 
 
-@dataclass(frozen=True)
 class ClassTable:
     """A row for each class or tag, with its share, precision and recall. `source` also says how they are sorted."""
 
-    figures: pd.DataFrame
-    rows: list[ClassRow]
-    source: str
-    noun: str = "class"
-
-    @classmethod
-    def of(cls, classifier: Any) -> "ClassTable":
-        table = classifier.quality()
-        names = short_names(table.index, _LONGEST_NAME)
-        rows = [
-            ClassRow(code, name, row["labels"], row["tested"], [_share(row, kind) for kind in _KINDS])
-            for code, (name, (_, row)) in enumerate(zip(names, table.iterrows(), strict=True))
+    def __init__(self, classifier: Any) -> None:
+        self.figures = figures = classifier.quality()
+        self.noun, self.plural = "tag" if classifier.task_ == "tags" else "class", classifier.task_
+        self.is_audited = figures["source"].iloc[0] == "audit"
+        self.source = f"From {'the audit' if self.is_audited else 'hiding labels in turn'}, with 90% intervals."
+        self.rows = [
+            ClassRow(code, row["labels"], row["tested"], [_share(row, kind) for kind in _KINDS])
+            for code, (_, row) in enumerate(figures.iterrows())
         ]
-        source = "the audit" if table["source"].iloc[0] == "audit" else "hiding labels in turn"
-        source = f"From {source}, with 90% intervals."
         if classifier.task_ == "tags":
             # Most tags are rare, and sorted by recall those with a label or two would hide the ones that matter.
-            rows.sort(key=lambda row: -row.labels)
-            return cls(table, rows, f"{source} The tags with the most labels come first.", "tag")
-        if len(rows) <= _LARGEST_MATRIX:
-            return cls(table, rows, source)
-        order = np.argsort(table["recall"].to_numpy(), kind="stable")
-        return cls(table, [rows[at] for at in order], f"{source} The lowest recall comes first.")
+            self.rows.sort(key=lambda row: -row.labels)
+            self.source += " The tags with the most labels come first."
+        elif len(figures) > FEW_CLASSES:
+            self.rows = [self.rows[at] for at in np.argsort(figures["recall"].to_numpy(), kind="stable")]
+            self.source += " The lowest recall comes first."
 
     def lines(self) -> list[str]:
         """The table as aligned text."""
-        cells = [[self.noun, "labels", "tested", *_KINDS]]
-        cells += [
-            [row.name, f"{row.labels:,}", f"{row.tested:,}", *(" ".join(share).strip() for share in row.shares)]
-            for row in self.rows
-        ]
-        first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-        aligned = ("  ".join(["", name.ljust(first), *map(str.rjust, others, widths)]) for name, *others in cells)
-        return [f"The {'classes' if self.noun == 'class' else 'tags'}. {self.source}", *aligned]
+        names, cells = short_names(self.figures.index, _LONGEST_NAME), [[self.noun, "labels", "tested", *_KINDS]]
+        for code, labels, tested, shares in self.rows:
+            cells.append([names[code], f"{labels:,}", f"{tested:,}", *(" ".join(share).strip() for share in shares)])
+        return [f"The {self.plural}. {self.source}", *(f"  {line}" for line in aligned(cells))]
 
 
-@dataclass(frozen=True)
-class Confusions:
-    """The whole matrix if the classes are few, and else the commonest (given, predicted, count) among the mistakes."""
-
-    matrix: list[list[int]]
-    pairs: list[tuple[int, int, int]]
-    n_tested: int
-
-    @classmethod
-    def of(cls, classifier: Any) -> "Confusions":
-        counts = classifier.confusions().to_numpy()
-        if len(counts) <= _LARGEST_MATRIX:
-            return cls(counts.tolist(), [], counts.sum())
-        wrong = [(at, to, counts[at, to]) for at, to in np.argwhere(counts) if at != to]
-        return cls([], sorted(wrong, key=lambda pair: -pair[2])[:_LISTED_CONFUSIONS], counts.sum())
-
-
-def _share(row: pd.Series, kind: str) -> Share:
+def _share(row: pd.Series, kind: str) -> tuple[str, str]:
     if np.isnan(row[kind]):
-        return Share("unknown", "")
-    return Share(f"{row[kind]:.0%}", f"({100 * row[f'{kind}_low']:.0f}–{row[f'{kind}_high']:.0%})")
+        return "unknown", ""
+    return f"{row[kind]:.0%}", f"({100 * row[f'{kind}_low']:.0f}–{row[f'{kind}_high']:.0%})"

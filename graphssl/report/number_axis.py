@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from graphssl.plots.style import exact
 from graphssl.tasks.number_scale import NumberScale
 
 # As a share of the axis. Nearer ticks would have overlapping captions.
@@ -54,8 +55,3 @@ class NumberAxis:
             if not ticks or place - ticks[-1][0] >= _LEAST_GAP:
                 ticks.append((place, exact(number)))
         return ticks
-
-
-def exact(number: float) -> str:
-    """A number without the noise of its last binary digits."""
-    return f"{number + 0.0:,.12g}"

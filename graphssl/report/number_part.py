@@ -9,9 +9,9 @@ from matplotlib.colors import to_hex
 from graphssl._utils.wording import counted
 from graphssl.estimators.number_results import conformal_radius
 from graphssl.plots.measures import amount
-from graphssl.plots.style import NUMBER_COLORS, gradient
-from graphssl.report.number_axis import NumberAxis, exact
-from graphssl.report.part import Group, Part, Remark
+from graphssl.plots.style import NUMBER_COLORS, exact, gradient
+from graphssl.report.number_axis import NumberAxis
+from graphssl.report.part import Part, Remark
 
 _BINS = 16
 # An interval is listed as wide if it is this many times the usual one, on the scale of the model.
@@ -21,7 +21,6 @@ _WIDE = 1.25
 class NumberPart(Part):
     """The hidden labels against their predictions, and the distributions of the labels and of the predictions."""
 
-    template = "numbers.html"
     gradient = gradient()
     guess_advice = "Each card ends with the prediction and its 90% interval."
     suspect_advice = "These lie far from what the other rows predict."
@@ -79,10 +78,10 @@ class NumberPart(Part):
             for given, predicted in zip(suspects["given"], suspects["predicted"], strict=True)
         ]
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> dict[str, np.ndarray]:
         widths = (self._scale(self._frame["high"]) - self._scale(self._frame["low"])).to_numpy()
         wide = np.argsort(-widths, kind="stable")[: np.count_nonzero(widths > _WIDE * 2 * self._radius)]
-        return [Group(f"The widest, of {counted(len(wide), 'such row')}", wide)] if len(wide) else []
+        return {f"The widest, of {counted(len(wide), 'such row')}": wide}
 
     def paint(self, rows: np.ndarray) -> list[tuple[str, str]]:
         """Each row's colour on the map, and what it stands for."""

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.atomic import replacing
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.estimators.results import Caution, Tabulated
 from graphssl.io.tables.shown_rows import ShownRow, clipped
@@ -72,16 +73,17 @@ class Page:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         part = _PARTS[self.estimator.task_](self.estimator, self.acceptance, self.is_predicted)
-        groups = [(heading, rows[~self.is_blind[rows]]) for heading, rows in part.groups()]
+        groups = [(heading, rows[~self.is_blind[rows]]) for heading, rows in part.groups().items()]
         groups = [(heading, rows) for heading, rows in groups if len(rows)]
         lines = [line for line in self.summary if not isinstance(line, Tabulated)]
         cautions = [line for line in lines if isinstance(line, Caution) and self.is_predicted.any()]
         html = render(
             "graphssl.report",
-            part.template,
+            f"{self.estimator.task_}.html",
             title=self.title,
             page=self,
             part=part,
+            accept=Option("accept"),
             cautions=[line.removeprefix("Warning: ") for line in cautions] + self._unreached(),
             remarks=[line for line in lines if line not in cautions],
             draw_map=partial(self._map, np.concatenate([np.empty(0, int), *(rows for _, rows in groups)])),

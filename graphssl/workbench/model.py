@@ -131,4 +131,4 @@ def class_table(fitted: Any, options: ModelOptions) -> list[str]:
         return []
     from graphssl.report.classes import ClassTable
 
-    return ClassTable.of(fitted).lines()
+    return ClassTable(fitted).lines()

@@ -85,7 +85,7 @@ def test_without_accepted_rows_the_top_counts_the_wrong_predictions(audited, tmp
     top = words(page_of(classifier, tmp_path, accept=0.999).partition("<svg")[0])
     counts = classifier.confusions().to_numpy()
     assert f"Probably wrong about {640 * (1 - np.trace(counts) / 300):.0f} of the 640 predicted rows" in top
-    assert "Accepted 0 " in top
+    assert "Accepted 0 No row goes through unchecked. The audit does not show that 99.9% would be right" in top
     assert re.search(rf"leaves \d+ about {640 * counts[0, 1] / 300:.0f} ", top)
 
 
@@ -103,6 +103,18 @@ def test_an_audit_row_without_a_label_appears_only_in_the_audits_list(tmp_path, 
     assert not re.search("leaves|stays|%", words(cards))
     assert set(re.findall(r"r\d+r", markup.replace(cards, ""))) == set(X.index) - blind
     assert "30 audit rows wait for a label" in words(markup)
+
+
+@pytest.mark.parametrize("task", ["classes", "tags", "numbers"])
+def test_one_tile_says_that_no_row_was_accepted(tmp_path, task):
+    X, _, y = overlapping(60, 30)
+    if task == "numbers":
+        estimator = graphssl.GraphRegressor("knn", "harmonic").fit(X, np.where(pd.isna(y), np.nan, X[:, 0]))
+    else:
+        estimator = graphssl.GraphClassifier("knn", "harmonic", task=task).fit(X, y)
+    text = words(page_of(estimator, tmp_path, accept=0.9, tolerance=1 if task == "numbers" else None))
+    assert text.count("Accepted 0 ") == text.count("That takes a finished audit") == 1
+    assert ("ask for a precision with accept=" in words(page_of(estimator, tmp_path))) == (task == "classes")
 
 
 def test_a_fully_labelled_table_has_no_estimate(tmp_path):
