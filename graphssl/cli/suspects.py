@@ -19,7 +19,7 @@ def suspects(source: TableOptions, model: ModelOptions, count: int | None) -> No
     wrong, or for a number its distance in typical errors.
     """
     from graphssl.cli.rows import print_rows
-    from graphssl.estimators.class_summary import describe_wrong_labels
+    from graphssl.estimators.summary import describe_wrong_labels
 
     snapshot = open_workbench(source, model, needs_labels=True).snapshot(fit=False)
     data = snapshot.data

@@ -1,6 +1,5 @@
 """What a classifier reports when its labels are classes."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +8,12 @@ import pandas as pd
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import rebuildable
-from graphssl.estimators.class_summary import summarize
 from graphssl.estimators.given_labels import GivenLabels
-from graphssl.estimators.results import Error, Results
-from graphssl.models.class_estimates import precision_and_recall, share_estimate
+from graphssl.estimators.results import Error, Guess, Results
+from graphssl.models.class_estimates import Estimate, precision_and_recall, share_estimate
 from graphssl.models.class_model import ClassModel
 from graphssl.models.error import LEVEL, ErrorEstimate
+from graphssl.models.held_out import ENOUGH_TO_CALIBRATE
 from graphssl.review.audit import Audit
 from graphssl.review.audited_classes import audited_estimates
 from graphssl.review.explanation import LISTED, Explained
@@ -89,8 +88,33 @@ class ClassResults(Results):
         counts = np.clip(model.samples.class_counts[codes] // 2, 1, LISTED)
         return Explained(answers, one_hot[codes] - one_hot[runner_up], counts)
 
-    def summarize(self, row_names: Sequence[Any]) -> Iterator[str]:
-        return summarize(self, row_names)
+    @property
+    def n_hidden(self) -> int:
+        return len(self.model.scored_rows.truth)
+
+    @rebuildable
+    def guess(self) -> Guess | None:
+        if not self.is_audited and (self.is_complete or not self.n_hidden):
+            return None
+        _, classes, (shares, _, _) = self.stated_shares
+        return Guess(classes[shares.argmax()], self.estimate.guess_rate, self.estimate.beats_guess)
+
+    @rebuildable
+    def stated_shares(self) -> tuple[str, list[Any], Estimate]:
+        """Where the class shares come from, their classes, and the shares."""
+        classes, codes, given = self.labels.task.names, self.labels.values, self.model.knowledge.class_shares
+        if self.is_audited:
+            return "audited", classes.tolist(), audited_estimates(self.findings)[0]
+        if given is None and self.labels.is_known.all():
+            counted = np.bincount(codes, minlength=len(classes)) / len(codes)
+            return "counted", classes.tolist(), (counted, counted, counted)
+        source = "estimated" if given is None else "given" if np.isnan(given).sum() < 2 else "partly given"
+        return source, classes[self.given.known].tolist(), share_estimate(self.model)
+
+    def tested_and_found(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each class of the model, the rows that the error rests on, and those that were predicted rightly."""
+        counts, known = self.confusions(ENOUGH_TO_CALIBRATE).to_numpy(), self.given.known
+        return counts.sum(axis=1)[known], counts.diagonal()[known]
 
     @rebuildable
     def error(self) -> Error:
@@ -101,13 +125,13 @@ class ClassResults(Results):
         """The error, and how it compares with that of a constant guess."""
         estimate = ErrorEstimate.of(self.model)
         unknown = replace(estimate, rate=float("nan"), interval=(0.0, 1.0), beats_guess=False)
-        if not self.audit.is_open.any():
+        if self.is_complete:
             return unknown
         if not self.is_audited:
             # A model predicts its own predictions well, so such labels say nothing about other rows.
             is_circular = len(self.audit.rows) and 2 * self.findings.n_copied > len(self.model.samples.labeled)
             return unknown if is_circular else estimate
-        shares, _, highs = audited_estimates(self.findings)[0]
+        shares, _, highs = self.stated_shares[2]
         interval, commonest = self.findings.error_interval(LEVEL), shares.argmax()
         return replace(
             estimate,
@@ -138,16 +162,16 @@ class ClassResults(Results):
             columns |= {name: value, f"{name}_low": np.fmin(low, value), f"{name}_high": np.fmax(high, value)}
         return pd.DataFrame(columns, index=confusions.index.rename("class")).assign(**confusions.attrs)
 
-    def confusions(self) -> pd.DataFrame:
-        """The table that `SemiSupervisedClassifier.confusions` describes."""
+    def confusions(self, enough: int | None = None) -> pd.DataFrame:
+        """The table that `SemiSupervisedClassifier.confusions` describes. `enough` limits the labels to hide."""
         if self.is_audited:
             truth, predicted = self.labels.values[self.findings.checked], self.predicted[self.findings.checked]
         else:
-            held_out, known = self.model.held_out(), self.given.known
+            held_out, known = self.model.held_out(enough), self.given.known
             truth, predicted = known[held_out.truth], known[self.model.calibration(held_out.scores).argmax(axis=1)]
         classes = pd.Index(self.labels.task.names, tupleize_cols=False)
         counts = np.zeros((len(classes), len(classes)), dtype=int)
         np.add.at(counts, (truth, predicted), 1)
         table = pd.DataFrame(counts, classes.rename("given"), classes.rename("predicted"))
-        table.attrs["source"] = "audit" if self.is_audited else "hidden labels"
+        table.attrs["source"] = self.source
         return table

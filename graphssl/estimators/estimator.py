@@ -17,6 +17,7 @@ from graphssl.estimators.fitted_rows import FittedRows, after_fit
 from graphssl.estimators.memory import Footprint, of_one_graph
 from graphssl.estimators.propagation import warn_unreached
 from graphssl.estimators.results import Results
+from graphssl.estimators.summary import summarize
 from graphssl.models.fit import Fit
 from graphssl.models.given_graph import builder_to_run
 from graphssl.models.value_model import GraphValues, ValueModel
@@ -364,7 +365,7 @@ class SemiSupervisedEstimator(FittedRows):
 
     def _notes(self, verbose: bool = False, row_names: Sequence[Any] | None = None) -> list[str]:
         """The lines of the summary. Their types tell a page what to do with them (see `Caution`)."""
-        return [*self._results.summarize(self._row_names(row_names)), *self._details(verbose)]
+        return [*summarize(self._results, self._row_names(row_names)), *self._details(verbose)]
 
     def _details(self, verbose: bool) -> list[str]:
         """The last lines of a summary, on the method."""

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from graphssl._utils.arrays import fingerprint
 from graphssl._utils.chunks import using_threads
+from graphssl._utils.notes import Option
 from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order, row_names
 from graphssl.data.samples import Samples, as_seed, samples_of
@@ -162,7 +163,7 @@ class FittedRows(ReadsFeatures, ABC):
         job = f"Fitting {n_rows:,} rows" + ("" if task == "numbers" else f" with {n_outputs:,} {task}")
         way_out = "Fit on a sample that has all the labels, and predict the rest."
         if self._footprint() is AUTOMATIC:
-            way_out += " GraphClassifier, GraphRegressor and --builder knn need half as much or less."
+            way_out += f" GraphClassifier, GraphRegressor and {Option('builder', 'knn')} need half as much or less."
         require_memory(footprint.total(n_rows, n_outputs, task), job, way_out)
 
     def _knowledge(self, class_shares: np.ndarray | None = None) -> Knowledge:

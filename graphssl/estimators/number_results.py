@@ -1,16 +1,12 @@
 """Predictions of numbers, with intervals and an error estimate from held-out residuals."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.caches import rebuildable
-from graphssl._utils.wording import counted
-from graphssl.estimators.results import Error, Results, against_guess
+from graphssl.estimators.results import Error, Guess, ValueResults
 from graphssl.models.error import LEVEL
 from graphssl.models.value_model import ValueModel
 from graphssl.neighbors import NeighborSearch
@@ -27,10 +23,8 @@ _DEPENDENCE = 2
 _ASKED_ROWS, _NEAREST_LABELS, _RIDGE = 1000, 5, 5
 
 
-class NumberResults(Results):
+class NumberResults(ValueResults):
     """A model's predictions on the user's scale."""
-
-    model: ValueModel
 
     def __init__(self, model: ValueModel, labels: Labels, audit: Audit, scale: NumberScale) -> None:
         super().__init__(model, labels, audit)
@@ -53,7 +47,7 @@ class NumberResults(Results):
     @property
     def usual_tolerance(self) -> float:
         """Twice the held-out error, and more than nothing."""
-        return float(2 * self._errors.mean() + 1e-9 * np.ptp(self.labels.values[self.model.samples.labeled]))
+        return float(2 * self.errors.mean() + 1e-9 * np.ptp(self.labels.values[self.model.samples.labeled]))
 
     def predict(self, features: Features, is_empty: np.ndarray | None) -> np.ndarray:
         return self.scale.inverse(self.model.score_new(features)[0][:, 0])
@@ -97,55 +91,29 @@ class NumberResults(Results):
         return self.scale.inverse(widest + trust[:, None] * (informed - widest))
 
     @rebuildable
-    def error(self) -> Error:
-        if not self.audit.is_open.any():
-            return np.nan, np.nan, np.nan
-        if not self.is_audited:
-            return self._held_out_error
-        (mean, variance), n_checked = self.audited_loss(), len(self.findings.checked)
-        return self.allowing_for_gaps(
-            _with_interval(mean, variance / (mean or 1) ** 2, n_checked), self._held_out_error
-        )
+    def guess(self) -> Guess:
+        median = float(np.median(self.labels.known))
+        error = float(np.mean(np.abs(self.labels.known - median)))
+        return Guess(median, error, self.tested_error[2] < error)
+
+    def _audited_error(self, rate: float, variance: float) -> Error:
+        return _with_interval(rate, variance / (rate or 1) ** 2, self.n_tested)
 
     @property
-    def _errors(self) -> np.ndarray:
+    def errors(self) -> np.ndarray:
+        """The absolute error of each held-out label."""
         return np.abs(self.scale.inverse(self.held_out + self.residuals) - self.scale.inverse(self.held_out))
 
     @rebuildable
-    def _held_out_error(self) -> Error:
+    def hidden_error(self) -> Error:
         """The mean absolute error of the unlabelled rows, or else of the held-out ones."""
-        errors = self._errors
+        errors = self.errors
         relative, n_asked = errors / (errors.mean() or 1), len(self.model.samples.unlabeled)
         mean, variance = errors.mean(), _DEPENDENCE * stats.sem(relative) ** 2
         if n_asked:
             # The error on a few unlabelled rows has sampling noise of its own.
             mean, variance = mean * self._hardness(relative), variance * (1 + len(errors) / n_asked)
         return _with_interval(mean, variance, len(errors))
-
-    def summarize(self, row_names: Sequence[Any]) -> Iterator[str]:
-        is_open, hidden = self.audit.is_open.any(), counted(len(self.model.tested), "label")
-        error, low, high = self.error if is_open else self._held_out_error
-        figures = f"mean absolute error: {_shown(error)} (90% interval {_shown(low)} to {_shown(high)})"
-        if self.is_audited:
-            yield f"Audited {figures}, from {counted(len(self.findings.checked), 'random row')}."
-        elif is_open:
-            yield f"Estimated {figures}, from hiding {hidden} in turn."
-        else:
-            yield (
-                f"Every row has a label, so there is no error to estimate. With {hidden} hidden in turn, the mean "
-                f"absolute error was {_shown(self._errors.mean())}."
-            )
-        median = np.median(self.labels.known)
-        constant = np.mean(np.abs(self.labels.known - median))
-        yield against_guess(
-            f"Always predicting the median, {_shown(median)}, would err about {_shown(constant)}.", high < constant
-        )
-        yield from self.describe_audit()
-        if self.scale.shift is not None:
-            yield "The numbers are skewed, so their logarithm is modelled and each prediction is a median."
-        yield from self.describe_coverage("Their intervals are wide, and their error may be far higher.")
-        if is_open:
-            yield "Next: to lower the error, label the rows that `suggest` lists."
 
     def hidden(self) -> pd.DataFrame:
         """The labels that were hidden in turn, with what the other rows predicted for them."""
@@ -190,10 +158,6 @@ def _with_interval(mean: float, relative_variance: float, n_errors: int) -> Erro
     """Errors are positive and skewed, so Student's interval is taken for the logarithm of their mean."""
     reach = stats.t.ppf((1 + LEVEL) / 2, max(n_errors - 1, 1)) * np.sqrt(relative_variance)
     return float(mean), float(mean * np.exp(-reach)), float(mean * np.exp(reach))
-
-
-def _shown(value: float) -> str:
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
 def conformal_radius(residuals: np.ndarray) -> float:

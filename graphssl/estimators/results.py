@@ -1,18 +1,17 @@
-"""What an estimator reports, whatever its task."""
+"""What an estimator reports, whatever its task, as values. `summary.py` puts them into words."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import DropsCaches, rebuildable
-from graphssl._utils.wording import counted, listed
 from graphssl.models.model import Model
+from graphssl.models.value_model import ValueModel
 from graphssl.review.audit import Audit
 from graphssl.review.audit_record import blank_record
 from graphssl.review.explanation import Explained
@@ -32,6 +31,38 @@ class Tabulated(str):
     """A line of a summary that a page shows as a table or a list instead."""
 
 
+class Guess(NamedTuple):
+    """The best constant prediction, its error, and whether the model is clearly better."""
+
+    value: Any
+    error: float
+    is_beaten: bool
+
+
+class Cautions(NamedTuple):
+    """The reasons to doubt the predictions or their figures. Each is 0 or False if it does not apply.
+
+    Attributes:
+        no_better_than_guess: Whether the model is not clearly better than the `Guess`.
+        uncovered: The share of the unlabelled rows that are unlike the labelled ones.
+        audit_is_void: Whether the audit is no random sample of the rows that have no label now.
+        skipped: The number of audit rows without a label.
+        added: The number of rows that came after the audit's draw.
+        changed: The number of rows whose prediction has changed since then.
+        renamed: The number of further rows whose predicted class was renamed or removed.
+        deleted: The number of audit rows that are gone.
+    """
+
+    no_better_than_guess: bool
+    uncovered: float
+    audit_is_void: bool
+    skipped: int
+    added: int
+    changed: int
+    renamed: int
+    deleted: int
+
+
 class Results(DropsCaches, ABC):
     """A fitted model together with all given labels, of which those of the audit were withheld from it.
 
@@ -41,11 +72,13 @@ class Results(DropsCaches, ABC):
         predicted: The model's own prediction of each row. It is the label where the model saw one.
         chances: The model's own probability of each class or tag. Numbers have no column.
         error: The error on the rows without a label: by the audit if there is one, else by the held-out labels.
+        guess: The best constant prediction, or None if nothing was tested against it.
     """
 
     predicted: np.ndarray
     chances: np.ndarray
     error: Error
+    guess: Guess | None
 
     def __init__(self, model: Model, labels: Labels, audit: Audit) -> None:
         self.model, self.labels, self.audit, self.novelty = model, labels, audit, Novelty(model)
@@ -74,9 +107,40 @@ class Results(DropsCaches, ABC):
     def explained(self, rows: np.ndarray) -> Explained:
         """What `explain` has to account for in these rows."""
 
+    @property
     @abstractmethod
-    def summarize(self, row_names: Sequence[Any]) -> Iterator[str]:
-        """How good the predictions are, and what to do next."""
+    def n_hidden(self) -> int:
+        """How many labels were hidden in turn to estimate the error."""
+
+    def quality(self) -> pd.DataFrame:
+        """The table that `SemiSupervisedClassifier.quality` describes. Numbers have no row in it."""
+        return pd.DataFrame()
+
+    @rebuildable
+    def groups(self) -> list[np.ndarray]:
+        """The rows of each group that may be a class without a label."""
+        return []
+
+    def facts(self) -> dict[str, Any]:
+        """What a summary states, as plain values for a face to put into words. A figure without evidence is None.
+
+        `error`, `low` and `high` are the error and its 90% interval. They rest on `n_tested` rows of the `source`,
+        "audit" or "hidden labels". `guess` and `cautions` have the fields of `Guess` and `Cautions`. `classes` has the
+        `name` and the columns of `quality` for each class or tag, and `missing_classes` the positions in each group.
+        """
+        error, low, high = [None] * 3 if np.isnan(self.error[0]) else map(float, self.error)
+        quality = self.quality().rename_axis("name").reset_index().astype(object)
+        return {
+            "error": error,
+            "low": low,
+            "high": high,
+            "source": None if error is None else self.source,
+            "n_tested": 0 if error is None else self.n_tested,
+            "guess": self.guess and self.guess._asdict(),
+            "cautions": self.cautions._asdict(),
+            "classes": quality.where(quality.notna(), None).to_dict("records"),
+            "missing_classes": [rows.tolist() for rows in self.groups],
+        }
 
     @property
     def usual_tolerance(self) -> float | None:
@@ -120,64 +184,72 @@ class Results(DropsCaches, ABC):
         """Whether an audit says anything about the rows that have no label."""
         return len(self.audit.rows) > 0 and len(self.findings.checked) > 0
 
-    def audited_loss(self) -> tuple[float, float]:
+    @property
+    def is_complete(self) -> bool:
+        """Whether every row that needs a label has one."""
+        return not self.audit.is_open.any()
+
+    @property
+    def source(self) -> str:
+        """What the figures rest on."""
+        return "audit" if self.is_audited else "hidden labels"
+
+    @property
+    def n_tested(self) -> int:
+        """How many rows that is."""
+        return len(self.findings.checked) if self.is_audited else self.n_hidden
+
+    @rebuildable
+    def cautions(self) -> Cautions:
+        is_void = len(self.audit.rows) > 0 and not self.is_complete and not self.is_audited
+        is_no_better = self.guess is not None and not self.guess.is_beaten
+        gaps = self.findings.gaps if self.is_audited else (0, 0, 0, 0, 0)
+        return Cautions(is_no_better, self.model.uncovered_share, is_void, *gaps)
+
+
+class ValueResults(Results):
+    """The results for numbers or tags, whose error is a mean loss and has no exact interval.
+
+    Attributes:
+        hidden_error: The error by the held-out labels.
+    """
+
+    model: ValueModel
+    hidden_error: Error
+
+    @abstractmethod
+    def _audited_error(self, rate: float, variance: float) -> Error:
+        """The audit's error with its interval."""
+
+    @property
+    def n_hidden(self) -> int:
+        return len(self.model.tested)
+
+    @rebuildable
+    def error(self) -> Error:
+        if self.is_complete:
+            return np.nan, np.nan, np.nan
+        if not self.is_audited:
+            return self.hidden_error
+        rate, low, high = self._audited_error(*self._audited_loss())
+        if any(self.findings.gaps):
+            # The audit does not speak for every row, so its interval also spans that of the held-out labels.
+            return rate, min(low, self.hidden_error[1]), max(high, self.hidden_error[2])
+        return rate, low, high
+
+    @property
+    def tested_error(self) -> Error:
+        """The error, or that of the held-out labels if no row is left to predict."""
+        return self.hidden_error if self.is_complete else self.error
+
+    def _audited_loss(self) -> tuple[float, float]:
         """The audit rows' weighted error, as the task measures it, and its variance by the delta method."""
         rows = self.findings.checked
-        losses, weights = (
-            self.labels.task.losses(self.predicted[rows], self.labels.values[rows]),
-            self.findings.weights[rows],
-        )
+        losses = self.labels.task.losses(self.predicted[rows], self.labels.values[rows])
+        weights = self.findings.weights[rows]
         sizes = np.ones(len(rows)) if losses.sizes is None else losses.sizes
         total = max(weights @ sizes, weights.min())
         rate = weights @ losses.rows / total
         variance = np.sum((weights * (losses.rows - rate * sizes)) ** 2) / total**2
         # The error on the rows that are left has sampling noise of its own.
         return float(rate), float(variance * (1 + len(rows) / self.audit.is_open.sum()))
-
-    def allowing_for_gaps(self, audited: Error, held_out: Error) -> Error:
-        """Where the audit does not speak for every row, its interval also spans that of the held-out labels."""
-        findings = self.findings
-        if not (findings.n_outside or findings.n_changed or findings.n_gone or len(findings.skipped)):
-            return audited
-        return audited[0], min(audited[1], held_out[1]), max(audited[2], held_out[2])
-
-    def describe_audit(self) -> Iterator[str]:
-        """What the audit's figures cannot vouch for."""
-        if n_pending := len(self.audit.pending):
-            yield f"Left out a round of the audit in which no row has a label yet ({counted(n_pending, 'row')})."
-        if not len(self.audit.rows) or not self.audit.is_open.any():
-            return
-        findings = self.findings
-        if not self.is_audited:
-            yield Caution(
-                "The audit is no random sample of the rows that have no label now, since rows were added, copied or "
-                "taken out. Audit a further round."
-            )
-            return
-        if np.ptp(findings.weights[findings.checked]):
-            yield "Rows have come or gone since the draw, so each audit row counts for the rows like it that are here."
-        if n_skipped := len(findings.skipped):
-            yield Caution(
-                f"The audit has {counted(n_skipped, 'row')} without a label. Skipped rows are often the hard ones, so "
-                "the error may be higher, and the interval allows for that."
-            )
-        gaps = [
-            (findings.n_outside, "row", " that came after the draw"),
-            (findings.n_changed - findings.n_renamed, "row", " whose prediction has changed"),
-            (findings.n_renamed, "row", " whose class was renamed or removed"),
-            (findings.n_gone, "deleted audit row", ""),
-        ]
-        if named := [counted(count, noun) + rest for count, noun, rest in gaps if count]:
-            yield Caution(f"The audit says nothing of {listed(named)}, so the interval is wider.")
-
-    def describe_coverage(self, consequence: str) -> Iterator[str]:
-        if share := self.model.uncovered_share:
-            yield Caution(
-                f"The labels cover only part of the data: {share:.0%} of the unlabelled rows are unlike the labelled "
-                f"ones. {consequence}"
-            )
-
-
-def against_guess(sentence: str, is_better: bool) -> str:
-    """A sentence on the error of a constant guess, with a caution unless the predictions are clearly better."""
-    return sentence if is_better else Caution(f"{sentence} The predictions are not clearly better than that guess.")

@@ -1,6 +1,5 @@
 """What a classifier reports when its labels are tags."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from scipy.special import expit, logit
 from graphssl._utils.arrays import Features
 from graphssl._utils.caches import rebuildable
 from graphssl._utils.intervals import wilson_interval
-from graphssl._utils.wording import counted, listed
-from graphssl.estimators.results import Error, Results, Tabulated, against_guess
+from graphssl.estimators.results import Error, Guess, ValueResults
 from graphssl.models.error import DEPENDENCE, LEVEL
 from graphssl.models.tag_calibration import TagCalibration, cross_calibrated
 from graphssl.models.value_model import ValueModel
@@ -26,14 +24,12 @@ _SLIP = 0.1
 _DEPENDENCE_OF_F1 = 2
 
 
-class TagResults(Results):
+class TagResults(ValueResults):
     """The probabilities and the tags of all rows.
 
     Args:
         is_known: Whether the model knows each tag. It knows none that only audit rows have.
     """
-
-    model: ValueModel
 
     def __init__(self, model: ValueModel, labels: Labels, audit: Audit, is_known: np.ndarray) -> None:
         super().__init__(model, labels, audit)
@@ -98,17 +94,18 @@ class TagResults(Results):
         return Explained(answers, directions, np.full(len(rows), LISTED))
 
     @rebuildable
-    def error(self) -> Error:
-        """1 − micro-F1."""
-        if not self.audit.is_open.any():
-            return np.nan, np.nan, np.nan
-        if not self.is_audited:
-            return self._tested_error
-        rate, variance = self.audited_loss()
-        low, high = wilson_interval(
-            rate, rate * (1 - rate) / variance if variance else len(self.findings.checked), LEVEL
-        )
-        return self.allowing_for_gaps((rate, float(low), float(high)), self._tested_error)
+    def guess(self) -> Guess:
+        truth, task = self.tested()[1], self.labels.task
+        f1 = 2 * best_threshold(truth.mean(axis=0, keepdims=True)) if truth.any() else 0
+        return Guess(task.names[task.guess(truth)].tolist(), float(1 - f1), bool(1 - self.tested_error[2] > f1))
+
+    def tested(self) -> tuple[np.ndarray, np.ndarray]:
+        """The predicted and the true tags of the rows that the error rests on."""
+        return self._tested(self._predicted_if_known)
+
+    def _audited_error(self, rate: float, variance: float) -> Error:
+        low, high = wilson_interval(rate, rate * (1 - rate) / variance if variance else self.n_tested, LEVEL)
+        return rate, float(low), float(high)
 
     def _widen(self, values: np.ndarray) -> np.ndarray:
         """From a column for each of the model's tags to one for every tag."""
@@ -147,7 +144,7 @@ class TagResults(Results):
         return np.where(self._truth & (counts == 1), named_share * self._predicted, self._predicted)
 
     @rebuildable
-    def _tested_error(self) -> Error:
+    def hidden_error(self) -> Error:
         """1 − micro-F1 on the held-out labels, carried over to the unlabelled rows.
 
         `suggest` picks hard rows, so the odds of the error are scaled as the probabilities of the two sets imply. The
@@ -185,8 +182,7 @@ class TagResults(Results):
             low, high = wilson_interval(rate, np.maximum(whole, 1) / (1 if self.is_audited else DEPENDENCE), LEVEL)
             parts = {name: (rate, np.nan), f"{name}_low": (low, 0), f"{name}_high": (high, 1)}
             columns |= {key: np.where(whole > 0, value, unknown) for key, (value, unknown) in parts.items()}
-        source = "audit" if self.is_audited else "hidden labels"
-        return pd.DataFrame(columns, index=pd.Index(self.labels.task.names, name="tag")).assign(source=source)
+        return pd.DataFrame(columns, index=pd.Index(self.labels.task.names, name="tag")).assign(source=self.source)
 
     def suspects(self) -> pd.DataFrame:
         """The rows with a tag that is more likely a slip than not: by Bayes' rule, from its held-out probability."""
@@ -202,45 +198,3 @@ class TagResults(Results):
         )
         rows = self.model.tested[found]
         return pd.DataFrame({"row": rows, "given": given, "predicted": predicted, "score": scores[found]})
-
-    def summarize(self, row_names: Sequence[Any]) -> Iterator[str]:
-        is_open, tags = self.audit.is_open.any(), self.labels.task.names
-        (rate, low, high), (predicted, truth) = (
-            self.error if is_open else self._tested_error,
-            self._tested(self._predicted_if_known),
-        )
-        right, hidden = np.sum(predicted * truth, axis=0), counted(len(truth), "row")
-        figures = f"F1 over all tags: {1 - rate:.0%} (90% interval {1 - high:.0%} to {1 - low:.0%})"
-        if self.is_audited:
-            n_right = len(truth) - self.findings.n_wrong
-            yield f"Audited {figures}, from {counted(len(truth), 'random row')}. {n_right:,} had no mistake."
-        elif is_open:
-            yield f"Estimated {figures}, from hiding the tags of {hidden} in turn."
-        else:
-            yield (
-                f"Every row has a label, so there is no error to estimate. With the tags of {hidden} hidden in turn, "
-                f"F1 was {1 - rate:.0%}."
-            )
-        yield (
-            f"Of the tags predicted for those rows, {right.sum() / max(predicted.sum(), 1):.0%} were right, and "
-            f"{right.sum() / max(truth.sum(), 1):.0%} of their true tags were found."
-        )
-        constant = 2 * best_threshold(truth.mean(axis=0, keepdims=True)) if truth.any() else 0
-        yield against_guess(
-            f"Giving every row the commonest tags would score about {constant:.0%}.", 1 - high > constant
-        )
-        yield from self.describe_audit()
-        yield from self.describe_coverage("Their tags may be far worse.")
-        shares = self.shares
-        commonest = np.argsort(-shares, kind="stable")
-        yield Tabulated(
-            f"Shares of the rows (estimated): {listed([f'{tags[at]} {shares[at]:.0%}' for at in commonest])}."
-        )
-        counts, tested = self._widen(self._given).sum(axis=0), truth.sum(axis=0)
-        weak = [at for at in commonest if 2 * right[at] < tested[at] and counts[at] > 1]
-        if weak:
-            yield f"Weak tags: {listed([f'{tags[at]} ({right[at]:.0f} of {tested[at]} found)' for at in weak], 5)}."
-        if len(untested := tags[counts < 2]):
-            yield f"Untested tags, on fewer than two labelled rows: {listed(untested.tolist(), 5)}."
-        if is_open:
-            yield "Next: label the rows that `suggest` lists. Only tags that you have used or named can be predicted."

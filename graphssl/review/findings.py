@@ -153,24 +153,13 @@ class Findings:
         return int(np.count_nonzero(self.is_wrong[self.checked]))
 
     @property
-    def n_gone(self) -> int:
-        """How many audit rows were deleted."""
-        return max((cohort.n_gone for cohort in self.cohorts), default=0)
-
-    @property
-    def n_outside(self) -> int:
-        """How many rows without a label no round with evidence was drawn from."""
-        return int(np.count_nonzero(self.audit.is_open & ~self.is_in_frame))
-
-    @property
-    def n_changed(self) -> int:
-        """How many of the others now have another prediction than the one on record."""
-        return int(np.count_nonzero(self.is_in_frame & ~self.is_unchanged))
-
-    @property
-    def n_renamed(self) -> int:
-        """How many of those were on record with a class that no longer exists."""
-        return int(np.count_nonzero(self.is_in_frame & ~self._tested.is_known))
+    def gaps(self) -> tuple[int, int, int, int, int]:
+        """How many rows the audit says nothing of: skipped, added, changed, renamed and deleted (see `Cautions`)."""
+        n_added = int(np.count_nonzero(self.audit.is_open & ~self.is_in_frame))
+        n_changed = int(np.count_nonzero(self.is_in_frame & ~self.is_unchanged))
+        n_renamed = int(np.count_nonzero(self.is_in_frame & ~self._tested.is_known))
+        n_gone = int(max((cohort.n_gone for cohort in self.cohorts), default=0))
+        return len(self.skipped), n_added, n_changed - n_renamed, n_renamed, n_gone
 
     @property
     def n_copied(self) -> int:

@@ -69,6 +69,8 @@ def test_a_job_past_a_memory_cap_is_refused_before_any_search(monkeypatch):
         for make, size in (graphssl.AutoGraphClassifier, "2.4"), (graphssl.GraphClassifier, "0.8"):
             with pytest.raises(ValueError, match=f"100 classes needs about {size} GB .* only 0.[45] GB more. Fit on a"):
                 make().fit(X, y)
+        with pytest.raises(ValueError, match="GraphRegressor and builder='knn' need"):
+            graphssl.AutoGraphClassifier().fit(X, y)
     finally:
         process.rlimit(psutil.RLIMIT_AS, before)
 
