@@ -109,7 +109,8 @@ def _may_be_grades(values: np.ndarray, counts: np.ndarray) -> bool:
     if len(distinct) > FEW_CLASSES:
         # However often measurements repeat, some occur only once.
         return bool(counts.min() > 1)
-    if len(distinct) < len(values) or counts.mean() >= 2:
+    # Many amounts, such as refunds, are mostly zero.
+    if len(distinct) < len(values) or counts[values != 0].mean() >= 2:
         return True
     if len(distinct) < _FEWEST_MEASUREMENTS:
         return all(float(f"{value:.2g}") == value for value in distinct)

@@ -36,6 +36,7 @@ def target_of(tables, task=None, case=None):
         (["$1,250", "$80.50", "$13", "NA", None], "numbers", [1250, 80.5, 13, None, None]),
         (["1.37", "22.9", "4.01", "?", "-1"], "numbers", [1.37, 22.9, 4.01, None, -1]),
         ([0.5, 1.5, 0.5, 1.5, None], "classes", ["0.5", "1.5", "0.5", "1.5", None]),
+        ([0.0] * 9 + [49.17, 88.14, 112.3, None], "numbers", [0.0] * 9 + [49.17, 88.14, 112.3, None]),
         ([*np.arange(30) / 7, None], "numbers", [*np.arange(30) / 7, None]),
         (["a|b", "b", "a", "c|a", None], "tags", [{"a", "b"}, {"b"}, {"a"}, {"a", "c"}, None]),
         (["a; b", " b", "a", "c;a", "NA"], "tags", [{"a", "b"}, {"b"}, {"a"}, {"a", "c"}, None]),
