@@ -59,6 +59,8 @@ def as_flag(option: Option) -> str:
     flag, value = "--" + option.name.replace("_", "-"), option.value
     if option == Option("header_row", 0):
         return "--no-header"
+    if option == Option("parameters"):
+        return "--param"
     if value is ... or value is True:
         return flag
     if value is None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphssl._utils.notes import Option
 from graphssl.io.store.errors import StoreError
 
 # The tokens of the database's grammar, Cypher.g4. A number ends where a word may start, as in `LIMIT 1e1CALL`.
@@ -48,7 +49,7 @@ def checked_query(cypher: str, parameters: Collection[str] = ()) -> str:
     # The database takes a missing value for null, and finds no rows.
     for sign, name in pairwise(token[0] for token in tokens):
         if sign == "$" and name.strip("`") not in parameters:
-            raise StoreError(f"The query has no value for ${name}. Pass it in `parameters`, or by --param.")
+            raise StoreError(f"The query has no value for ${name}. Give it one with {Option('parameters')}.")
     return "".join(re.sub(r".", " ", token[0]) if token.lastgroup == "comment" else token[0] for token in found)
 
 

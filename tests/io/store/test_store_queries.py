@@ -82,6 +82,7 @@ def test_columns_of_one_name_are_all_kept(store):
         ("RETURN '\udcff'", None, "query is not UTF-8"),
         ("RETURN $a", {"a": ["\udcff"]}, "parameter is not UTF-8"),
         (r"RETURN '\ud800' AS a", None, "gives text that is not UTF-8"),
+        ("RETURN $a", {"b": 1}, r"no value for \$a. Give it one with parameters=\.$"),
         ("RETURN 'a", None, "never closed"),
         ("RETURN 1 /*", None, "never closed"),
         ('RETURN "to_json($a)"', {"a": "[]"}, "cannot hold to_json"),
