@@ -16,7 +16,6 @@ from graphssl.workbench.options import TableOptions, parse_plugin
 
 if TYPE_CHECKING:
     import numpy as np
-    import pandas as pd
 
     from graphssl.plugin.lookup import Registry
     from graphssl.workbench.dataset import Dataset
@@ -96,7 +95,8 @@ def compare(
     them. The error is the share of wrong classes, the mean absolute error of numbers, or 1 - micro-F1 of tags.
     """
     import graphssl
-    from graphssl._utils.atomic import check_outputs
+    from graphssl._utils.atomic import check_outputs, replacing
+    from graphssl.cli.frames import write_frame
     from graphssl.models.given_graph import NETWORK
     from graphssl.plugin import registry
     from graphssl.workbench.loading import load
@@ -145,7 +145,8 @@ def compare(
         say(f"Reused {comparison.reused:,} trials from {store}.")
     click.echo(printable(str(comparison)))
     if out:
-        _write_csv(comparison.table, out)
+        with replacing(out) as temporary, temporary.open("wb") as file:
+            write_frame(comparison.table, file)
     if report:
         comparison.to_html(report)
     say(*(f"Wrote {path}." for path in (out, report, store) if path))
@@ -188,11 +189,3 @@ def _read_truth(data: Dataset, column: str, source: TableOptions) -> np.ndarray:
     unlabeled = markers_by_name(source.unlabeled, data.target.codes)
     labels = read_labels(data.task, [data.table], [column], unlabeled, source.case)[0].labels[data.rows]
     return np.fromiter((label if label is None else read(label) for label in labels), object)
-
-
-def _write_csv(table: pd.DataFrame, path: Path) -> None:
-    from graphssl._utils.atomic import replacing
-    from graphssl.cli.frames import write_frame
-
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        write_frame(table, file)

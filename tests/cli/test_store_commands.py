@@ -32,6 +32,19 @@ def test_query_prints_csv_in_which_text_stays_text(store):
     assert column(parse(run("query", store).stdout), "edge_table") == ["knn"]
 
 
+def test_a_missing_parameter_is_asked_for_by_its_flag(store):
+    assert "Give it one with --param." in CliRunner().invoke(main, ["query", str(store), "RETURN $id"]).stderr
+
+
+@pytest.mark.parametrize(("option", "name"), [("--store", "s.db"), ("--graphml", "g.graphml")])
+def test_the_user_is_told_that_a_wide_tables_last_columns_are_left_out(tmp_path, option, name):
+    header, *rows = blobs()
+    wide = [[*header, *(f"p{at}" for at in range(200))]]
+    wide += [[*row, *((number * at) % 7 for at in range(200))] for number, row in enumerate(rows)]
+    result = label(save(tmp_path / "wide.csv", wide), option, tmp_path / name)
+    assert "Warning: The store and GraphML get only the first 200 columns of" in result.stderr
+
+
 def test_export_writes_the_stored_graph(store, tmp_path):
     run("export", store, "knn", tmp_path / "g.graphml")
     graph = igraph.Graph.Read_GraphML(str(tmp_path / "g.graphml"))

@@ -157,18 +157,6 @@ def text_column(values: Iterable[Any]) -> pa.Array:
     return pa.array([None if pd.isna(value) is True else str(value) for value in values], TEXT)
 
 
-def in_order(table: pa.Table, key: str) -> pa.Table:
-    """Sort by a column that counts from zero. The database returns rows in any order."""
-    place = table[key].to_numpy()
-    count = np.arange(len(place))
-    if np.array_equal(place, count):
-        return table
-    # An index that is out of range is clipped here. The caller detects such damage by the digest.
-    order = np.zeros(len(place), np.int64)
-    order.put(place, count, mode="clip")
-    return table.take(order)
-
-
 def digest(*tables: pa.Table, text: str = "") -> str:
     """SHA-256 of the tables' values. It is part of the format, so it avoids Arrow's memory layout."""
     total = hashlib.sha256(text.encode())

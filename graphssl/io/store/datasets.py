@@ -7,7 +7,6 @@ the graphs are not lost and are never attached to the new rows.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -110,18 +109,14 @@ def task_of(session: Session, record: Record) -> TaskName:
 
 def read(session: Session, record: Record) -> pa.Table:
     """The rows' ids, labels and predictions."""
-    return _read(session, record, [*IDENTITY, *labels.COLUMNS[task_of(session, record)]])
+    return session.nodes(record["sample_table"], [*IDENTITY, *labels.COLUMNS[task_of(session, record)]])
 
 
 def read_own(session: Session, record: Record) -> pa.Table:
     """The user's own columns, under the names that they had in the table."""
     layout = json.loads(record.get("layout") or "{}")
-    cells = _read(session, record, {"row", *layout.values()})
+    cells = session.nodes(record["sample_table"], ["row", *set(layout.values())])
     return pa.table({name: cells[column] for name, column in layout.items()})
-
-
-def _read(session: Session, record: Record, names: Iterable[str]) -> pa.Table:
-    return columns.in_order(session.nodes(record["sample_table"], names), "row")
 
 
 def _ids_digest(ids: pa.Array | None) -> str | None:

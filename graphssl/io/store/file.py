@@ -13,7 +13,7 @@ import filelock
 
 from graphssl._utils.atomic import check_writable, describe_failure
 from graphssl._utils.termination import exit_on_termination
-from graphssl.io.store import migration, schema
+from graphssl.io.store import datasets, migration, schema
 from graphssl.io.store.errors import StoreBusyError, StoreError
 from graphssl.io.store.session import Session
 
@@ -67,6 +67,7 @@ class StoreFile:
                 check_writable(self.path)
             with self._draft(incoming) as session:
                 yield session
+                datasets.tidy(session)
 
     @contextmanager
     def _open_checked(self) -> Iterator[Session]:

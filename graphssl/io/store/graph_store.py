@@ -116,7 +116,6 @@ class GraphStore:
         with self.file.write(tables.nbytes) as session:
             dataset = datasets.for_graph(session, tables.size, ids)
             graphs.write(session, name, tables, dataset, source_key=None)
-            datasets.tidy(session)
 
     def load(self, name: str, *, labels: bool = False) -> igraph.Graph:
         """Return a graph exactly as it was saved, except that numpy's scalars come back as Python's own.
@@ -164,7 +163,6 @@ class GraphStore:
         """
         with self.file.write() as session:
             graphs.delete(session, graphs.find(session, name))
-            datasets.tidy(session)
 
     def names(self) -> list[str]:
         """Return the names of the stored graphs, sorted."""

@@ -12,7 +12,7 @@ from graphssl.io.store import columns, datasets
 from graphssl.io.store.datasets import Record
 from graphssl.io.store.errors import StoreError, UnknownGraphError
 from graphssl.io.store.schema import SCRATCH, sweep, table_name, unused_name
-from graphssl.io.store.session import Session
+from graphssl.io.store.session import Session, in_order, properties
 
 _ENDS = ("_source", "_target")  # `schema.identifier` never starts a name with an underscore
 
@@ -142,19 +142,14 @@ def _retire(session: Session, record: Record) -> None:
 
 def _fetch(session: Session, record: Record) -> GraphTables:
     layout = json.loads(record["layout"])
-
-    def wanted(first: str, part: str) -> str:
-        names = [first, *(entry["column"] for entry in layout[part])]
-        return ", ".join(f"x.`{name}` AS `{name}`" for name in names)
-
+    edge_names = ["position", *(entry["column"] for entry in layout["edges"])]
     samples = datasets.by_key(session, record["dataset"])["sample_table"]
     edges = session.arrow(
         f"MATCH (a:`{samples}`)-[x:`{record['edge_table']}`]->(b:`{samples}`) "
-        f"RETURN a.row AS {_ENDS[0]}, b.row AS {_ENDS[1]}, {wanted('position', 'edges')}",
+        f"RETURN a.row AS {_ENDS[0]}, b.row AS {_ENDS[1]}, {properties('x', edge_names)}",
         nulls=any(entry["nulls"] for entry in layout["edges"]),
     )
     vertices = pa.table({})
     if record["vertex_table"]:
-        vertices = session.arrow(f"MATCH (x:`{record['vertex_table']}`) RETURN {wanted('row', 'vertices')}")
-        vertices = columns.in_order(vertices, "row")
-    return GraphTables(record["vertices"], vertices, columns.in_order(edges, "position"), record["layout"])
+        vertices = session.nodes(record["vertex_table"], ["row", *(entry["column"] for entry in layout["vertices"])])
+    return GraphTables(record["vertices"], vertices, in_order(edges, "position"), record["layout"])

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphssl.io.store import columns, labels
+from graphssl.io.store import labels
 from graphssl.io.store.columns import TEXT
 from graphssl.io.store.errors import StoreError
 from graphssl.io.store.schema import EVENTS, LABELLED, SAMPLES, SOURCES
@@ -40,7 +40,7 @@ def empty() -> pd.DataFrame:
 
 
 def read(session: Session) -> pd.DataFrame:
-    return columns.in_order(session.nodes(EVENTS, _SCHEMA.names), "event").to_pandas()
+    return session.nodes(EVENTS, _SCHEMA.names).to_pandas()
 
 
 def appended(events: pd.DataFrame, rows: np.ndarray, **values: Any) -> pd.DataFrame:

@@ -1,11 +1,12 @@
 """An open database, and the few kinds of statement that the store sends to it."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -82,9 +83,9 @@ class Session:
             return self._connection.execute(statement).get_as_arrow(_CHUNK_ROWS)
         return self._connection.query_as_arrow(statement, _CHUNK_ROWS).get_as_arrow()
 
-    def nodes(self, table: str, names: Iterable[str]) -> pa.Table:
-        """Some properties of all nodes of a table, in any order."""
-        return self.arrow(f"MATCH (n:`{table}`) RETURN {', '.join(f'n.`{name}` AS `{name}`' for name in names)}")
+    def nodes(self, table: str, names: Sequence[str]) -> pa.Table:
+        """Some properties of all nodes of a table, in the order of the first, which counts from zero."""
+        return in_order(self.arrow(f"MATCH (n:`{table}`) RETURN {properties('n', names)}"), names[0])
 
     def records(self, table: str, **equal: Any) -> list[dict[str, Any]]:
         """The nodes of a table whose properties have the given values."""
@@ -157,6 +158,22 @@ class Session:
         # A connection that has rolled back can go on to commit a COPY of no rows, without an error.
         self._connection.close()
         self._connection = self._connect(self._database)
+
+
+def in_order(table: pa.Table, key: str) -> pa.Table:
+    """Sort by a column that counts from zero. The database returns rows in any order."""
+    place = table[key].to_numpy()
+    count = np.arange(len(place))
+    if np.array_equal(place, count):
+        return table
+    # An index that is out of range is clipped here. The caller detects such damage by the digest.
+    order = np.zeros(len(place), np.int64)
+    order.put(place, count, mode="clip")
+    return table.take(order)
+
+
+def properties(variable: str, names: Iterable[str]) -> str:
+    return ", ".join(f"{variable}.`{name}` AS `{name}`" for name in names)
 
 
 def _declare(schema: pa.Schema) -> str:

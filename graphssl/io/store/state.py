@@ -1,16 +1,24 @@
-"""Writing one run to the store: its rows, labels, predictions and graph, all at once."""
+"""Writing one run to the store: its rows become the table `Sample`, and no earlier graph or label is lost."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import igraph
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphssl.io.store import columns, datasets, graphs, labels, rows
+from graphssl.io.store import columns, datasets, graphs, history, labels
+from graphssl.io.store.datasets import Record
+from graphssl.io.store.errors import StoreError
 from graphssl.io.store.graph_store import GraphStore
+from graphssl.io.store.session import Session
 from graphssl.tasks import TaskName
+
+# While it fills a table, the database takes over 1 MB for each column, however few the rows.
+_BYTES_A_COLUMN = 2**17
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +32,9 @@ class State:
         ids: The rows' ids, or their row numbers if the table has no ids.
         has_ids: Whether `ids` are the table's own. If not, rows are recognised by their content alone.
         columns: The user's own columns, without the target and earlier results. `workbench.row_graph.own_columns` makes
-            them of a file, with numbers as numbers.
+            them of a file, with numbers as numbers. If they are None, the stored ones stay.
         given: The present labels, whether they came from the file or from the log.
-        predicted: The predictions, in the form of the labels.
+        predicted: The predictions, in the form of the labels. `compare` has none, and stores its graphs itself.
         reached: Whether any label reaches each row.
         confidence: For classes and tags.
         low: For numbers, the lower end of the interval.
@@ -44,20 +52,45 @@ class State:
     """
 
     task: TaskName
-    ids: Sequence[Any]
+    ids: Sequence[Any] | None
     has_ids: bool
-    columns: pa.Table
+    columns: pa.Table | None = None
     given: Iterable[Any]
-    predicted: Iterable[Any]
-    reached: Iterable[bool]
+    predicted: Iterable[Any] | None = None
+    reached: Iterable[bool] | None = None
     confidence: Iterable[float | None] | None = None
     low: Iterable[float | None] | None = None
     high: Iterable[float | None] | None = None
-    graph: igraph.Graph
-    graph_name: str
+    graph: igraph.Graph | None = None
+    graph_name: str = ""
     source: str
     history: pd.DataFrame | None = None
     data_digest: str | None = None
+
+    @cached_property
+    def results(self) -> dict[str, pa.Array]:
+        """Those of the task's columns that the run has."""
+        values = {name: getattr(self, name) for name in labels.COLUMNS[self.task]}
+        return {name: labels.encode(self.task, name, each) for name, each in values.items() if each is not None}
+
+    @cached_property
+    def id_texts(self) -> pa.Array | None:
+        return None if self.ids is None else columns.text_column(self.ids)
+
+    @cached_property
+    def own(self) -> pa.Table:
+        return pa.table({}) if self.columns is None else columns.plain(self.columns)
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        """What is known of the rows' content, by the names that it has in `Dataset`."""
+        known = {"features_digest": self.data_digest} if self.data_digest else {}
+        return known | ({"columns_digest": columns.digest(self.own)} if self.own.num_columns else {})
+
+    @property
+    def nbytes(self) -> int:
+        n_columns = max(self.own.num_columns, columns.MOST_OWN)
+        return 256 * len(self.results["given"]) + self.own.nbytes + _BYTES_A_COLUMN * n_columns
 
 
 def save_state(store: GraphStore, state: State) -> str:
@@ -65,16 +98,69 @@ def save_state(store: GraphStore, state: State) -> str:
 
     Call it once, after the fit. Open the `GraphStore` before the fit, which refuses a bad file and changes no store.
     """
-    names = labels.COLUMNS[state.task]
-    results = {name: labels.encode(state.task, name, getattr(state, name)) for name in names}
-    ids, own = columns.text_column(state.ids), columns.plain(state.columns)
-    # A file's name may hold bytes that are not UTF-8.
-    source = state.source.encode(errors="replace").decode()
-    new = rows.Rows(state.task, ids, state.has_ids, results, source, state.data_digest, own, state.history)
     graph = graphs.GraphTables.from_igraph(state.graph)
-    with store.file.write(new.nbytes + graph.nbytes) as session:
+    with store.file.write(state.nbytes + graph.nbytes) as session:
         name = graphs.name_for_run(session, state.graph_name)
-        dataset = rows.write(session, new, replaced_graph=name)
-        graphs.write(session, name, graph, dataset, source_key="label")
-        datasets.tidy(session)
+        graphs.write(session, name, graph, write_rows(session, state, replaced_graph=name), source_key="label")
     return name
+
+
+def find_rows(session: Session, state: State) -> Record | None:
+    """The data set that has these rows in this order. If nothing but their ids can be compared, those decide."""
+    for record in datasets.matching(session, len(state.results["given"]), state.id_texts):
+        verdicts = [record[name] == digest for name, digest in state.digests.items() if record.get(name)]
+        if any(verdicts):
+            return record
+        if record["features_digest"] and not record.get("layout"):
+            # Formats 1 and 2 have no columns, and hashed only some of the features of a file.
+            both_have_ids = record["ids_digest"] and state.ids is not None
+            if both_have_ids and (state.has_ids or _labels_agree(session, record, state)):
+                return record
+        elif not verdicts:
+            return record
+    return None
+
+
+def write_rows(session: Session, state: State, replaced_graph: str | None = None) -> Record:
+    """Store the rows and their labels.
+
+    A table is filled many times faster than it is changed, so the rows always get a new one. If they were stored
+    before, their graphs move to it, all but the one that the caller is about to replace.
+    """
+    same, previous = find_rows(session, state), datasets.current(session)
+    ids, own, given = state.id_texts, state.own, labels.as_text(state.results["given"])
+    digests: dict[str, str | None] = {"labels_digest": columns.digest(pa.table({"given": state.results["given"]}))}
+    if same:
+        digests |= {name: same[name] for name in ("features_digest", "columns_digest")}
+        if ids is None and same["ids_digest"]:
+            ids = datasets.read(session, same)["id"].combine_chunks().cast(columns.TEXT)
+        if state.columns is None:
+            own = columns.plain(datasets.read_own(session, same))
+    own_ids = ids if state.has_ids else None
+
+    old = datasets.read_own(session, previous) if previous and previous != same else None
+    events = history.followed(history.read(session), old, own, own_ids, given)
+    if state.history is not None:
+        events = history.with_log(events, state.history, state.task)
+    # A file's name may hold bytes that are not UTF-8.
+    events = history.with_given(events, given, state.task, state.source.encode(errors="replace").decode())
+
+    results = labels.blank(state.task, len(given)) | state.results
+    dataset = datasets.make_current(session, datasets.create(session, ids, results, own, **digests | state.digests))
+    history.write(session, history.identified(events, own, own_ids), state.task)
+    for record in session.records("StoredGraph", dataset=same["key"]) if same else ():
+        if record["name"] == replaced_graph:
+            continue
+        try:
+            graph = graphs.read(session, record)
+        except StoreError:  # A damaged graph stays on the old rows, where `load` reports it.
+            continue
+        graphs.write(session, record["name"], graph, dataset, record["source_key"])
+    return dataset
+
+
+def _labels_agree(session: Session, record: Record, state: State) -> bool:
+    """Whether most rows that have a label on both sides have the same, as those of different tables would not."""
+    old, new = labels.as_text(datasets.read(session, record)["given"]), labels.as_text(state.results["given"])
+    in_both = pd.notna(old) & pd.notna(new)
+    return bool(in_both.any() and np.mean(old[in_both] == new[in_both]) >= 0.8)
