@@ -1,6 +1,5 @@
 """Rows that resemble no label: single ones that lie far away, and groups that may be a missing class."""
 
-import random
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,13 +10,11 @@ from scipy.sparse.csgraph import connected_components
 from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.chunks import row_chunks
 from graphssl.graph import Graph
-from graphssl.linalg.aggregation import aggregate
 from graphssl.models.class_model import ClassModel
 from graphssl.models.model import Model
 from graphssl.neighbors import NeighborSearch
+from graphssl.review.communities import between, communities
 
-# A larger graph is coarsened first, which keeps the search for communities far cheaper than a fit.
-_MOST_VERTICES = 30_000
 _FEWEST_ROWS = 5
 # A known class has unlabelled clusters by chance too, and the smaller they are, the more of them there are. So a group
 # of most of the mean class's size needs only mild evidence, and a smaller group needs strong evidence.
@@ -64,7 +61,7 @@ def _find_groups(model: ClassModel) -> list[np.ndarray]:
     if not samples.class_counts.all() or len(samples.unlabeled) < _FEWEST_ROWS:
         return []
     graph, points, metric = model.geometry()
-    community = _join_unlabeled(graph, _communities(graph, samples.seed), samples.labeled)
+    community = _join_unlabeled(graph, communities(graph, samples.seed), samples.labeled)
     has_label = np.bincount(community[samples.labeled], minlength=community.max() + 1) > 0
     rng, class_sizes = np.random.default_rng(samples.seed), np.bincount(model.codes)
     others = rng.permutation(samples.unlabeled[has_label[community[samples.unlabeled]]])[:_COMPARED_ROWS]
@@ -113,38 +110,9 @@ def _label_distances(points: Features, metric: str, labeled: np.ndarray, rows: n
     return distances
 
 
-def _communities(graph: Graph, seed: int) -> np.ndarray:
-    """Each vertex's community of high modularity (Traag, Waltman and van Eck, "From Louvain to Leiden", 2019)."""
-    import igraph
-
-    weights, vertex = graph.adjacency, np.arange(graph.n_vertices)
-    if not graph.degrees.any():
-        return vertex
-    while weights.shape[0] > _MOST_VERTICES:
-        group = aggregate(weights)
-        # Vertices without edges share one group.
-        group[group < 0] = group.max() + 1
-        if 2 * group.max() > len(group):
-            break
-        weights, vertex = _between(weights, group), group[vertex]
-    edges, volumes = sparse.triu(weights, 1, format="coo"), weights.sum(axis=1) / weights.max()
-    coarse = igraph.Graph(len(volumes), np.column_stack(edges.coords).tolist())
-    # igraph draws from Python's generator, and takes no seed.
-    state = random.getstate()
-    random.seed(seed)
-    try:
-        # With these vertex weights and this resolution, the constant Potts model is modularity.
-        found = coarse.community_leiden(
-            "CPM", (edges.data / weights.max()).tolist(), resolution=1 / volumes.sum(), node_weights=volumes.tolist()
-        )
-    finally:
-        random.setstate(state)
-    return np.array(found.membership)[vertex]
-
-
 def _join_unlabeled(graph: Graph, community: np.ndarray, labeled: np.ndarray) -> np.ndarray:
     """Join each community without a label to its closest one, if that has none either. Modularity splits classes."""
-    links = _between(graph.adjacency, community)
+    links = between(graph.adjacency, community)
     links = sparse.csr_array(links - sparse.diags_array(links.diagonal()))
     is_unlabeled = np.bincount(community[labeled], minlength=links.shape[0]) == 0
     linked = np.flatnonzero(is_unlabeled & (links.sum(axis=1) > 0))
@@ -152,9 +120,3 @@ def _join_unlabeled(graph: Graph, community: np.ndarray, labeled: np.ndarray) ->
     joins = sparse.coo_array((is_unlabeled[closest], (linked, closest)), shape=links.shape)
     joins.eliminate_zeros()
     return connected_components(joins, directed=False)[1][community]
-
-
-def _between(weights: sparse.csr_array, group: np.ndarray) -> sparse.csr_array:
-    """The total weight between each two groups, and within each on the diagonal."""
-    members = sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
-    return sparse.csr_array(members @ weights @ members.T)

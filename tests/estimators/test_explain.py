@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise_distances
 
 import graphssl
 from graphssl import AutoGraphClassifier, GraphClassifier
-from graphssl.review import novelty
+from graphssl.review import communities
 
 X, TRUTH = make_moons(160, noise=0.2, random_state=0)
 Y = np.where(np.arange(160) < 20, TRUTH, -1)
@@ -123,7 +123,7 @@ def test_an_unreached_row_is_explained_by_the_nearest_reached_one(form):
 @pytest.mark.parametrize("is_coarsened", [False, True])
 def test_a_class_without_labels_is_named_with_examples(is_coarsened, monkeypatch):
     if is_coarsened:
-        monkeypatch.setattr(novelty, "_MOST_VERTICES", 100)
+        monkeypatch.setattr(communities, "_MOST_VERTICES", 100)
     rows, truth = make_blobs(400, centers=5 * np.eye(4, 6), random_state=0)
     table, y = pd.DataFrame(rows, index=[f"r{at}" for at in range(400)]), np.where(np.arange(400) < 40, truth, -1)
     complete = GraphClassifier().fit(table, y)
