@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 
 import graphssl
-from graphssl.workbench.label_log import LabelLog, log_path
+from graphssl.workbench.label_log import LabelLog
+from graphssl.workbench.log_file import log_path
 
 PROCESSES = multiprocessing.get_context("fork")
 ROWS_PER_ACTION = 3

@@ -1,20 +1,14 @@
 """A table, the log of its labels, and the model that follows them."""
 
-import contextvars
 import os
-import threading
-import warnings
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graphssl._utils.notes import Option
 from graphssl._utils.parameters import check_integer
 from graphssl.io.tables.table import TableError
 from graphssl.io.targets.target import Target
@@ -23,14 +17,12 @@ from graphssl.tasks.classes import NO_LABEL
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.export import Export, Files
-from graphssl.workbench.ids import Ids, open_log, row_keys
-from graphssl.workbench.label_log import Action, LabelLog, log_path
-from graphssl.workbench.loading import load
-from graphssl.workbench.merging import AUDIT_FACT, audit_fact, merge, time_text
-from graphssl.workbench.model import make_estimator, make_method
-from graphssl.workbench.network import has_network
+from graphssl.workbench.follower import Follower
+from graphssl.workbench.ids import open_log
+from graphssl.workbench.label_log import Action, LogState
+from graphssl.workbench.merging import exported_state
 from graphssl.workbench.options import DEFAULT_TARGET, ReviewOptions, TableOptions, read_options
-from graphssl.workbench.row_keys import NOWHERE, RowKeys
+from graphssl.workbench.row_keys import NOWHERE
 from graphssl.workbench.snapshot import Snapshot
 
 PathLike = str | os.PathLike[str]
@@ -82,20 +74,9 @@ class Workbench:
             self._source = _with_frame(self._source, table)
         elif not file.exists():
             raise FileNotFoundError(f"There is no file or folder {file}.")
-        self._method = make_method(self._options, has_network(self._source))
         self._log = open_log(self._source, log)
         self._store, self._read_only = None if store is None else Path(store), read_only
-        # `label` takes no lock, so it never waits for a reader.
-        self._lock, self._worker_lock = threading.RLock(), threading.Lock()
-        self._state: Any = None
-        self._present: Snapshot | None = None
-        self._finished: Snapshot | None = None
-        self._worker: threading.Thread | None = None
-        self._warned: set[str] = set()
-        self._were_renumbered = False
-        self._open(needs_labels and not self._log.version())
-        for other in (path for path in self._options.learn_from if log_path(path).exists()):
-            self._warn(f"The labels in {log_path(other)} are not used. Export them to {other} first.")
+        self._follower = Follower(self._source, self._options, self._log, bool(store), read_only, needs_labels)
 
     def label(self, labels: Mapping[Any, Any] | pd.Series, *, by: str | None = None, why: str | None = None) -> None:
         """Give or correct labels. They are on disk when this returns, and the next reader updates the model.
@@ -113,17 +94,7 @@ class Workbench:
         self._require_writable()
         if not hasattr(labels, "items"):
             raise TypeError("label takes a mapping from each row's id to its label, such as {'t17': 'billing'}.")
-        if self._table.stamp != _stamp(self._source):
-            # A file that is being saved, or that cannot be read now, must not keep a label from the log.
-            with suppress(ValueError, OSError):
-                self.snapshot(fit=False)
-        if self._were_renumbered:
-            self._were_renumbered = False
-            raise TableError(
-                f"The rows of {self._source.file} have moved, and the ids are row numbers, so nothing was labelled. "
-                f"Look the rows up again, or name a column of ids with {Option('id')}."
-            )
-        table, pairs = self._table, list(labels.items())
+        table, pairs = self._follower.table_to_label(), list(labels.items())
         rows = table.ids.positions(each for each, _ in pairs).tolist()
         try:
             values, table.known = _read_labels(table.known, [label for _, label in pairs], table.data)
@@ -131,11 +102,10 @@ class Workbench:
             # The class that this one seems to misspell may have been undone or renamed since.
             table.known = self.snapshot(fit=False).data.labels
             values, table.known = _read_labels(table.known, [label for _, label in pairs], table.data)
-        keys, own = table.keys.keys_to_label(rows), table.data.labels
-        reasons = [why or ("audit" if table.is_audited[row] else table.shown.get(row, "chosen")) for row in rows]
-        in_table = {key: own.logged(own.labels[row]) for key, row in zip(keys, rows, strict=True)}
-        why_each = dict(zip(keys, reasons, strict=True))
-        self._log.label(dict(zip(keys, values, strict=True)), by=by, why=why_each, in_table=in_table)
+        keys = table.keys.keys_to_label(rows)
+        reasons = {key: why or table.why_shown(row) for key, row in zip(keys, rows, strict=True)}
+        in_table = dict(zip(keys, map(table.cell, rows), strict=True))
+        self._log.label(dict(zip(keys, values, strict=True)), by=by, why=reasons, in_table=in_table)
         for row in rows:
             table.shown.pop(row, None)
 
@@ -149,12 +119,12 @@ class Workbench:
             Whether there was anything to undo.
         """
         self._require_writable()
-        with suppress(ValueError, OSError):
-            self.snapshot(fit=False)
-        until = self._table.data.earlier.logged_until
+        earlier = self._follower.try_to_follow().data.earlier
 
-        def check(action: Action) -> None:
-            if action.kind == "rename" and time_text(action.time) <= until:
+        def check(action: Action, state: LogState) -> None:
+            is_exported = action.number <= exported_state(state, earlier).version
+            # The old name can be put back only if no other label has the new one: by a merge, or by a later action.
+            if action.kind == "rename" and is_exported and not (action.is_reversible and action is state.in_force[-1]):
                 raise ValueError(
                     f"{self._source.file} was exported after {action.old!r} became {action.new!r}, so it no longer has "
                     "the old name. Use rename or label to change it back."
@@ -172,8 +142,10 @@ class Workbench:
         """
         self._require_writable()
         labels = self.snapshot(fit=False).data.labels
-        self._log.rename(*labels.renaming(old, new), by=by)
-        self._table.known = self.snapshot(fit=False).data.labels
+        old, new = labels.renaming(old, new)
+        self._log.rename(old, new, by=by, is_reversible=new not in map(str, labels.index))
+        # New labels are spelt by the classes of the last snapshot.
+        self.snapshot(fit=False)
 
     def labels(self) -> pd.Series:
         """Return the present labels, from the table and from the log. Rows without one are left out."""
@@ -187,14 +159,16 @@ class Workbench:
                 if the row has gone, and `label`, `by`, `time` and `why`. Those of one call share their `event`. A
                 rename has `old` and `label`, an undo names the event that it `undoes`, and that one is `undone`.
         """
-        events, table = self._events(), self._table
-        rows = events["row"].to_numpy()
+        events, table = self._log.history(), self._follower.table
+        is_label, rows = (events["action"] == "label").to_numpy(), np.full(len(events), NOWHERE)
+        if is_label.any():
+            rows[is_label] = table.keys.positions(events["key"][is_label])
         ids = np.where(rows == NOWHERE, np.array(None), table.ids.index.to_numpy(object)[rows])
         events.insert(2, "id", pd.Series(ids, dtype=object))
         typed = {str(name): name for name in table.known.index}
         for name in ("label", "old"):
             events[name] = pd.Series([typed.get(label, label) for label in events[name]], dtype=object)
-        return events.drop(columns=["key", "row"])
+        return events.drop(columns="key")
 
     def suggest(self, n: int = 10) -> list[Any]:
         """Return the ids of the unlabelled rows most worth labelling next, the best first. This needs no labels.
@@ -203,14 +177,14 @@ class Workbench:
             n: The number of rows.
         """
         snapshot = self.snapshot()
-        rows = snapshot.suggested(n)[0]
-        self._table.shown.update(dict.fromkeys(rows.tolist(), "suggested"))
+        rows = snapshot.suggested_rows(n)[0]
+        self._follower.table.shown.update(dict.fromkeys(rows.tolist(), "suggested"))
         return snapshot.ids.index[rows].tolist()
 
     def suspects(self) -> pd.DataFrame:
         """List by id the labels that look wrong, the most doubtful first: `given`, `predicted` and `score`."""
         snapshot = self.snapshot()
-        self._table.shown.update(dict.fromkeys(snapshot.suspected()[0].tolist(), "suspect"))
+        self._follower.table.shown.update(dict.fromkeys(snapshot.suspected()[0].tolist(), "suspect"))
         return snapshot.suspects()
 
     def explain(self, ids: Any, n: int | None = None) -> pd.DataFrame:
@@ -232,18 +206,18 @@ class Workbench:
         """
         self._require_writable()
         check_integer("n", n)
-        with self._lock:
+        with self._follower.lock:
             # An updated model differs a little from a new fit. The audit tests the one that a restart gives.
-            self._present = None
+            self._follower.forget_model()
             before = self.snapshot()
             audit = before.with_audit(n).data.audit
-            self._keep_audit(audit, before.version)
+            self._follower.keep_audit(audit, before.version)
         return before.ids.index[audit.is_marked & ~before.data.audit.is_marked].tolist()
 
     def end_audit(self) -> None:
         """End the audit, so that the model learns from its labels too."""
         self._require_writable()
-        self._keep_audit(AuditMarks.read(self._table.data.table, None, None, ""), self._log.version())
+        self._follower.keep_audit(AuditMarks.none(len(self._follower.table.data.table)), self._log.version())
 
     def accept(self, precision: float = 0.95, tolerance: float | None = None) -> Any:
         """Find the most rows of which the audit shows that they can go through unchecked.
@@ -305,8 +279,7 @@ class Workbench:
         """
         files = Files(*(None if each is None else Path(each) for each in (path, graphml, report, self._store)))
         files.check(self._source, self._options, self._log.path)
-        snapshot = self.snapshot(fit=False)
-        return Export(snapshot, files, review, partial(self._history_for_store, snapshot.version), self._keep_new_audit)
+        return Export(self.snapshot(fit=False), files, review, self._follower)
 
     def snapshot(self, *, wait: bool = True, fit: bool = True) -> Snapshot:
         """Return the immutable result for the present labels. It follows other processes' labels, and the table's file.
@@ -315,123 +288,12 @@ class Workbench:
             wait: If False, return the last finished snapshot at once, and compute the next in a thread.
             fit: If False, the snapshot fits its model only when it first needs one.
         """
-        if not wait and self._finished is not None:
-            with self._worker_lock:
-                if self._worker is None or not self._worker.is_alive():
-                    self._worker = threading.Thread(target=contextvars.copy_context().run, args=[self._catch_up])
-                    self._worker.start()
-            return self._finished
-        with self._lock:
-            if self._table.stamp != _stamp(self._source):
-                before = self._table
-                self._open(needs_labels=False)
-                self._were_renumbered |= not self._read_only and before.is_renumbered_in(self._table)
-            state = self._log.version(), self._log.kept(AUDIT_FACT)
-            if self._present is None or state != self._state:
-                self._present = self._next_snapshot(state[1])
-                self._state = self._present.version, state[1]
-            snapshot = self._present
-        if fit:
-            if snapshot.can_predict:
-                _ = snapshot.model
-            if snapshot is self._present or self._finished is None or snapshot.version > self._finished.version:
-                self._finished = snapshot
-        return snapshot
-
-    def _catch_up(self) -> None:
-        # The next reader that waits gets the error.
-        with suppress(ValueError, OSError, MemoryError):
-            self.snapshot()
-
-    def _open(self, needs_labels: bool) -> None:
-        stamp = _stamp(self._source)
-        data = load(self._source, self._options, for_store=bool(self._store), needs_labels=needs_labels)
-        table = _OpenTable(data, self._source, self._log, stamp)
-        if not self._read_only:
-            # Index the rows now, so that the first label does not wait for it.
-            table.ids.positions([])
-            _ = table.keys
-        self._table, self._present = table, None
-        # Labels that cannot be read must not keep anyone from undoing them. The next reader names them.
-        try:
-            self.snapshot(fit=False)
-        except ValueError:
-            if not self._log.version():
-                raise
-
-    def _next_snapshot(self, audit: bytes | None) -> Snapshot:
-        table, state, data, options = self._table, self._log.state(), self._table.data, self._options
-        if state.version or audit:
-            data, conflicts = merge(data, self._log, state, table.keys, audit)
-            for conflict in conflicts:
-                self._warn(conflict)
-            shares = {str(state.renamed(name)): share for name, share in options.class_shares.items()}
-            options = replace(options, class_shares=shares)
-        table.known, table.is_audited = data.labels.part(slice(0)), data.audit.is_marked
-        estimator = make_estimator(data, options, self._method) if data.can_learn else None
-        earlier = None if self._present is None else self._present._latest_fit
-        return Snapshot(state.version, data, table.ids, options, estimator, earlier)
-
-    def _keep_audit(self, audit: AuditMarks, version: int) -> None:
-        table = self._table
-        self._log.keep(AUDIT_FACT, audit_fact(audit, table.data.audit, table.keys, version, self._log.kept(AUDIT_FACT)))
-        table.is_audited = audit.is_marked
-
-    def _events(self) -> pd.DataFrame:
-        """The log's history, with each label's position in the table as `row`."""
-        events = self._log.history()
-        is_label, rows = (events["action"] == "label").to_numpy(), np.full(len(events), NOWHERE)
-        if is_label.any():
-            rows[is_label] = self._table.keys.positions(events["key"][is_label])
-        return events.assign(row=rows)
-
-    def _history_for_store(self, version: int) -> pd.DataFrame | None:
-        if not version:
-            return None
-        changes = self._log.changes(version)
-        return changes.assign(row=self._table.keys.positions(changes["key"]))
-
-    def _keep_new_audit(self, snapshot: Snapshot) -> None:
-        """An audit in the log takes the place of the table's, so it must follow one that an export draws."""
-        if self._log.kept(AUDIT_FACT):
-            self._keep_audit(snapshot.data.audit, snapshot.version)
+        finished = None if wait else self._follower.last_finished()
+        return finished or self._follower.snapshot(fit=fit)
 
     def _require_writable(self) -> None:
         if self._read_only:
             raise ValueError("This workbench is read-only.")
-
-    def _warn(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            warnings.warn(message, stacklevel=2)
-
-
-class _OpenTable:
-    """A table as it was read, with all that `label` needs to be quick.
-
-    Attributes:
-        known: The classes or tags so far, by which a new label is spelt.
-        is_audited: Which rows are in the audit.
-        shown: Why each row was last listed, by its position.
-    """
-
-    def __init__(self, data: Dataset, source: TableOptions, log: LabelLog, stamp: Any) -> None:
-        self.data, self.stamp, self._source, self._log = data, stamp, source, log
-        self.ids = Ids(data, source.frame.index if source.frame is not None and source.id is None else None)
-        self.known, self.is_audited = data.labels.part(slice(0)), data.audit.is_marked
-        self.shown: dict[int, str] = {}
-
-    def is_renumbered_in(self, later: "_OpenTable") -> bool:
-        """Whether the ids are row numbers, and any of them names another row in the `later` table."""
-        if self.data.id_position is not None:
-            return False
-        rows = later.keys.positions(self.keys.keys_to_label(list(range(len(self.data.table)))))
-        is_kept = rows != NOWHERE
-        return bool((later.data.table.row_numbers[rows[is_kept]] != self.data.table.row_numbers[is_kept]).any())
-
-    @cached_property
-    def keys(self) -> RowKeys:
-        return row_keys(self.data, self._log, self._source)
 
 
 def _with_frame(source: TableOptions, frame: pd.DataFrame) -> TableOptions:
@@ -443,14 +305,6 @@ def _with_frame(source: TableOptions, frame: pd.DataFrame) -> TableOptions:
             frame = frame.rename_axis(name).reset_index()
             source = replace(source, id=name)
     return replace(source, frame=frame)
-
-
-def _stamp(source: TableOptions) -> Any:
-    """What changes when the table's file is saved."""
-    if source.frame is not None or not source.file.is_file():
-        return None
-    status = source.file.stat()
-    return status.st_mtime_ns, status.st_size
 
 
 def _read_labels(known: Target, labels: list[Any], data: Dataset) -> tuple[list[Any], Target]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -114,6 +115,12 @@ class Dataset:
         """Whether there are enough labels to fit a model."""
         return self.target.can_learn(self.y_to_learn)
 
+    def part_of(self, table: Table) -> slice:
+        """Where the rows of the table, or of a file to learn from, stand among the `labels`."""
+        before = takewhile(lambda other: other is not table, self.shown.tables)
+        start = sum(map(len, before))
+        return slice(start, start + len(table))
+
     def for_estimator(self, is_chosen: np.ndarray) -> np.ndarray:
         """From a choice among the table's rows to one among the estimator's."""
         return np.pad(is_chosen[self.rows], (0, len(self.y) - len(self.rows)))
@@ -126,7 +133,7 @@ class Dataset:
 
     def describe(self) -> list[str]:
         """The first lines of a summary."""
-        table, target, start = self.table, self.target, len(self.table)
+        table, target = self.table, self.target
         # Without a label there is nothing to recognise.
         has_task = self.read_as is None or self.labels.given.any()
         notes = [self.labels.describe_task(self.is_recognised)] if has_task else []
@@ -135,9 +142,8 @@ class Dataset:
             hint = did_you_mean(target.title, table.names)
             notes.append(f"{table.path} has no column {target.title!r}, so it is taken as empty.{hint}")
         for other in self.shown.tables[1:]:
-            labels = self.labels.part(slice(start, start + len(other)))
+            labels = self.labels.part(self.part_of(other))
             notes += [f"Learned from {other.path}: {_count_labels(labels)}.", *(f"  {note}" for note in other.notes)]
-            start += len(other)
         return [f"Read {_count_labels(target)}.", *(f"  {note}" for note in notes + self.notes)]
 
     def describe_conflicts(self, id_title: str | None) -> list[str]:

@@ -1,6 +1,5 @@
 """Writing a snapshot: to a table, to GraphML, to a report and to the store."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -36,6 +35,7 @@ from graphssl.workbench import model
 from graphssl.workbench.columns import Columns, added_columns, column_types
 from graphssl.workbench.earlier.predictions import loose_names
 from graphssl.workbench.earlier.record import read_record
+from graphssl.workbench.follower import Follower
 from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions
 from graphssl.workbench.snapshot import Snapshot
 
@@ -79,16 +79,12 @@ class Outcome(NamedTuple):
 
 @dataclass
 class Export:
-    """One snapshot on its way to some files. Making it refuses what could not be written, before any model is fitted.
-
-    `history` gives the log's labels for the store, and `keep_audit` is told of a round that was drawn and written.
-    """
+    """One snapshot on its way to some files. Making it refuses what could not be written, before a model is fitted."""
 
     snapshot: Snapshot
     files: Files
     review: ReviewOptions
-    history: Callable[[], pd.DataFrame | None]
-    keep_audit: Callable[[Snapshot], None]
+    follower: Follower
 
     def __post_init__(self) -> None:
         data = self.data = self.snapshot.data
@@ -141,7 +137,7 @@ class Export:
         else:
             n_guarded = self.output.write_text(stream, own | added) if stream else 0
         if self.review.audit and self.outcome.snapshot:
-            self.keep_audit(self.outcome.snapshot)
+            self.follower.keep_exported_audit(self.outcome.snapshot)
         return n_guarded
 
     def refuse_to_lose_labels(self) -> None:
@@ -230,7 +226,7 @@ class Export:
             graph=graph,
             graph_name=name,
             source=data.table.path.name,
-            history=self.history(),
+            history=self.follower.changes(self.snapshot.version),
             data_digest=data.digest,
         )
         return save_state(self._store, state)

@@ -16,7 +16,9 @@ from graphssl.io.tables.result_columns import is_result_name
 from graphssl.io.tables.table import Table, TableError, fold
 from graphssl.io.tables.typed import ColumnType
 from graphssl.workbench.dataset import Dataset
-from graphssl.workbench.label_log import LabelLog, log_path
+from graphssl.workbench.inputs import path_column
+from graphssl.workbench.label_log import LabelLog
+from graphssl.workbench.log_file import log_path
 from graphssl.workbench.network import default_id
 from graphssl.workbench.options import DEFAULT_TARGET, TableOptions
 from graphssl.workbench.row_keys import RowKeys
@@ -72,12 +74,12 @@ def open_log(source: TableOptions, path: str | os.PathLike[str] | None = None) -
     return LabelLog(path, ";".join(sorted(map(fold, source.targets or [DEFAULT_TARGET]))))
 
 
-def row_keys(data: Dataset, log: LabelLog, source: TableOptions) -> RowKeys:
-    """The rows' keys in the log. Only a column that the user named as `id` is trusted to stay with its rows."""
-    table, id = data.table, default_id(data.table, source)
-    named = None if id is None else table.find(id)
+def row_keys(data: Dataset, table: Table, log: LabelLog, source: TableOptions) -> RowKeys:
+    """The keys of the rows of `table`. Only a column that the user named as `id` is trusted to stay with its rows."""
+    id = default_id(table, source)
+    named = table.find(id) if id is not None and table.matches(id) else None
     if table.path.is_dir():
-        named = data.images[0]
+        named = table.find(path_column(source))
     targets = [at for title in data.target.titles for at in table.matches(title)]
     # A user's column that has the name of a result may be renamed in an export.
     own = [at for at, name in enumerate(table.names) if at == named or not (at in targets or is_result_name(name))]

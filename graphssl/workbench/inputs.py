@@ -22,8 +22,10 @@ _PATH_COLUMN = "path"
 _NAMES_TO_TRY = 3
 
 
-def read_tables(options: TableOptions, target: str, learn_from: Sequence[Path], *, needs_target: bool) -> list[Table]:
-    """Read the table, and then the files to learn from."""
+def read_tables(
+    options: TableOptions, target: str, learn_from: Sequence[Path], logged: Collection[Path], *, needs_target: bool
+) -> list[Table]:
+    """Read the table, and then the files to learn from. Those that are `logged` need no target column."""
     paths = [options.file, *learn_from]
     for at, path in enumerate(paths):
         if any(path.samefile(other) for other in paths[:at] if other.exists()):
@@ -39,8 +41,10 @@ def read_tables(options: TableOptions, target: str, learn_from: Sequence[Path], 
     for path in learn_from:
         # The sheet and the header's row are those of FILE. Having no header must hold for all, or no name would match.
         shared = replace(reading, sheet=None, header_row=0 if options.header_row == 0 else None)
-        table = folder(path) if path.is_dir() else read_one_of_several(partial(read_table, path, target), shared)
-        table.find(target)
+        read = partial(read_by_any_name, path, [target]) if path in logged else partial(read_table, path, target)
+        table = folder(path) if path.is_dir() else read_one_of_several(read, shared)
+        if path not in logged:
+            table.find(target)
         others.append(table)
     if options.frame is not None:
         return [finished(read_frame(options.frame, options.file), reading), *others]

@@ -3,24 +3,20 @@
 import json
 import os
 import sqlite3
-import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import groupby
-from types import MappingProxyType
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from graphssl.workbench.log_file import LabelLogError, LogFile, log_path
-
-__all__ = ["Action", "Entry", "Label", "LabelLog", "LabelLogError", "LogState", "log_path"]
+from graphssl.workbench.log_file import LogFile
 
 Name: TypeAlias = str | int | float | bool
 Label: TypeAlias = Name | frozenset[Name] | None
+Renames: TypeAlias = list[tuple[Label, Label]]
 
 
 class Entry(NamedTuple):
@@ -35,7 +31,10 @@ class Entry(NamedTuple):
 
 
 class Action(NamedTuple):
-    """One step in the log: a "label" of `entries`, a "rename" from `old` to `new`, or an "undo" of step `undoes`."""
+    """One step in the log: a "label" of `entries`, a "rename" from `old` to `new`, or an "undo" of step `undoes`.
+
+    A rename `is_reversible` if it is known to have merged nothing.
+    """
 
     number: int
     kind: str
@@ -45,31 +44,63 @@ class Action(NamedTuple):
     new: Label
     undoes: int | None
     entries: Mapping[str, Entry]
+    is_reversible: bool
 
 
 @dataclass(frozen=True)
 class LogState:
-    """The log after the action numbered `version`: each key's present entry, and the renames in force.
+    """What a series of actions leads to."""
 
-    `time` is that of the last action, and `undone` has each action that was undone, with the time of that.
-    """
+    actions: tuple[Action, ...] = ()
 
-    version: int
-    entries: Mapping[str, Entry]
-    renames: tuple[Action, ...]
-    time: datetime | None = None
-    undone: tuple[tuple[Action, datetime], ...] = ()
+    @property
+    def version(self) -> int:
+        """The number of the last action, or 0."""
+        return self.actions[-1].number if self.actions else 0
+
+    @cached_property
+    def in_force(self) -> list[Action]:
+        """The labels and renames that were not undone."""
+        undone = {action.undoes for action in self.actions}
+        return [action for action in self.actions if action.kind != "undo" and action.number not in undone]
+
+    @cached_property
+    def renames(self) -> list[Action]:
+        return [action for action in self.in_force if action.kind == "rename"]
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """Each key's latest entry, with its label under the present names."""
+        latest = {key: entry for action in self.in_force for key, entry in action.entries.items()}
+        old = {rename.old for rename in self.renames}
+        for key, entry in latest.items() if old else ():
+            if not old.isdisjoint(entry.label if isinstance(entry.label, frozenset) else [entry.label]):
+                latest[key] = entry._replace(label=self.renamed(entry.label, entry.number))
+        return latest
+
+    def at(self, version: int) -> "LogState":
+        """The state at an earlier version."""
+        return LogState(tuple(action for action in self.actions if action.number <= version))
 
     def renamed(self, label: Label, since: int = 0) -> Label:
-        """A label from elsewhere, such as the table's column, after the renames that came after version `since`."""
-        for rename in self.renames:
-            if rename.number <= since:
-                continue
-            if isinstance(label, set | frozenset):
-                label = frozenset(rename.new if tag == rename.old else tag for tag in label)  # type: ignore[misc]
-            elif label == rename.old:
-                label = rename.new
-        return label
+        """A label after the renames in force that came after version `since`."""
+        return renamed(label, ((each.old, each.new) for each in self.renames if each.number > since))
+
+    def renames_from(self, version: int) -> Renames:
+        """What turns the names that were written at an earlier version into the present ones."""
+        undone = [each for each in self.at(version).renames if each.is_reversible and each not in self.renames]
+        later = [each for each in self.renames if each.number > version]
+        return [(each.new, each.old) for each in reversed(undone)] + [(each.old, each.new) for each in later]
+
+
+def renamed(label: Label, renames: Iterable[tuple[Label, Label]]) -> Label:
+    """A class or a set of tags after these renames, each from an old name to a new one."""
+    for old, new in renames:
+        if isinstance(label, set | frozenset):
+            label = frozenset(new if tag == old else tag for tag in label)  # type: ignore[misc]
+        elif label == old:
+            label = new
+    return label
 
 
 class LabelLog:
@@ -91,7 +122,7 @@ class LabelLog:
     def __init__(self, path: str | os.PathLike[str] | None, target: str) -> None:
         self._file = LogFile(path)
         self.path, self.target = self._file.path, target
-        self._replay, self._replay_lock = _Replay(), threading.Lock()
+        self._state = LogState()
         self._constants: dict[str, bytes] = {}
 
     def label(
@@ -115,33 +146,32 @@ class LabelLog:
             db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?, ?)", ((number, *row) for row in rows))
         return number
 
-    def rename(self, old: Name, new: Name, *, by: str | None = None) -> int:
+    def rename(self, old: Name, new: Name, *, by: str | None = None, is_reversible: bool = False) -> int:
         """Rename a class or tag in the labels given so far, which merges it if `new` exists. Return the new version."""
         if _plain(old) is None or _plain(new) is None:
             raise ValueError(f"Cannot rename {old!r} to {new!r}: both must name a class or a tag.")
         with self._file.transaction("rename") as db:
-            return self._append(db, "rename", by, old=_to_json(old), new=_to_json(new))
+            number = self._append(db, "rename", by, old=_to_json(old), new=_to_json(new))
+            if is_reversible:
+                self._append_fact(db, f"reversible {number}", b"")
+        return number
 
-    def undo(self, by: str | None = None, check: Callable[[Action], None] = lambda action: None) -> Action | None:
+    def undo(self, by: str | None = None, check: Callable[[Action, LogState], None] | None = None) -> Action | None:
         """Undo the last label or rename in force, of the labeller `by` if named. Return it, or None if none is left.
 
-        `check` sees the action first, and may refuse by raising.
+        `check` sees the action and the present state first, and may refuse by raising.
         """
-        if not self.version():
+        if not self.state().in_force:
             return None
         with self._file.transaction("undo") as db:
-            last = db.execute(
-                f"SELECT number FROM actions a WHERE target = :target {'' if by is None else 'AND who = :by'} "
-                "AND kind != 'undo' AND NOT EXISTS (SELECT 1 FROM actions WHERE undoes = a.number) "
-                "ORDER BY number DESC LIMIT 1",
-                {"target": self.target, "by": by},
-            ).fetchone()
-            if last is None:
+            state = self._read(db)
+            action = next((each for each in reversed(state.in_force) if by in (None, each.by)), None)
+            if action is None:
                 return None
-            [action] = self._read(db, last[0], last[0])
-            check(action)
-            self._append(db, "undo", by, undoes=last[0])
-            return action
+            if check:
+                check(action, state)
+            self._append(db, "undo", by, undoes=action.number)
+        return action
 
     def version(self) -> int:
         """The number of this target's last action, or 0."""
@@ -149,29 +179,19 @@ class LabelLog:
             return db.execute("SELECT max(number) FROM actions WHERE target = ?", [self.target]).fetchone()[0] or 0
 
     def state(self) -> LogState:
-        """The present labels. Only the actions since the last call are read, whichever process took them."""
-        with self._replay_lock:
-            with self._file.transaction() as db:
-                version = self._replay.state.version
-                found = db.execute("SELECT time FROM actions WHERE number = ?", [version]).fetchone()
-                if version and not (found and datetime.fromisoformat(found[0]) == self._replay.actions[version].time):
-                    # The file was deleted, or replaced by a copy.
-                    self._replay, version = _Replay(), 0
-                actions = self._read(db, version + 1)
-            if actions:
-                self._replay.add(actions)
-            return self._replay.state
+        """The present labels, whichever process gave them."""
+        with self._file.transaction() as db:
+            return self._read(db)
 
     def history(self) -> pd.DataFrame:
         """A row for each label, rename and undo, in order. The labels of one action share its number, `event`.
 
         Labels are as they were given. A rename has its names in `old` and `label`, and an undo its event in `undoes`.
         """
-        with self._file.transaction() as db:
-            actions = self._read(db, 1)
+        actions = self.state().actions
         undone = {action.undoes for action in actions}
         rows = []
-        for number, kind, by, time, old, new, undoes, entries in actions:
+        for number, kind, by, time, old, new, undoes, entries, _ in actions:
             keys: list[str | None] = [*entries] or [None]
             for key in keys:
                 label, why = (new, None) if key is None else (entries[key].label, entries[key].why)
@@ -182,29 +202,25 @@ class LabelLog:
 
     def changes(self, version: int) -> pd.DataFrame:
         """A row for each change of a key's label up to this version. A renamed or restored one stays its giver's."""
-        with self._file.transaction() as db:
-            actions = self._read(db, 1, version)
-        replay, rows = _Replay(), []
-        for is_label, group in groupby(actions, lambda action: action.kind == "label"):
-            for batch in [list(group)] if is_label else [[action] for action in group]:
-                before, action = replay.state.entries, batch[0]
-                replay.add(batch)
-                if is_label:
-                    pairs = (pair for each in batch for pair in each.entries.items())
-                    rows += [(entry.number, key, *entry[:4]) for key, entry in pairs]
-                    continue
-                for key, old in before.items():
-                    label, by = replay.state.entries.get(key, (None, action.by))[:2]
-                    if label != old.label:
-                        rows.append((action.number, key, label, by, action.time, action.kind))
+        state, rows, present = self.state().at(version), [], dict[str, Entry]()
+        for action in state.actions:
+            if action.kind == "label":
+                rows += [(action.number, key, *entry[:4]) for key, entry in action.entries.items()]
+                present |= action.entries
+                continue
+            before, present = present, state.at(action.number).entries
+            for key in (key for key, old in before.items() if present.get(key) is not old):
+                label, by = present.get(key, (None, action.by))[:2]
+                if label != before[key].label:
+                    rows.append((action.number, key, label, by, action.time, action.kind))
         changes = pd.DataFrame(rows, columns=["event", "key", "label", "by", "time", "why"], dtype=object)
         return changes.astype({"event": int, "time": "datetime64[us, UTC]"})
 
-    def keep(self, kind: str, payload: bytes) -> None:
-        """Keep another fact, such as an audit's record. It is no action: it has no version and cannot be undone."""
+    def keep(self, kind: str, payload: bytes) -> int:
+        """Keep another fact, such as an audit's record, and return its number. It is no action, and is never undone."""
         with self._file.transaction("change") as db:
             self._write_constants(db)
-            db.execute("INSERT INTO facts VALUES (NULL, ?, ?, ?)", [self.target, kind, payload])
+            return self._append_fact(db, kind, payload)
 
     def keep_with_next(self, kind: str, payload: bytes) -> None:
         """Keep a fact that never changes along with the next label or fact, which saves a write of its own."""
@@ -216,6 +232,15 @@ class LabelLog:
             query = "SELECT payload FROM facts WHERE target = ? AND kind = ? ORDER BY number DESC LIMIT 1"
             found = db.execute(query, [self.target, kind]).fetchone()
         return found[0] if found else self._constants.get(kind)
+
+    def last_fact(self, kind: str) -> int:
+        """The number of the latest fact of this kind, or 0. That is quick however large the fact is."""
+        with self._file.transaction() as db:
+            query = "SELECT max(number) FROM facts WHERE target = ? AND kind = ?"
+            return db.execute(query, [self.target, kind]).fetchone()[0] or 0
+
+    def _append_fact(self, db: sqlite3.Connection, kind: str, payload: bytes) -> int:
+        return db.execute("INSERT INTO facts VALUES (NULL, ?, ?, ?)", [self.target, kind, payload]).lastrowid or 0
 
     def _write_constants(self, db: sqlite3.Connection) -> None:
         db.executemany(
@@ -229,55 +254,28 @@ class LabelLog:
         query = f"INSERT INTO actions ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
         return db.execute(query, list(values.values())).lastrowid or 0
 
-    def _read(self, db: sqlite3.Connection, first: int, last: int = 2**63 - 1) -> list[Action]:
+    def _read(self, db: sqlite3.Connection) -> LogState:
+        """The present state. Only the actions since the last call are read."""
+        state, actions = self._state, []
+        found = db.execute("SELECT time FROM actions WHERE number = ?", [state.version]).fetchone()
+        if state.actions and not (found and datetime.fromisoformat(found[0]) == state.actions[-1].time):
+            # The file was deleted, or replaced by a copy.
+            state = LogState()
         query = (
-            "SELECT number, kind, who, time, old, new, undoes FROM actions "
-            "WHERE target = ? AND number BETWEEN ? AND ? ORDER BY number"
+            "SELECT number, kind, who, time, old, new, undoes, "
+            "EXISTS (SELECT 1 FROM facts WHERE target = a.target AND kind = 'reversible ' || a.number) "
+            "FROM actions a WHERE target = ? AND number > ? ORDER BY number"
         )
-        actions = []
-        for number, kind, by, when, old, new, undoes in db.execute(query, [self.target, first, last]):
+        for number, kind, by, when, old, new, undoes, is_reversible in db.execute(query, [self.target, state.version]):
             time = datetime.fromisoformat(when)
             rows = db.execute("SELECT key, label, in_table, why FROM labels WHERE number = ? ORDER BY rowid", [number])
             entries = {
                 key: Entry(_from_json(label), by, time, why, _from_json(held), number) for key, label, held, why in rows
             }
-            actions.append(Action(number, kind, by, time, _from_json(old), _from_json(new), undoes, entries))
-        return actions
-
-
-class _Replay:
-    """The state that a series of actions leads to. A new action costs only the keys that it touches."""
-
-    def __init__(self) -> None:
-        self.state = LogState(0, MappingProxyType({}), ())
-        self.actions: dict[int, Action] = {}
-        self._entries: dict[str, Entry] = {}
-        self._in_force: dict[str, list[Entry]] = defaultdict(list)
-
-    def add(self, actions: list[Action]) -> None:
-        touched: dict[str, Entry] = {}
-        renames = list(self.state.renames)
-        for action in actions:
-            self.actions[action.number] = action
-            subject = self.actions[action.undoes or action.number]
-            change = list.remove if action.undoes else list.append
-            if subject.kind == "rename":
-                change(renames, subject)
-            for key, entry in subject.entries.items():
-                change(self._in_force[key], entry)
-            touched.update(subject.entries)
-        entries = self._entries.copy()
-        undone = [(self.actions[action.undoes], action.time) for action in actions if action.undoes]
-        last_action, all_undone = actions[-1], (*self.state.undone, *undone)
-        state = LogState(last_action.number, MappingProxyType(entries), tuple(renames), last_action.time, all_undone)
-        keys: Iterable[str] = touched if state.renames == self.state.renames else self._in_force
-        for key in keys:
-            if self._in_force[key]:
-                last = self._in_force[key][-1]
-                entries[key] = last._replace(label=state.renamed(last.label, last.number)) if renames else last
-            else:
-                entries.pop(key, None)
-        self.state, self._entries = state, entries
+            names = _from_json(old), _from_json(new)
+            actions.append(Action(number, kind, by, time, *names, undoes, entries, bool(is_reversible)))
+        self._state = LogState((*state.actions, *actions)) if actions else state
+        return self._state
 
 
 def _plain(value: object) -> Name | None:

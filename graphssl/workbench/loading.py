@@ -26,12 +26,16 @@ from graphssl.io.targets.target import Target
 from graphssl.tasks import TaskName
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
-from graphssl.workbench.earlier.results import earlier_results
+from graphssl.workbench.earlier.results import earlier_results, refuse_corrections
 from graphssl.workbench.features.far_cells import describe_far_cells
 from graphssl.workbench.features.features import TableFeatures, encode_features, load_vectors, without_features
 from graphssl.workbench.features.joining import JoinedColumns
 from graphssl.workbench.features.source import FileColumns
+from graphssl.workbench.ids import open_log, row_keys
 from graphssl.workbench.inputs import choose_columns, read_tables
+from graphssl.workbench.label_log import LabelLog
+from graphssl.workbench.log_file import log_path
+from graphssl.workbench.merging import FileMerge
 from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges
 from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, TableOptions
 from graphssl.workbench.targets import recognise_task
@@ -57,7 +61,9 @@ def load(
     learn_from, classes = (model.learn_from, list(model.classes)) if model else ((), [])
     _check_options(options, learn_from, classes)
     name = options.targets[0] if options.targets else DEFAULT_TARGET
-    files = read_tables(options, name, learn_from, needs_target=needs_labels and not (learn_from or classes))
+    logs = _logs_of(learn_from, options)
+    needs_labels = needs_labels and not logs
+    files = read_tables(options, name, learn_from, logs, needs_target=needs_labels and not (learn_from or classes))
     # The codes of classes are amounts only if the user says so.
     tables = files if options.task == "numbers" else with_class_names(files, name, also_in_use)
     read_targets = partial(_read_targets, files, tables, options, classes)
@@ -140,6 +146,10 @@ def load(
         sources=features.sources,
         kinds=features.kinds,
     )
+    for path, other, part in zip(learn_from, tables[1:], parts[1:], strict=True):
+        if path in logs:
+            data = _with_log_of(data, other, part.earlier, logs[path], options)
+        refuse_corrections(other, part.earlier, data.labels.part(data.part_of(other)))
     for conflict in data.describe_conflicts(id_name) if learn_from else ():
         warnings.warn(conflict, stacklevel=2)
     return data
@@ -169,6 +179,22 @@ class _Part:
             )
         titles = {reason: list(map(table.title, columns)) for reason, columns in left_out.items()}
         return cls(FileColumns(table, choice, target.given), earlier, audit, titles)
+
+
+def _logs_of(learn_from: Sequence[Path], options: TableOptions) -> dict[Path, LabelLog]:
+    """The logs that these files have for the target. One that the table shares is merged with the table alone."""
+    logs = {path: open_log(options, log_path(path)) for path in learn_from if log_path(path) != log_path(options.file)}
+    return {path: log for path, log in logs.items() if log.version()}
+
+
+def _with_log_of(data: Dataset, other: Table, earlier: EarlierResults, log: LabelLog, options: TableOptions) -> Dataset:
+    """The dataset after one of the files to learn from has got the labels of its own log."""
+    merged = FileMerge(data, other, earlier, log.state(), row_keys(data, other, log, options))
+    other.notes.extend(merged.notes(log))
+    for conflict in merged.warnings():
+        warnings.warn(conflict, stacklevel=3)
+    labels = merged.without_old_names(merged.labels)
+    return replace(data, labels=labels, read_as=None if labels.given.any() else data.read_as)
 
 
 def _read_targets(

@@ -8,7 +8,8 @@ Logs hold these keys, so a change to how cells are hashed needs a new kind of sc
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ import pyarrow.compute as pc
 
 from graphssl.encoding import cells
 from graphssl.encoding.cells import Cells, as_floats, as_text, is_number, is_text, is_vector
-from graphssl.workbench.label_log import Entry, LabelLog, LogState
+from graphssl.workbench.label_log import Entry, Label, LabelLog, LogState
 
 NOWHERE = -1
 _COPY = re.compile(r"(:[0-9a-f]{16})\.\d+$")
@@ -51,7 +52,7 @@ class RowKeys:
     """The keys of a table's rows in a log. `table` has all columns but the targets and the results, the id included.
 
     A row is known by its `id`. Without one, or if its id is empty or repeated, it is known by its content, and
-    identical rows by their order among themselves.
+    identical rows by their order among themselves, which `arrange` may change.
     """
 
     def __init__(self, table: pa.Table, log: LabelLog, id: str | None = None) -> None:
@@ -61,8 +62,8 @@ class RowKeys:
         self.has_ids = id is not None
         self._indexes: dict[Scheme, _Index] = {}
         # Hash now, so that the first label does not wait for it.
-        if self._id is None or not self._index(self._id).is_unique.all():
-            self._index(self._content)
+        needs_content = self._id is None or not self._index(self._id).is_unique.all()
+        self._by_content = self._index(self._content) if needs_content else None
 
     def keys_to_label(self, rows: Iterable[int]) -> list[str]:
         """The keys of these rows. The log records their columns with its next label."""
@@ -78,14 +79,33 @@ class RowKeys:
 
     def positions(self, keys: Iterable[str]) -> np.ndarray:
         """The row of each key, or `NOWHERE`. Each takes constant time."""
-        parts = np.array([key.partition(":") for key in keys], dtype=object).reshape(-1, 3)
-        rows = np.full(len(parts), NOWHERE)
-        for name in set(parts[:, 0]):
-            scheme = self._scheme(name)
-            if scheme and set(scheme.columns) <= set(self._content.columns):
-                chosen = parts[:, 0] == name
-                rows[chosen] = self._index(scheme).find(parts[chosen, 2].tolist())
+        keys = list(keys)
+        rows = np.full(len(keys), NOWHERE)
+        for index, places, values in self._by_index(keys):
+            rows[places] = index.find(values)
         return rows
+
+    def positions_in(self, later: "RowKeys") -> np.ndarray:
+        """Where a later table has each row's content, or `NOWHERE`."""
+        if not set(self._content.columns) <= set(later._content.columns):
+            return np.full(len(self._table), NOWHERE)
+        return later._index(self._content).in_order.get_indexer(self._index(self._content).in_order)
+
+    def identical_to(self, is_chosen: np.ndarray) -> np.ndarray:
+        """Which rows cannot be told from another row, while one of those is chosen."""
+        if self._by_content is None:
+            return np.zeros(len(self._table), bool)
+        hashes, is_repeated = self._by_content.hashes, ~self._by_content.is_unique
+        return is_repeated & np.isin(hashes, hashes[is_chosen & is_repeated])
+
+    def arrange(self, expected: Mapping[str, Label], cell: Callable[[int], Label]) -> None:
+        """Let identical rows exchange keys, so that each of these keys names a row with the label cell that it expects.
+
+        Such rows may have been sorted or cut, and their label cells are all that tells them apart.
+        """
+        keys = list(filter(_COPY.search, expected))
+        for index, places, values in self._by_index(keys):
+            index.arrange({value: expected[keys[at]] for at, value in zip(places, values, strict=True)}, cell)
 
     def locate(self, state: LogState) -> tuple[dict[int, Entry], list[str]]:
         """The entry of each labelled row, and the keys of the labels that have no row in this table.
@@ -108,6 +128,15 @@ class RowKeys:
         schemes = map(self._scheme, {key.partition(":")[0] for key in keys})
         return sorted({name for each in schemes if each for name in each.columns} - set(self._content.columns))
 
+    def _by_index(self, keys: Sequence[str]) -> Iterator[tuple["_Index", np.ndarray, list[str]]]:
+        """For each scheme that the table can follow: its index, the places of its keys, and their values."""
+        parts = np.array([key.partition(":") for key in keys], dtype=object).reshape(-1, 3)
+        for name in set(parts[:, 0]):
+            scheme = self._scheme(name)
+            if scheme and set(scheme.columns) <= set(self._content.columns):
+                places = np.flatnonzero(parts[:, 0] == name)
+                yield self._index(scheme), places, parts[places, 2].tolist()
+
     def _scheme(self, name: str) -> Scheme | None:
         recorded = self._log.kept(f"keys {name}")
         if recorded is None:
@@ -127,22 +156,22 @@ class _Index:
     def __init__(self, table: pa.Table, scheme: Scheme) -> None:
         self._ids = table[scheme.columns[0]] if scheme.kind == "id" else None
         if self._ids is not None:
-            self._hashes = _hash_cells(self._ids, exact=True)
+            self.hashes = _hash_cells(self._ids, exact=True)
         else:
-            self._hashes = np.zeros(len(table), np.uint64)
+            self.hashes = np.zeros(len(table), np.uint64)
             for name in scheme.columns:
-                self._hashes += _mix(_hash_cells(table[name], exact=False) + _hash_texts([name.encode()]))
-        is_repeated = pd.Index(self._hashes).duplicated(keep=False)
-        repeated = self._hashes[is_repeated]
+                self.hashes += _mix(_hash_cells(table[name], exact=False) + _hash_texts([name.encode()]))
+        is_repeated = pd.Index(self.hashes).duplicated(keep=False)
+        repeated = self.hashes[is_repeated]
         self._copies = np.zeros(len(table), np.uint64)
         self._copies[is_repeated] = pd.Series(repeated).groupby(repeated, sort=False).cumcount()
-        self.is_unique = ~is_repeated & (self._hashes != 0)
-        self._rows = pd.Index(self._hashes + self._copies)
+        self.is_unique = ~is_repeated & (self.hashes != 0)
+        self._rows = self.in_order = pd.Index(self.hashes + self._copies)
 
     def value(self, row: int) -> str:
         if self._ids is not None:
             return as_text(self._ids.slice(row, 1))[0].as_py()
-        return f"{self._hashes[row]:016x}.{self._copies[row]}"
+        return f"{self.hashes[row]:016x}.{self._copies[row]}"
 
     def find(self, values: Sequence[str]) -> np.ndarray:
         if self._ids is None:
@@ -152,10 +181,39 @@ class _Index:
         for at in np.flatnonzero(rows != NOWHERE).tolist():
             if not self.is_unique[rows[at]]:
                 # The id has since been repeated, or 7 has joined 007. Only its very spelling can tell the row.
-                alike = np.flatnonzero(self._hashes == self._hashes[rows[at]]).tolist()
+                alike = np.flatnonzero(self.hashes == self.hashes[rows[at]]).tolist()
                 same = [row for row in alike if self.value(row) == values[at]]
                 rows[at] = same[0] if len(same) == 1 else NOWHERE
         return rows
+
+    def arrange(self, expected: Mapping[str, Label], cell: Callable[[int], Label]) -> None:
+        """Give each value whose row has another cell than expected to the first free row that has the right one."""
+        rows = dict(zip(expected, self.find(list(expected)).tolist(), strict=True))
+        astray = [value for value, row in rows.items() if row == NOWHERE or cell(row) != expected[value]]
+        if not astray:
+            return
+        hashes = np.array([int(value[:16], 16) for value in astray], np.uint64)
+        settled = [rows[value] for value in rows.keys() - astray]
+        candidates = np.setdiff1d(np.flatnonzero(np.isin(self.hashes, hashes)), settled).tolist()
+        copies, free = self._copies.copy(), defaultdict[tuple[int, Label], dict[int, None]](dict)
+        holders: dict[tuple[np.uint64, np.uint64], int | None] = {
+            (self.hashes[row], copies[row]): row for row in candidates
+        }
+        for row in reversed(candidates):
+            free[self.hashes[row], cell(row)][row] = None
+        for value, content in zip(astray, hashes, strict=True):
+            copy, fitting = np.uint64(value[17:]), free[content, expected[value]]
+            if not fitting:
+                continue
+            # An earlier exchange may have put the key right already.
+            holder = holders.get((content, copy))
+            row = holder if holder is not None and cell(holder) == expected[value] else next(reversed(fitting))
+            del fitting[row]
+            holders[content, copies[row]] = holder
+            if holder is not None:
+                copies[holder] = copies[row]
+            copies[row] = copy
+        self._copies, self._rows = copies, pd.Index(self.hashes + copies)
 
 
 def _hash_cells(column: Cells, exact: bool) -> np.ndarray:

@@ -4,6 +4,7 @@ import copy
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -106,7 +107,7 @@ class Snapshot:
         Args:
             n: The number of rows.
         """
-        return self.ids.index[self.suggested(n)[0]].tolist()
+        return self.ids.index[self.suggested_rows(n)[0]].tolist()
 
     def suggested(self, n: int) -> tuple[np.ndarray, dict[str, pa.Array]]:
         """Return the positions of those rows, with their predictions, or without a model the reason for each.
@@ -114,11 +115,21 @@ class Snapshot:
         Args:
             n: The number of rows.
         """
+        rows, columns = self.suggested_rows(n)
+        if self.can_predict:
+            columns = {name: cells.take(rows) for name, cells in predictions(self).items()}
+        return rows, columns
+
+    def suggested_rows(self, n: int) -> tuple[np.ndarray, dict[str, pa.Array]]:
+        """Return the same without the predictions, which take time on a large table.
+
+        Args:
+            n: The number of rows.
+        """
         check_integer("n", n)
         data, among = self.data, self.data.for_estimator(~self.data.audit.is_marked)
         if self.can_predict:
-            rows = data.rows[self.model.suggest(n, among=among)]
-            return rows, {name: cells.take(rows) for name, cells in predictions(self).items()}
+            return data.rows[self.model.suggest(n, among=among)], {}
         # The labels are all the same, so only their places matter.
         y, seed = np.where(pd.isna(data.y_to_learn), np.array(None), "labelled"), self.options.seed
         found = graphssl.suggest(
@@ -133,6 +144,11 @@ class Snapshot:
 
     def suspected(self) -> tuple[np.ndarray, dict[str, pa.Array]]:
         """Return the positions of those rows, with their `given` and `predicted` labels and their `score`."""
+        rows, columns = self._suspected
+        return rows.copy(), dict(columns)
+
+    @cached_property
+    def _suspected(self) -> tuple[np.ndarray, dict[str, pa.Array]]:
         data, found = self.data, self.model.suspects()
         found = found[found["row"] < len(data.rows)]
         return data.rows[found["row"].to_numpy(int)], {

@@ -18,7 +18,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from graphssl.workbench.label_log import LabelLog, LabelLogError, log_path
+from graphssl.workbench.label_log import LabelLog
+from graphssl.workbench.log_file import LabelLogError, log_path
 from graphssl.workbench.row_keys import RowKeys
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and resource limits")
@@ -244,7 +245,8 @@ def test_threads_lose_nothing(path):
 # One fresh interpreter forks all the writers, since importing graphssl takes far longer than the tests.
 WRITERS = """
 import os, resource, sys
-from graphssl.workbench.label_log import LabelLog, LabelLogError
+from graphssl.workbench.label_log import LabelLog
+from graphssl.workbench.log_file import LabelLogError
 
 for line in sys.stdin:
     folder, name, count, limit = line.rstrip().split("\\t")

@@ -30,7 +30,7 @@ def test_labels_that_were_exported_over_the_table_can_be_undone(path):
     assert bench(path).labels().equals(before)
 
 
-def test_a_rename_that_the_table_has_taken_over_is_not_undone(path):
+def test_a_merge_that_the_table_has_taken_over_is_not_undone(path):
     work = bench(path)
     work.rename("bill", "late")
     work.export(path)
@@ -140,3 +140,132 @@ def test_fractions_stay_numbers_when_they_repeat(path):
     for row, grade in enumerate([0.5, 1.5, 0.5, 1.5, 1.0]):
         work.label({f"t{row}": grade})
         assert work.snapshot(fit=False).data.task == "numbers"
+
+
+def triplets(path, own=None):
+    """A workbench on a table without ids whose rows 50, 51 and 52 are identical. The first has the label `own`."""
+    frame = table().drop(columns="ticket")
+    frame.loc[48:50, ["x", "y"]] = 4.0
+    frame.loc[48, "topic"] = own
+    return bench(save(frame, path), id=None)
+
+
+def labels_of_triplets(path):
+    rows = read(path).query("x == 4 and y == 4").index + 2
+    return sorted(bench(path, id=None).labels().reindex(rows).dropna())
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("is_exported", [False, True])
+@pytest.mark.parametrize(
+    ("own", "labels", "expected"),
+    [
+        (None, {52: "late"}, ["late"]),
+        (None, {51: "bill", 52: "late"}, ["bill", "late"]),
+        ("bill", {50: "late"}, ["late"]),
+        ("bill", {50: None}, []),
+        ("bill", {52: "late"}, ["bill", "late"]),
+        ("bill", {52: "bill"}, ["bill", "bill"]),
+    ],
+)
+def test_reordering_identical_rows_neither_doubles_nor_loses_a_label(path, own, labels, expected, is_exported):
+    work = triplets(path, own)
+    work.label(labels)
+    if is_exported:
+        work.export(path)
+    save(read(path)[::-1], path)
+    assert labels_of_triplets(path) == expected
+    work = bench(path, id=None)
+    blank = next(row for row in (41, 42, 43) if row not in work.labels())
+    work.label({blank: "refund"})
+    assert work.labels()[blank] == "refund"
+    assert labels_of_triplets(path) == [*expected, "refund"]
+    work.undo()
+    work.undo()
+    assert labels_of_triplets(path) == ([own] if own else [])
+
+
+def test_an_export_that_was_sorted_without_its_record_doubles_no_label(path):
+    work = triplets(path)
+    work.label({52: "late"})
+    work.export(path)
+    save(read(path)[["x", "y", "topic"]].sort_values("topic"), path)
+    assert labels_of_triplets(path) == ["late"]
+
+
+def test_deleting_an_identical_row_doubles_no_label(path):
+    work = triplets(path)
+    work.label({52: "late"})
+    work.export(path)
+    save(read(path).drop(index=48), path)
+    assert labels_of_triplets(path) == ["late"]
+
+
+def test_a_correction_typed_into_one_of_identical_rows_replaces_its_label(path):
+    triplets(path).label({50: "late"})
+    save(read(path).assign(topic=lambda rows: rows["topic"].mask(rows.index == 48, "bill")), path)
+    with pytest.warns(UserWarning, match="the table's counts"):
+        assert labels_of_triplets(path) == ["bill"]
+
+
+@pytest.mark.parametrize(
+    ("task", "other", "typed"), [("classes", "bill", "late"), ("numbers", 3, 1.5), ("tags", "bill", "bill;refund")]
+)
+def test_a_correction_in_predicted_blocks_until_the_row_has_that_label(path, task, other, typed):
+    work = bench(save(table(18, LABELS[task]), path), solver="matern")
+    work.export(path)
+    save(read(path).assign(predicted=lambda rows: rows["predicted"].mask(rows.index == 50, typed)), path)
+    work.label({"t50": other})
+    with pytest.raises(ValueError, match=r"'predicted' of .* was changed in 1 row: 52"):
+        work.results()
+    work.label({"t50": typed})
+    assert work.results().loc["t50", "predicted"] == typed
+    assert command(path, "--solver", "matern").exit_code == 0
+
+
+def test_a_second_workbench_knows_the_rows_of_an_audit_that_was_drawn_since(path):
+    first, second = bench(path), bench(path)
+    drawn = first.draw_audit(5)
+    second.label(TRUTH[drawn[:1]])
+    first.end_audit()
+    second.label(TRUTH[drawn[1:2]])
+    assert second.history()["why"].tolist() == ["audit", "chosen"]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("task", LABELS)
+@pytest.mark.parametrize("has_column", [False, True])
+def test_a_file_to_learn_from_brings_the_labels_of_its_log(path, task, has_column):
+    old = table(6, LABELS[task])[:45]
+    other = save(old if has_column else old.drop(columns="topic"), path.with_name("old.csv"))
+    bench(other, solver="matern").label(LABELS[task][:18])
+    result = command(save(table(0)[45:], path), "--learn-from", other, "--solver", "matern")
+    assert "old.csv: 45 rows, 18 of them labelled" in result.stderr
+    save(table(18, LABELS[task])[:45], other).with_name("old.labels.sqlite").unlink()
+    assert result.stdout == command(path, "--learn-from", other, "--solver", "matern").stdout
+
+
+def test_the_renames_of_both_logs_reach_a_file_to_learn_from(path):
+    other = save(table()[:45], path.with_name("old.csv"))
+    bench(other).rename("bill", "billing")
+    work = bench(save(table(0)[45:], path), learn_from=other)
+    work.rename("late", "delay")
+    assert set(work.results()["predicted"]) == {"billing", "delay", "refund"}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("task", ["classes", "tags"])
+def test_a_rename_that_was_exported_over_the_table_can_be_undone(path, task):
+    truth = LABELS[task]
+    work = bench(save(table(18, truth), path), solver="matern")
+    work.label(truth[work.draw_audit(30)])
+    before = work.results(accept=0.7, probabilities=True)
+    work.rename("bill", "billing")
+    work.label({"t0": "late", "t2": "billing"})
+    work.export(path)
+    work.undo()
+    assert work.labels()["t0"] == "billing"
+    work.undo()
+    for _ in range(2):
+        pd.testing.assert_frame_equal(bench(path, solver="matern").results(accept=0.7, probabilities=True), before)
+        work.export(path)

@@ -56,6 +56,7 @@ class EarlierResults:
         unverified: The one among `replaced` that may hold a correction which could not be noticed.
         logged_until: The time of a log's last action that the table's labels reflect, or nothing.
         emptied: The rows that had a label when the table was written, and have none now.
+        corrections: By row, the labels that were typed into `predicted` and that the label column lacks.
     """
 
     replaced: list[int] = field(default_factory=list)
@@ -64,6 +65,7 @@ class EarlierResults:
     unverified: int | None = None
     logged_until: str = ""
     emptied: frozenset[int] = frozenset()
+    corrections: dict[int, str] = field(default_factory=dict)
 
     def beside(self, names: Sequence[str], added: Collection[str], is_in_place: bool = False) -> "EarlierResults":
         """The same, with new names for those of the table's `names` that are the user's and clash with the `added`.

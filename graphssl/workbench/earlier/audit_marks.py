@@ -39,11 +39,15 @@ class AuditMarks:
     records: pd.Categorical
 
     @classmethod
+    def none(cls, n_rows: int) -> "AuditMarks":
+        blank = pd.Categorical.from_codes(np.zeros(n_rows, dtype=np.int8), [""])
+        return cls(blank, blank)
+
+    @classmethod
     def read(cls, table: Table, position: int | None, records: pd.Categorical | None, target: str) -> "AuditMarks":
         """Read the marks at `position`. Without them there is no audit. `target` is the name of the label column."""
-        blank = pd.Categorical.from_codes(np.zeros(len(table), dtype=np.int8), [""])
         if position is None:
-            return cls(blank, blank)
+            return cls.none(len(table))
         typed, codes = distinct_texts(table.column(position))
         marks = pd.Categorical(list(map(fold, typed)))[codes]
         is_stray = np.array([bool(mark) and not _MARK.fullmatch(mark) for mark in marks.categories])[marks.codes]
@@ -54,7 +58,7 @@ class AuditMarks:
                 "the cell."
             )
         if records is None:
-            return cls(marks, blank)
+            return cls(marks, cls.none(len(table)).records)
         audit = cls(marks, records)
         if rows := table.row_names[(marks != "") & (audit._on_record["round"] == 0)].tolist():
             raise TableError(

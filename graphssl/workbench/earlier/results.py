@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from graphssl._utils.wording import counted, listed
 from graphssl.io.tables.result_columns import (
     CONFIDENCE,
     PREDICTED,
@@ -21,10 +20,11 @@ from graphssl.io.tables.table import Table, TableError, fold
 from graphssl.io.targets.target import Target
 from graphssl.tasks import TaskName
 from graphssl.workbench.earlier.audit_marks import AuditMarks, find_marks
-from graphssl.workbench.earlier.predictions import edited_rows, read_amounts
+from graphssl.workbench.earlier.predictions import edited_rows, loose_names, read_amounts
 from graphssl.workbench.earlier.record import Record, read_record
 from graphssl.workbench.earlier.record_cells import respelt
 from graphssl.workbench.earlier.release_output import read_release_record
+from graphssl.workbench.wording import some_rows
 
 _RESULT_NAME = re.compile(rf"({'|'.join([*RESULTS, RECORD])})(_input)*")
 
@@ -43,7 +43,7 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> tu
     """Find the columns of an earlier run, which are replaced, and its audit. The columns `in_use` are never replaced.
 
     Raises:
-        TableError: If replacing the columns would lose a correction in `predicted`, or the audit of another target.
+        TableError: If replacing the columns would lose the audit of another target, or a correction for one.
     """
     record = read_record(table) or read_release_record(table, target.position)
     free = [position for position in range(len(table.names)) if position not in in_use]
@@ -70,30 +70,46 @@ def earlier_results(table: Table, target: Target, in_use: Collection[int]) -> tu
             f"Label a copy without the column {table.title(marks)!r}."
         )
     if record and (predicted := [at for at in found.replaced if as_result_name(table.names[at]) == PREDICTED]):
-        _notice_corrections(table, target, record, predicted[0], labels)
+        found = replace(found, corrections=_corrections(table, target, record, predicted[0], labels))
     return found, AuditMarks.read(table, marks, record.audit if record else None, target.title)
 
 
-def _notice_corrections(table: Table, target: Target, record: Record, position: int, labels: int | None) -> None:
-    is_edited, is_label = edited_rows(table, record, position, labels)
-    title = target.title if labels is None else table.title(labels)
-    given = target.given if labels == target.position else np.zeros(len(table), bool)
-    if rows := table.row_names[is_edited & ~is_label & ~given].tolist():
+def refuse_corrections(table: Table, earlier: EarlierResults, target: Target) -> None:
+    """Refuse to replace a correction in `predicted`, unless its row has got that label, as from a log."""
+    if not earlier.corrections:
+        return
+    rows = np.array(list(earlier.corrections))
+    labels = loose_names(target.cells(target.labels[rows]), target.task)
+    _refuse_edited(table, rows[labels != np.array(list(earlier.corrections.values()), dtype=object)], target.title)
+
+
+def _refuse_edited(table: Table, rows: np.ndarray, title: str) -> None:
+    if len(rows):
         raise TableError(
-            f"Column {PREDICTED!r} of {table.path} was changed in {counted(len(rows), 'row')}: {listed(rows, 50)}. "
+            f"Column {PREDICTED!r} of {table.path} was changed in {some_rows(table, rows, 50)}. "
             f"Labels are read only from {title!r}, so put each correction there. "
             f"To drop a correction, empty its cell in {PREDICTED!r}."
         )
-    if rows := table.row_names[is_edited & ~is_label].tolist():
-        table.notes.append(
-            f"Followed {title}, not {PREDICTED}, where the two now differ, in {counted(len(rows), 'row')}: "
-            f"{listed(rows)}."
-        )
+
+
+def _corrections(table: Table, target: Target, record: Record, position: int, labels: int | None) -> dict[int, str]:
+    """What was typed into `predicted` in the unlabelled rows. The table's notes name the labelled ones."""
+    is_edited, is_label = edited_rows(table, record, position, labels)
+    title, rows = target.title if labels is None else table.title(labels), np.flatnonzero(is_edited & ~is_label)
+    if labels != target.position:
+        _refuse_edited(table, rows, title)
+    if target.given[rows].any():
+        where = some_rows(table, rows[target.given[rows]])
+        table.notes.append(f"Followed {title}, not {PREDICTED}, where the two now differ, in {where}.")
     if record.unverified is not None:
         table.notes.append(
             f"graphssl 0.1 wrote {PREDICTED}, so a correction there may go unnoticed. If you made any, put them in "
             f"{title}."
         )
+    rows = rows[~target.given[rows]]
+    if not len(rows):
+        return {}
+    return dict(zip(rows.tolist(), loose_names(table.column(position).take(rows), record.task), strict=True))
 
 
 def _looks_predicted(table: Table, position: int, of_classes: Collection[int]) -> bool:

@@ -1,0 +1,205 @@
+"""Following a table's file and its log, with a snapshot for each state of the two."""
+
+import contextvars
+import threading
+import warnings
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphssl._utils.notes import Option
+from graphssl.io.tables.table import TableError
+from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.earlier.audit_marks import AuditMarks
+from graphssl.workbench.earlier.results import refuse_corrections
+from graphssl.workbench.ids import Ids, row_keys
+from graphssl.workbench.label_log import Label, LabelLog
+from graphssl.workbench.loading import load
+from graphssl.workbench.merging import AUDIT_FACT, EMPTY_BESIDE_LABEL, audit_fact, merge
+from graphssl.workbench.model import make_estimator, make_method
+from graphssl.workbench.network import has_network
+from graphssl.workbench.options import ModelOptions, TableOptions
+from graphssl.workbench.row_keys import NOWHERE, RowKeys
+from graphssl.workbench.snapshot import Snapshot
+
+
+class OpenTable:
+    """A table as it was read, with all that `label` needs to be quick.
+
+    Attributes:
+        known: The classes or tags so far, by which a new label is spelt.
+        is_audited: Which rows are in the audit.
+        audit_fact: The number of the log's fact that `is_audited` reflects, or 0.
+        shown: Why each row was last listed, by its position.
+    """
+
+    def __init__(self, data: Dataset, source: TableOptions, log: LabelLog, stamp: Any) -> None:
+        self.data, self.stamp, self._source, self._log = data, stamp, source, log
+        self.ids = Ids(data, source.frame.index if source.frame is not None and source.id is None else None)
+        self.known, self.is_audited, self.audit_fact = data.labels.part(slice(0)), data.audit.is_marked, 0
+        self.shown: dict[int, str] = {}
+
+    @cached_property
+    def keys(self) -> RowKeys:
+        return row_keys(self.data, self.data.table, self._log, self._source)
+
+    def index_rows(self) -> None:
+        """Do now what the first label would otherwise wait for."""
+        self.ids.positions([])
+        _ = self._is_like_labelled
+
+    def cell(self, row: int) -> Label:
+        """A row's own label, as the log records it beside a new one."""
+        own = self.data.labels
+        if own.labels[row] is None and self._is_like_labelled[row]:
+            return EMPTY_BESIDE_LABEL
+        return own.logged(own.labels[row])
+
+    def why_shown(self, row: int) -> str:
+        return "audit" if self.is_audited[row] else self.shown.get(row, "chosen")
+
+    def is_renumbered_in(self, later: "OpenTable") -> bool:
+        """Whether the ids are row numbers, and any of them names another row in the `later` table."""
+        if self.data.id_position is not None:
+            return False
+        rows = self.keys.positions_in(later.keys)
+        is_kept = rows != NOWHERE
+        return bool((later.data.table.row_numbers[rows[is_kept]] != self.data.table.row_numbers[is_kept]).any())
+
+    @cached_property
+    def _is_like_labelled(self) -> np.ndarray:
+        return self.keys.identical_to(self.data.given)
+
+
+class Follower:
+    """Reads the table again when its file was saved, and makes a snapshot when that or the log has changed.
+
+    Attributes:
+        table: The table as it was last read.
+        lock: It is held while a snapshot is made. Labelling needs none, so it does not wait for a reader.
+    """
+
+    def __init__(
+        self,
+        source: TableOptions,
+        options: ModelOptions,
+        log: LabelLog,
+        for_store: bool,
+        read_only: bool,
+        needs_labels: bool,
+    ) -> None:
+        self._source, self._options, self._log = source, options, log
+        self._for_store, self._read_only = for_store, read_only
+        self._method = make_method(options, has_network(source))
+        self.lock, self._worker_lock = threading.RLock(), threading.Lock()
+        self._audit: bytes | None = None
+        self._present: Snapshot | None = None
+        self._finished: Snapshot | None = None
+        self._worker: threading.Thread | None = None
+        self._warned: set[str] = set()
+        self._were_renumbered = False
+        self.table = self._open(needs_labels and not log.version())
+        # Labels that cannot be read must not keep anyone from undoing them. The next reader names them.
+        with suppress(ValueError) if log.version() else nullcontext():
+            self.snapshot(fit=False)
+
+    def snapshot(self, *, fit: bool) -> Snapshot:
+        """The snapshot for the present file and log."""
+        with self.lock:
+            if self.table.stamp != _stamp(self._source):
+                table = self._open(needs_labels=False)
+                self._were_renumbered |= not self._read_only and self.table.is_renumbered_in(table)
+                self.table, self._present = table, None
+            fact, audit = self._log.last_fact(AUDIT_FACT), self._log.kept(AUDIT_FACT)
+            if self._present is None or (self._log.version(), audit) != (self._present.version, self._audit):
+                self._present, self._audit = self._next_snapshot(audit), audit
+            snapshot, self.table.audit_fact = self._present, fact
+        if fit:
+            if snapshot.can_predict:
+                _ = snapshot.model
+            if snapshot is self._present or self._finished is None or snapshot.version > self._finished.version:
+                self._finished = snapshot
+        return snapshot
+
+    def last_finished(self) -> Snapshot | None:
+        """The last snapshot that was fitted, if there is one. A thread then computes the next."""
+        with self._worker_lock:
+            if self._finished is not None and not (self._worker and self._worker.is_alive()):
+                self._worker = threading.Thread(target=contextvars.copy_context().run, args=[self.try_to_follow, True])
+                self._worker.start()
+        return self._finished
+
+    def try_to_follow(self, fit: bool = False) -> OpenTable:
+        """The table, up to date unless its file or the log cannot be read now. The next `snapshot` names the error."""
+        with suppress(ValueError, OSError, MemoryError):
+            self.snapshot(fit=fit)
+        return self.table
+
+    def table_to_label(self) -> OpenTable:
+        """The table with the present rows and audit. A file that is being saved must not keep a label from the log."""
+        if (self.table.stamp, self.table.audit_fact) != (_stamp(self._source), self._log.last_fact(AUDIT_FACT)):
+            self.try_to_follow()
+        if self._were_renumbered:
+            self._were_renumbered = False
+            raise TableError(
+                f"The rows of {self._source.file} have moved, and the ids are row numbers, so nothing was labelled. "
+                f"Look the rows up again, or name a column of ids with {Option('id')}."
+            )
+        return self.table
+
+    def forget_model(self) -> None:
+        """Make the next snapshot fit a new model, rather than update the last. The caller holds the `lock`."""
+        self._present = None
+
+    def keep_audit(self, audit: AuditMarks, version: int) -> None:
+        """Put in the log an audit that was drawn at this version."""
+        table = self.table
+        fact = audit_fact(audit, table.data.audit, table.keys, version, self._log.kept(AUDIT_FACT))
+        table.audit_fact, table.is_audited = self._log.keep(AUDIT_FACT, fact), audit.is_marked
+
+    def keep_exported_audit(self, snapshot: Snapshot) -> None:
+        """An audit in the log takes the place of the table's, so it must follow one that an export draws."""
+        if self._log.last_fact(AUDIT_FACT):
+            self.keep_audit(snapshot.data.audit, snapshot.version)
+
+    def changes(self, version: int) -> pd.DataFrame | None:
+        """The log's changes of labels up to this version, each with its `row` in the table."""
+        if not version:
+            return None
+        changes = self._log.changes(version)
+        return changes.assign(row=self.table.keys.positions(changes["key"]))
+
+    def _open(self, needs_labels: bool) -> OpenTable:
+        stamp = _stamp(self._source)
+        data = load(self._source, self._options, for_store=self._for_store, needs_labels=needs_labels)
+        table = OpenTable(data, self._source, self._log, stamp)
+        if not self._read_only:
+            table.index_rows()
+        return table
+
+    def _next_snapshot(self, audit: bytes | None) -> Snapshot:
+        table, state, data, options = self.table, self._log.state(), self.table.data, self._options
+        if state.version or audit:
+            data, conflicts = merge(data, self._log, state, table.keys, audit)
+            for conflict in (each for each in conflicts if each not in self._warned):
+                self._warned.add(conflict)
+                warnings.warn(conflict, stacklevel=2)
+            shares = {str(state.renamed(name)): share for name, share in options.class_shares.items()}
+            options = replace(options, class_shares=shares)
+        table.known, table.is_audited = data.labels.part(slice(0)), data.audit.is_marked
+        refuse_corrections(data.table, data.earlier, data.target)
+        estimator = make_estimator(data, options, self._method) if data.can_learn else None
+        earlier = None if self._present is None else self._present._latest_fit
+        return Snapshot(state.version, data, table.ids, options, estimator, earlier)
+
+
+def _stamp(source: TableOptions) -> Any:
+    """What changes when the table's file is saved."""
+    if source.frame is not None or not source.file.is_file():
+        return None
+    status = source.file.stat()
+    return status.st_mtime_ns, status.st_size
