@@ -146,7 +146,9 @@ class FileMerge:
                 f"Left out {counted(len(self._lost), 'label')} of the log. Labels follow their rows by content, so any "
                 f"edit parts them. Name a column of ids with {Option('id')} to avoid that."
             )
-        blank = [row for row, entry in found.items() if self._cells[row] is None and entry.label is not None]
+        # A cell that only an undo has emptied or filled does not count.
+        labelled = (row for row, entry in found.items() if entry.label is not None)
+        blank = [row for row in labelled if self._in_file(row) is None and self._cells[row] is None]
         emptied = [row for row in blank if _cell_before(found[row]) is not None or row in self._earlier.emptied]
         if rows := table.row_names[sorted(emptied)].tolist():
             warnings.append(
@@ -197,7 +199,7 @@ class FileMerge:
     def _edited_since(self, rows: Iterable[int]) -> set[int]:
         """Those rows whose cell is not what their entry found there."""
         state, cells = self._state, self._cells
-        changed = [row for row in rows if self._found[row].in_table != self._in_file(row)]
+        changed = [row for row in rows if _cell_before(self._found[row]) != self._in_file(row)]
         edited = [row for row in changed if state.renamed(self._found[row].in_table) != cells[row]]
         if not edited:
             return set()

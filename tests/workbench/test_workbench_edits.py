@@ -30,6 +30,18 @@ def test_labels_that_were_exported_over_the_table_can_be_undone(path):
     assert bench(path).labels().equals(before)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(("row", "first"), [(50, None), (51, "late")])
+def test_a_row_is_labelled_again_after_its_exported_label_was_undone(path, row, first):
+    work = triplets(path, "bill")
+    work.label({52: "late"})
+    work.label({row: first})
+    work.export(path)
+    work.undo()
+    work.label({row: "refund"})
+    assert work.labels()[row] == "refund"
+
+
 def test_a_merge_that_the_table_has_taken_over_is_not_undone(path):
     work = bench(path)
     work.rename("bill", "late")
