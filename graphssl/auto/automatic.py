@@ -1,14 +1,14 @@
 """What the automatic classifier and the automatic regressor share."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from graphssl.auto.blend import Blend, Rescale
 from graphssl.auto.conditions import Job
 from graphssl.auto.pool import Method, choose_methods
-from graphssl.auto.stacking import NumberStack, TagStack
 from graphssl.auto.workspace import Workspace
 from graphssl.data.samples import Samples
 from graphssl.estimators.estimator import SemiSupervisedEstimator
@@ -17,7 +17,7 @@ from graphssl.estimators.reading import ReadsTables
 from graphssl.models.ensemble import Ensemble
 from graphssl.models.held_out import rows_of
 from graphssl.models.model import Knowledge
-from graphssl.models.value_model import ValueModel, within_reach
+from graphssl.models.value_model import ValueModel
 
 
 class BlendedValues(ValueModel):
@@ -26,13 +26,9 @@ class BlendedValues(ValueModel):
     def __init__(self, job: Job, blend: Blend, knowledge: Knowledge) -> None:
         samples, self.blend = job.samples, blend
         ensemble = Ensemble(samples, job.reference())
-        total, squares = np.zeros((samples.n_rows, samples.n_classes)), np.zeros(samples.n_rows)
-        for scores, weight in blend.scores(None if knowledge.network else ensemble):
-            total += weight * scores
-            squares += weight * np.vecdot(scores, scores)
+        scores, spread = blend.scores(None if knowledge.network else ensemble)
         blend.release()
-        spread = np.sqrt(np.maximum(squares - np.vecdot(total, total), 0))
-        super().__init__(samples, knowledge, ensemble, total, spread)
+        super().__init__(samples, knowledge, ensemble, scores, spread)
 
     def _hold_out(self) -> tuple[np.ndarray, np.ndarray]:
         return rows_of(self.blend.folds), self.blend.held_out
@@ -51,22 +47,23 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
         workspace = samples.cached(Workspace, lambda: Workspace(samples, self._encoded.blocks, self._network))
         return Job(workspace, samples, names)
 
-    def _blend_values(self, job: Job, extras: Sequence[Method], error: Any, rescale: Rescale | None) -> ValueModel:
-        """Blend the methods for numbers or tags.
+    @abstractmethod
+    def _candidate_error(self, samples: Samples, scores: np.ndarray, rows: np.ndarray) -> float:
+        """The error of the held-out scores of these rows, for `candidates_`."""
 
-        `error` compares held-out scores with their `centered_labels`. If labels were only added since the last fit,
-        `rescale` takes that fit's scores to the present scale, and its weights may be kept.
+    def _blend(
+        self, job: Job, extras: Sequence[Method], rescale: Rescale | None, given_shares: np.ndarray | None = None
+    ) -> Blend:
+        """Weigh the pool's methods and the extra ones.
+
+        If labels were only added since the last fit, `rescale` takes that fit's scores to the present scale, and its
+        weights may be kept.
         """
-        samples, methods, earlier = job.samples, [*choose_methods(job), *extras], self._model
-        kind = NumberStack if samples.task == "numbers" else TagStack
-        blend = (rescale and earlier.blend.extended(job, methods, earlier, rescale=rescale)) or Blend(
-            job,
-            methods,
-            lambda scores, rows, prior: kind(within_reach(scores, samples), samples.centered_labels(rows), prior),
-            lambda scores, rows: error(within_reach(scores, samples), samples.centered_labels(rows)),
-        )
+        methods, earlier = [*choose_methods(job), *extras], self._model
+        kept = rescale and earlier.blend.extended(job, methods, earlier, rescale, given_shares)
+        blend = kept or Blend(job, methods, partial(self._candidate_error, job.samples), given_shares)
         self.candidates_ = blend.table
-        return BlendedValues(job, blend, self._knowledge())
+        return blend
 
     def _feature_sources(self) -> np.ndarray:
         return super()._feature_sources() if self.encoder_ is None else self.encoder_.feature_sources_

@@ -1,6 +1,6 @@
 """Trying the candidates on held-out labels, and adding up the scores of those that earn a weight."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from itertools import chain
 from typing import Any
@@ -10,22 +10,26 @@ import pandas as pd
 
 from graphssl import progress
 from graphssl._utils.chunks import map_threads, single_threaded_blas
-from graphssl.auto.candidate import Candidate, Labels
-from graphssl.auto.conditions import Job
+from graphssl.auto.candidate import Candidate, Training
+from graphssl.auto.conditions import Job, has_network, many_classes_of_content, table
 from graphssl.auto.pool import Method
-from graphssl.auto.stacking import Stack
+from graphssl.auto.stacking import LogLossStack, NumberStack, Stack, TagStack
 from graphssl.data.view import RAW
 from graphssl.models.ensemble import Ensemble
 from graphssl.models.held_out import ENOUGH_TO_WEIGH, folds_to_hide, rows_of
 from graphssl.models.model import Model
+from graphssl.models.value_model import within_reach
 
 # `update` keeps the weights until there are this many times as many labels as they were fitted to.
 _MOST_GROWTH = 1.5
 # On more rows one method keeps every core busy, and several at once would multiply the memory.
 _ROWS_FOR_SEVERAL = 100_000
+# A table's classes mostly overlap. Weights fitted to such noisy labels do worse than a plain average, so they are
+# regularised this many times more strongly.
+_REGULARIZATION_ON_TABLES = 10
+# A network adds candidates, and so more chances for one to fit the held-out labels by luck.
+_REGULARIZATION_ON_NETWORKS = 4
 
-Stacking = Callable[[np.ndarray, np.ndarray, np.ndarray], Stack]
-"""From the candidates' held-out scores, the positions of those rows and the prior weights to a stack."""
 Rescale = Callable[[np.ndarray], np.ndarray]
 
 
@@ -38,7 +42,6 @@ class Blend:
     Args:
         job: The rows and their labels.
         methods: The methods to try.
-        stacking: What fits the weights.
         error: A candidate's error, from its held-out scores and the positions of those rows.
         given_shares: The class shares that the user gave, if any.
 
@@ -53,12 +56,11 @@ class Blend:
         self,
         job: Job,
         methods: Iterable[Method],
-        stacking: Stacking,
         error: Callable[[np.ndarray, np.ndarray], float],
-        given_shares: np.ndarray | None = None,
+        given_shares: np.ndarray | None,
     ) -> None:
-        labels = Labels(job.samples, given_shares)
-        candidates = [Candidate(method, labels) for method in methods]
+        training = Training(job.samples, given_shares)
+        candidates = [Candidate(method, training) for method in methods]
         self._n_rows = job.samples.n_rows
         self._pool, self._n_tried = _identities(candidates), len(job.samples.labeled)
         self.folds, prior = folds_to_hide(job.samples, ENOUGH_TO_WEIGH), np.array([each.prior for each in candidates])
@@ -67,12 +69,12 @@ class Blend:
             first = _in_turns(
                 self._n_rows, candidates, lambda candidate: (candidate.held_out(self.folds[:1]), bar.update())[0]
             )
-            is_hopeless = stacking(np.array(first), first_rows, prior).is_hopeless()
+            is_hopeless = _stack(job, np.array(first), first_rows, prior).is_hopeless()
             kept = [at for at, candidate in enumerate(candidates) if candidate.has_closed_form or not is_hopeless[at]]
             held_out = np.concatenate(
                 [np.array(first)[kept], self._other_folds([candidates[at] for at in kept])], axis=1
             )
-        stack = stacking(held_out, rows, prior[kept])
+        stack = _stack(job, held_out, rows, prior[kept])
         weights, self.held_out = np.zeros(len(candidates)), stack.cross_validated_scores()
         weights[kept] = stack.member_weights()
         self.members, self._weights = _members(candidates, weights), weights
@@ -87,19 +89,14 @@ class Blend:
         ).sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
     def extended(
-        self,
-        job: Job,
-        methods: Iterable[Method],
-        earlier: Model,
-        given_shares: np.ndarray | None = None,
-        rescale: Rescale = np.asarray,
+        self, job: Job, methods: Iterable[Method], earlier: Model, rescale: Rescale, given_shares: np.ndarray | None
     ) -> "Blend | None":
         """The same weights for a job with a few more labels, or None if the candidates should be tried again.
 
         The new labels are one more fold, scored by the `earlier` model of this blend, which never saw them.
         """
-        labels = Labels(job.samples, given_shares)
-        candidates = [Candidate(method, labels) for method in methods]
+        training = Training(job.samples, given_shares)
+        candidates = [Candidate(method, training) for method in methods]
         if len(job.samples.labeled) > _MOST_GROWTH * self._n_tried or _identities(candidates) != self._pool:
             return None
         blend, new = copy(self), np.setdiff1d(job.samples.labeled, earlier.samples.labeled)
@@ -109,15 +106,18 @@ class Blend:
             member.take_graph_of(before)
         return blend
 
-    def scores(self, ensemble: Ensemble | None) -> Iterator[tuple[np.ndarray, float]]:
-        """Yield each member's scores of all rows with its weight. Each joins the ensemble."""
+    def scores(self, ensemble: Ensemble | None) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted sum of the members' scores, and their spread in each row. Each member joins the ensemble."""
         with single_threaded_blas():
             _in_turns(self._n_rows, [member for member, _ in self.members], Candidate.solve)
+        total, squares = np.zeros((self._n_rows, self.held_out.shape[1])), np.zeros(self._n_rows)
         for member, weight in self.members:
             scores = member.scores()
             if ensemble is not None:
                 member.join(ensemble, scores, weight)
-            yield scores, weight
+            total += weight * scores
+            squares += weight * np.vecdot(scores, scores)
+        return total, np.sqrt(np.maximum(squares - np.vecdot(total, total), 0))
 
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """The members' weighted influences, as in `Model.influence`."""
@@ -137,6 +137,17 @@ class Blend:
             _in_turns(self._n_rows, tasks, lambda task: task[0].held_out(task[1]), lambda task: _turn(task[0], task[1]))
         )
         return np.array([np.vstack([next(found) for _ in own]) for own in parts])
+
+
+def _stack(job: Job, held_out: np.ndarray, rows: np.ndarray, prior: np.ndarray) -> Stack:
+    """What fits the weights to the candidates' held-out scores of these rows."""
+    samples = job.samples
+    if samples.task != "classes":
+        of_values = NumberStack if samples.task == "numbers" else TagStack
+        return of_values(within_reach(held_out, samples), samples.centered_labels(rows), prior)
+    kind = LogLossStack if many_classes_of_content(job) else Stack
+    by_features = _REGULARIZATION_ON_TABLES if table(job) else 1
+    return kind(held_out, samples.codes[rows], prior, _REGULARIZATION_ON_NETWORKS if has_network(job) else by_features)
 
 
 def _members(candidates: Sequence[Candidate], weights: np.ndarray) -> list[tuple[Candidate, float]]:

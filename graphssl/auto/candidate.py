@@ -22,7 +22,7 @@ from graphssl.plugin.solver import Solution
 _NO_EDGES = np.empty(0, dtype=int)
 
 
-class Labels(DropsCaches):
+class Training(DropsCaches):
     """The labelled samples that all candidates get, and the part of them that a supervised one is fitted on.
 
     Most candidates get no weight in the blend. To save time, a supervised one at first sees only the rows that it is
@@ -54,10 +54,10 @@ class Candidate(DropsCaches):
         builder: The builder, or None for a supervised method.
     """
 
-    def __init__(self, method: Method, labels: Labels) -> None:
+    def __init__(self, method: Method, training: Training) -> None:
         self.view, self.builder, self.solver, self.prior = method
         self.name = " with ".join(name_with_parameters(plugin) for plugin in (self.builder, self.solver) if plugin)
-        self._labels, self._samples = labels, labels.samples
+        self._training, self._samples = training, training.samples
 
     @rebuildable
     def samples(self) -> Samples:
@@ -72,12 +72,12 @@ class Candidate(DropsCaches):
     @property
     def _rows(self) -> np.ndarray:
         """The positions of the rows that the solver gets."""
-        return np.arange(self._samples.n_rows) if self.builder else self._labels.rows
+        return np.arange(self._samples.n_rows) if self.builder else self._training.rows
 
     @rebuildable
     def _fit(self) -> Fit:
         if self.builder is None:
-            part = self.view.of_rows(self._samples, self._labels.part, self._rows)
+            part = self.view.of_rows(self._samples, self._training.part, self._rows)
             return Fit(None, self.solver, part, Graph(part.n_rows, _NO_EDGES, _NO_EDGES), centered=True)
         samples = self.samples
         # A network has many small components without labels, where a solver that reads features still has answers.
@@ -90,7 +90,7 @@ class Candidate(DropsCaches):
             # Centring erases the classes' sizes, which only labels can bring back.
             centered=bool(samples.class_counts.all()),
             fills_unreached=given is not None,
-            given_shares=self._labels.given_shares,
+            given_shares=self._training.given_shares,
         )
 
     def take_graph_of(self, earlier: "Candidate") -> None:

@@ -7,10 +7,11 @@ import numpy as np
 
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
-from graphssl.auto.automatic import Automatic
+from graphssl.auto.automatic import Automatic, BlendedValues
+from graphssl.auto.blend import Rescale
 from graphssl.auto.model import BlendModel
 from graphssl.auto.network_blend import NetworkBlend
-from graphssl.auto.pool import Method, choose_methods
+from graphssl.auto.pool import Method
 from graphssl.data.samples import Samples
 from graphssl.data.view import RAW
 from graphssl.encoding import TableEncoder
@@ -119,23 +120,29 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
         extras, names = self._extra_methods(samples), self._encoded_names(classes.tolist())
         self._require_names(samples, classes.tolist(), names)
         job, kind = self._job(samples, names), BlendModel if knowledge.network is None else NetworkBlend
-        earlier = self._model if isinstance(self._model, BlendModel) else None
-        model = kind(job, [*choose_methods(job), *extras], knowledge, earlier)
-        self.candidates_ = model.blend.table
-        return model
+        return kind(job, self._blend(job, extras, self._from_last_fit(samples), knowledge.class_shares), knowledge)
 
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
         extras, job = self._extra_methods(samples), self._job(samples, self._encoded_names(tags.tolist()))
-        return self._blend_values(job, extras, _ranking_error, np.asarray if self._adds_tags(samples, tags) else None)
+        is_same = self._model and isinstance(self._results, TagResults) and self._results.known_tags == tags.tolist()
+        blend = self._blend(job, extras, self._from_last_fit(samples) if is_same else None)
+        return BlendedValues(job, blend, self._knowledge())
 
-    def _adds_tags(self, samples: Samples, tags: np.ndarray) -> bool:
-        """Whether the labels are those of the last fit, and perhaps more rows with the same tags."""
-        if not (self._model and isinstance(self._results, TagResults) and self._results.known_tags == tags.tolist()):
-            return False
-        old = self._model.samples
-        return bool(np.isin(old.labeled, samples.labeled).all()) and np.array_equal(
-            old.centered_labels() > 0, samples.centered_labels(old.labeled) > 0
-        )
+    def _from_last_fit(self, samples: Samples) -> Rescale | None:
+        """The identity, if the labels are those of the last fit, and perhaps more of the same classes or tags."""
+        old = self._model and self._model.samples
+        if not old or old.task != samples.task or not np.isin(old.labeled, samples.labeled).all():
+            return None
+        is_kept = np.array_equal(old.centered_labels() > 0, samples.centered_labels(old.labeled) > 0)
+        return np.asarray if is_kept else None
+
+    def _candidate_error(self, samples: Samples, scores: np.ndarray, rows: np.ndarray) -> float:
+        """For tags it is 1 − micro-F1, if as many tags as the rows have are given out, to the highest scores."""
+        if samples.task == "classes":
+            return float(np.mean(scores.argmax(axis=1) != samples.codes[rows]))
+        truth = samples.centered_labels(rows) > 0
+        highest = np.argsort(-scores, axis=None, kind="stable")[: truth.sum()]
+        return float(1 - truth.flat[highest].sum() / max(len(highest), 1))
 
     def _extra_methods(self, samples: Samples) -> list[Method]:
         if samples.n_classes > MAX_CLASSES:
@@ -167,13 +174,6 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
                 f"These classes have no label, and their names say nothing about the texts: {listed(mute)}. "
                 "Label a row of each, or describe each class in words that the texts use."
             )
-
-
-def _ranking_error(scores: np.ndarray, values: np.ndarray) -> float:
-    """1 − micro-F1, if as many tags as the rows have are given out, to the highest scores."""
-    truth = values > 0
-    highest = np.argsort(-scores, axis=None, kind="stable")[: truth.sum()]
-    return float(1 - truth.flat[highest].sum() / max(len(highest), 1))
 
 
 def _extra_method(candidate: Any, samples: Samples) -> Method:

@@ -1,16 +1,13 @@
 """The blend of the candidates, as a fitted model of classes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl.auto.blend import Blend
-from graphssl.auto.conditions import Job, many_classes_of_content, table
-from graphssl.auto.pool import Method
-from graphssl.auto.stacking import LogLossStack, Stack
+from graphssl.auto.conditions import Job
 from graphssl.data.view import View
 from graphssl.graph import Graph
 from graphssl.models.class_model import ClassModel
@@ -21,30 +18,14 @@ from graphssl.models.model import Knowledge
 from graphssl.models.space import GraphSpace
 
 _REVIEWED_VIEWS = 3
-# A table's classes mostly overlap. Weights fitted to such noisy labels do worse than a plain average, so they are
-# regularised this many times more strongly.
-_REGULARIZATION_ON_TABLES = 10
 
 
 class BlendModel(ClassModel):
-    """A weighted sum of the candidates' scores, fitted on held-out labels.
+    """A weighted sum of the candidates' scores, fitted on held-out labels."""
 
-    If an `earlier` model of the same rows had all but a few of the labels, its weights are kept.
-    """
-
-    def __init__(
-        self, job: Job, methods: Sequence[Method], knowledge: Knowledge, earlier: "BlendModel | None" = None
-    ) -> None:
-        self.samples, self.knowledge, codes = job.samples, knowledge, job.samples.codes
+    def __init__(self, job: Job, blend: Blend, knowledge: Knowledge) -> None:
+        self.samples, self.blend, self.knowledge = job.samples, blend, knowledge
         self.follows_shares = bool(self.samples.class_counts.all()) or knowledge.class_shares is not None
-        kind = LogLossStack if many_classes_of_content(job) else Stack
-        self.blend: Blend = (earlier and earlier._extended(job, methods, knowledge)) or Blend(
-            job,
-            methods,
-            lambda scores, rows, prior: kind(scores, codes[rows], prior, self._regularization(job)),
-            lambda scores, rows: np.mean(scores.argmax(axis=1) != codes[rows]),
-            knowledge.class_shares,
-        )
         self.reference = job.reference()
         self._combine()
         self.blend.release()
@@ -81,19 +62,10 @@ class BlendModel(ClassModel):
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return self.blend.influence(rows, outputs)
 
-    def _extended(self, job: Job, methods: Sequence[Method], knowledge: Knowledge) -> Blend | None:
-        old, new = self.samples, job.samples
-        if old.n_classes != new.n_classes or (old.codes != new.codes)[old.labeled].any():
-            return None
-        return self.blend.extended(job, methods, self, knowledge.class_shares)
-
-    def _regularization(self, job: Job) -> float:
-        return _REGULARIZATION_ON_TABLES if table(job) else 1
-
     def _combine(self) -> None:
         """Score all rows, and keep what is needed to score new ones."""
         samples, self._ensemble = self.samples, Ensemble(self.samples, self.reference)
-        scores = samples.copies.average(self._total(self._ensemble))
+        scores = samples.copies.average(self.blend.scores(self._ensemble)[0])
         heaviest = self._heaviest = self._heaviest_graph()
         self.builder, self.graph_view = heaviest.builder, heaviest.view.name
         # A sparse graph can cut off a few rows that the default one reaches.
@@ -103,12 +75,6 @@ class BlendModel(ClassModel):
         self.scores = fill_unreached(
             scores, self.reached, heaviest.view.of(samples).features, heaviest.metric, samples.seed
         )
-
-    def _total(self, ensemble: Ensemble | None) -> np.ndarray:
-        total = np.zeros((self.samples.n_rows, self.samples.n_classes))
-        for scores, weight in self.blend.scores(ensemble):
-            total += weight * scores
-        return total
 
     def _heaviest_graph(self) -> GraphSpace:
         """The graph with the most total weight, or else the default one."""

@@ -6,15 +6,12 @@ from itertools import islice
 import numpy as np
 
 from graphssl._utils.arrays import Features
-from graphssl.auto.conditions import Job
 from graphssl.auto.model import BlendModel
 from graphssl.graph import Graph
 from graphssl.models.model import Model
 from graphssl.models.shares import ClassShares
 
 _REVIEWED_VIEWS = 2
-# A network adds candidates, and so more chances for one to fit the held-out labels by luck.
-_REGULARIZATION = 4
 # The sizes of the predicted classes tell as much about the class shares as this many random labels would.
 _WORTH_OF_PREDICTIONS = 60
 
@@ -51,12 +48,9 @@ class NetworkBlend(BlendModel):
     def geometry(self) -> tuple[Graph, Features, str]:
         return Model.geometry(self)
 
-    def _regularization(self, job: Job) -> float:
-        return _REGULARIZATION
-
     def _combine(self) -> None:
         self.samples = self.samples.with_features(None)
         self._heaviest, self.builder = self.reference, self.reference.builder
         # A class without a label is known by its name, which reaches every node.
         self.reached = self.graph.reached_from(self.samples.labeled) | (not self.samples.class_counts.all())
-        self.scores = self._total(None)
+        self.scores = self.blend.scores(None)[0]

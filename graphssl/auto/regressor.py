@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from graphssl.auto.automatic import Automatic
+from graphssl.auto.automatic import Automatic, BlendedValues
 from graphssl.auto.blend import Rescale
 from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.regressing import SemiSupervisedRegressor
-from graphssl.models.value_model import ValueModel
+from graphssl.models.value_model import ValueModel, within_reach
 
 
 class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
@@ -51,12 +51,12 @@ class AutoGraphRegressor(SemiSupervisedRegressor, Automatic):
         self.n_jobs = n_jobs
 
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
+        job = self._job(samples)
+        return BlendedValues(job, self._blend(job, (), self._from_last_scale()), self._knowledge())
+
+    def _candidate_error(self, samples: Samples, scores: np.ndarray, rows: np.ndarray) -> float:
         number = self._scale.inverse
-
-        def error(one: np.ndarray, other: np.ndarray) -> float:
-            return np.abs(number(one) - number(other)).mean()
-
-        return self._blend_values(self._job(samples), (), error, self._from_last_scale())
+        return np.abs(number(within_reach(scores, samples)) - number(samples.centered_labels(rows))).mean()
 
     def _from_last_scale(self) -> Rescale | None:
         """The map from the last fit's scores to the present scale, if numbers were only added since."""

@@ -46,7 +46,7 @@ class Stack:
         self._strength = regularization * (4 + 20 / (n_classes - 1))
 
     def weights(self) -> np.ndarray:
-        return self._solve(np.ones(len(self._targets), dtype=bool))
+        return self._weights_by(np.ones(len(self._targets), dtype=bool))
 
     def member_weights(self) -> np.ndarray:
         """The weights, with the negligible ones set to zero."""
@@ -65,16 +65,16 @@ class Stack:
         """Each row's blended score under weights that were fitted without it."""
         scores, folds = np.empty(self._targets.shape), np.arange(len(self._targets)) % self._n_folds
         for fold in np.unique(folds):
-            scores[folds == fold] = np.tensordot(self._solve(folds != fold), self._held_out[:, folds == fold], 1)
+            scores[folds == fold] = np.tensordot(self._weights_by(folds != fold), self._held_out[:, folds == fold], 1)
         return scores
 
+    def _weights_by(self, is_used: np.ndarray) -> np.ndarray:
+        return self._solve(is_used) if is_used.any() else self._prior
+
     def _solve(self, is_used: np.ndarray) -> np.ndarray:
-        if not is_used.any():
-            return self._prior
         gram, match, size = self._moments(is_used)
-        center = self._prior * np.exp(
-            np.maximum(_fisher_z(np.diag(gram), match, size, is_used.sum()), _LEAST_LOG_WEIGHT)
-        )
+        evidence = _fisher_z(np.diag(gram), match, size, is_used.sum())
+        center = self._prior * np.exp(np.maximum(evidence, _LEAST_LOG_WEIGHT))
         center /= center.sum()
         pull = self._strength / len(center) / center
         root = linalg.cholesky(gram + np.diag(pull))
@@ -110,8 +110,6 @@ class LogLossStack(Stack):
     """
 
     def _solve(self, is_used: np.ndarray) -> np.ndarray:
-        if not is_used.any():
-            return self._prior
         scores, truth = self._held_out[:, is_used], self._targets[is_used].argmax(axis=1)
         given, pull = (np.arange(len(truth)), truth), _LOG_LOSS_STRENGTH / len(self._prior) / self._prior
 
@@ -141,8 +139,6 @@ class NumberStack(Stack):
         self._held_out, self._targets, self._prior = held_out, values, prior / prior.sum()
 
     def _solve(self, is_used: np.ndarray) -> np.ndarray:
-        if not is_used.any():
-            return self._prior
         # With weights that sum to one, the blend's residual is the blend of the residuals.
         residuals = (self._held_out[:, is_used] - self._targets[is_used])[:, :, 0]
         errors = np.mean(residuals**2, axis=1) + 1e-12

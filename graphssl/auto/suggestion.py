@@ -11,9 +11,7 @@ from graphssl._utils.parameters import check_integer
 from graphssl.auto.classifier import AutoGraphClassifier
 from graphssl.auto.first_rows import first_rows
 from graphssl.auto.workspace import Workspace
-from graphssl.data.distances import refuse_pairwise
 from graphssl.data.features import require_same_order
-from graphssl.data.samples import Samples, as_seed
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.nodes import match_nodes
 from graphssl.graph.network import Network, read_network
@@ -115,17 +113,10 @@ def _encode(y: Any, unlabeled: Any) -> tuple[np.ndarray, Any]:
 def _without_a_model(
     classifier: AutoGraphClassifier, X: Any, codes: np.ndarray | None, network: Network | None, n: int, among: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    encoded, network = classifier._read_to_fit(X, network)
-    if is_dask_array(encoded.features):
+    classifier._keep_rows(X, None, network, None, None)
+    if is_dask_array(classifier._rows.features):
         raise ValueError("suggest takes no Dask array. Pass a sample of the rows, such as X[::100].compute().")
-    if codes is None:
-        codes = np.full(encoded.features.shape[0] if network is None else len(network.nodes), UNLABELED)
-    samples = Samples(encoded.features, codes, 1, as_seed(classifier.random_state))
-    if network is None:
-        refuse_pairwise(samples.features)
-    if len(samples.copies.first) == 1:
-        if network is None:
-            raise ValueError("All rows have the same features, so nothing tells them apart.")
-        encoded, samples = encoded._replace(blocks=()), samples.with_features(None)
-    is_allowed = read_mask("among", among, samples.n_rows) & (codes == UNLABELED)
-    return first_rows(Workspace(samples, encoded.blocks, network), samples, n, is_allowed, encoded.is_empty)
+    rows, encoded = classifier._distinct_rows(), classifier._encoded
+    samples = rows.with_labels(rows.codes if codes is None else codes, 1)
+    is_allowed = read_mask("among", among, samples.n_rows) & (samples.codes == UNLABELED)
+    return first_rows(Workspace(samples, encoded.blocks, classifier._network), samples, n, is_allowed, encoded.is_empty)

@@ -1,5 +1,6 @@
 """An estimator's fitted rows, and the work on them that needs no labels."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,16 +31,6 @@ if TYPE_CHECKING:
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-_LAZY = (
-    "audit_",
-    "graph_",
-    "label_distributions_",
-    "class_shares_",
-    "error_estimate_",
-    "error_interval_",
-    "intervals_",
-)
 
 
 @cache
@@ -97,7 +88,8 @@ class FittedRows(ReadsFeatures, ABC):
 
     def __dir__(self) -> list[str]:
         # Notebooks and scikit-learn's HTML display read every listed attribute, which would compute the lazy ones.
-        return [name for name in object.__dir__(self) if name not in _LAZY]
+        lazy = {name for name, member in inspect.getmembers(type(self)) if isinstance(member, property)}
+        return [name for name in object.__dir__(self) if name not in lazy or name.startswith("_")]
 
     @contextmanager
     def _fitting(self) -> Iterator[None]:
@@ -146,13 +138,18 @@ class FittedRows(ReadsFeatures, ABC):
             raise ValueError(f"y has {len(labels):,} entries, but the graph has {rows.n_rows:,} nodes.")
         targets = samples_of(rows.features, labels.enough())
         self._require_memory(targets.n_classes, targets.task)
+        return self._distinct_rows().with_targets_of(targets)
+
+    def _distinct_rows(self) -> Samples:
+        """The kept rows, if their features tell them apart. On a network, features that do not are dropped."""
+        rows = self._rows
         if self._network is None and not self._takes_distances():
             refuse_pairwise(rows.features)
         if len(rows.copies.first) == 1:
             if self._network is None:
                 raise ValueError("All rows have the same features, so nothing tells them apart.")
             self._encoded, self._rows = Encoded(None), rows.with_features(None)
-        return self._rows.with_targets_of(targets)
+        return self._rows
 
     def _require_memory(self, n_outputs: int, task: TaskName) -> None:
         footprint, n_rows = self._footprint(), self._rows.n_rows
