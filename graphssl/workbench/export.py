@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from graphssl._utils.atomic import check_outputs
 from graphssl._utils.notes import Option, OptionError
-from graphssl._utils.wording import counted, listed
 from graphssl.io.tables.folder import paths_from
 from graphssl.io.tables.reading import PARQUET, read_table
 from graphssl.io.tables.result_columns import (
@@ -38,6 +37,7 @@ from graphssl.workbench.earlier.record import read_record
 from graphssl.workbench.follower import Follower
 from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions
 from graphssl.workbench.snapshot import Snapshot
+from graphssl.workbench.wording import some_rows
 
 if TYPE_CHECKING:
     import igraph
@@ -158,10 +158,10 @@ class Export:
             # Unlabelled rows may hold a mark such as -1 rather than nothing.
             blank = pd.Series(labels[~record.were_given]).mode()
             is_typed = np.where(record.were_given, (labels != written) & (labels != ""), ~np.isin(labels, ["", *blank]))
-            if rows := table.row_names[is_typed].tolist():
+            if is_typed.any():
                 raise TableError(
-                    f"{out} has labels that were typed into it, in {counted(len(rows), 'row')}: {listed(rows)}. Open "
-                    "that file in a workbench to keep them, or else delete it or export under another name."
+                    f"{out} has labels that were typed into it, in {some_rows(table, is_typed)}. Open that file in a "
+                    "workbench to keep them, or else delete it or export under another name."
                 )
 
     def write_graphml(self) -> None:

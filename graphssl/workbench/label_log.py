@@ -69,14 +69,19 @@ class LogState:
         return [action for action in self.in_force if action.kind == "rename"]
 
     @cached_property
-    def entries(self) -> dict[str, Entry]:
-        """Each key's latest entry, with its label under the present names."""
-        latest = {key: entry for action in self.in_force for key, entry in action.entries.items()}
-        old = {rename.old for rename in self.renames}
-        for key, entry in latest.items() if old else ():
-            if not old.isdisjoint(entry.label if isinstance(entry.label, frozenset) else [entry.label]):
-                latest[key] = entry._replace(label=self.renamed(entry.label, entry.number))
+    def as_given(self) -> dict[str, Entry]:
+        """Each key's latest entry."""
+        latest: dict[str, Entry] = {}
+        for action in self.in_force:
+            latest |= action.entries
         return latest
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """The same, with the labels under their present names."""
+        if not self.renames:
+            return self.as_given
+        return {key: each._replace(label=self.renamed(each.label, each.number)) for key, each in self.as_given.items()}
 
     def at(self, version: int) -> "LogState":
         """The state at an earlier version."""
@@ -202,17 +207,21 @@ class LabelLog:
 
     def changes(self, version: int) -> pd.DataFrame:
         """A row for each change of a key's label up to this version. A renamed or restored one stays its giver's."""
-        state, rows, present = self.state().at(version), [], dict[str, Entry]()
+        state, rows, labels = self.state().at(version), [], dict[str, Label]()
+        by_number = {action.number: action for action in state.actions}
         for action in state.actions:
             if action.kind == "label":
                 rows += [(action.number, key, *entry[:4]) for key, entry in action.entries.items()]
-                present |= action.entries
+                labels |= {key: entry.label for key, entry in action.entries.items()}
                 continue
-            before, present = present, state.at(action.number).entries
-            for key in (key for key, old in before.items() if present.get(key) is not old):
-                label, by = present.get(key, (None, action.by))[:2]
-                if label != before[key].label:
+            then = state.at(action.number)
+            # Undoing a label touches only its keys. A rename may touch any.
+            for key in by_number[action.undoes or action.number].entries or labels:
+                entry = then.as_given.get(key)
+                label, by = (then.renamed(entry.label, entry.number), entry.by) if entry else (None, action.by)
+                if label != labels[key]:
                     rows.append((action.number, key, label, by, action.time, action.kind))
+                    labels[key] = label
         changes = pd.DataFrame(rows, columns=["event", "key", "label", "by", "time", "why"], dtype=object)
         return changes.astype({"event": int, "time": "datetime64[us, UTC]"})
 

@@ -20,6 +20,7 @@ from graphssl.io.tables.result_columns import AUDIT, RECORD
 from graphssl.io.tables.table import Table, TableError, fold
 from graphssl.review.audit_record import NOT_RANDOM
 from graphssl.workbench.earlier.record_cells import as_json, read_counts, read_prediction, write_clause
+from graphssl.workbench.wording import refuse_changed
 
 _TESTED = ("since", "until", "top")
 _MARK = re.compile(r"round ([1-9]\d{0,8}) \((\d{1,9}) of (\d{1,9}) rows\)")
@@ -51,12 +52,8 @@ class AuditMarks:
         typed, codes = distinct_texts(table.column(position))
         marks = pd.Categorical(list(map(fold, typed)))[codes]
         is_stray = np.array([bool(mark) and not _MARK.fullmatch(mark) for mark in marks.categories])[marks.codes]
-        if rows := table.row_names[is_stray].tolist():
-            raise TableError(
-                f"Column {table.title(position)!r} of {table.path} was changed in {counted(len(rows), 'row')}: "
-                f"{listed(rows, 50)}. Put each row's label in {target!r}, and put back what was there, or else empty "
-                "the cell."
-            )
+        advice = f"Put each row's label in {target!r}, and put back what was there, or else empty the cell."
+        refuse_changed(table, table.title(position), is_stray, advice)
         if records is None:
             return cls(marks, cls.none(len(table)).records)
         audit = cls(marks, records)

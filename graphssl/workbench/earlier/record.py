@@ -16,7 +16,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphssl._utils.wording import counted, listed
 from graphssl.encoding.cells import as_text, distinct_texts
 from graphssl.io.tables.formula_guard import GUARDED
 from graphssl.io.tables.result_columns import (
@@ -28,9 +27,10 @@ from graphssl.io.tables.result_columns import (
     SUSPECT_RANK,
     as_result_name,
 )
-from graphssl.io.tables.table import Table, TableError, fold
+from graphssl.io.tables.table import Table, fold
 from graphssl.tasks import TaskName
 from graphssl.workbench.earlier.record_cells import AUDIT_CLAUSE, QUOTED
+from graphssl.workbench.wording import refuse_changed
 
 EACH_PROBABILITY = f"{PROBABILITY}*"
 _KEPT, _PREDICTED, _HID, _NOTHING = "kept the label", "predicted", "hid the prediction", "predicted nothing"
@@ -82,11 +82,7 @@ def read_record(table: Table) -> Record | None:
     else:
         return None
     is_stray = np.asarray(pc.and_(found.is_null(), pc.not_equal(pc.utf8_trim_whitespace(distinct), "")))[codes]
-    if rows := table.row_names[is_stray].tolist():
-        raise TableError(
-            f"Column {table.title(position)!r} of {table.path} was changed in {counted(len(rows), 'row')}: "
-            f"{listed(rows, 50)}. Put back what was there, or else empty the cell."
-        )
+    refuse_changed(table, table.title(position), is_stray, "Put back what was there, or else empty the cell.")
     parts = {field.name: part.fill_null("") for field, part in zip(found.type, found.flatten(), strict=True)}
     # Rows that were pasted in from other outputs may name further columns.
     names = {name for names in parts["columns"].unique().to_pylist() for name in names.split(", ")}

@@ -24,7 +24,7 @@ from graphssl.workbench.earlier.predictions import edited_rows, loose_names, rea
 from graphssl.workbench.earlier.record import Record, read_record
 from graphssl.workbench.earlier.record_cells import respelt
 from graphssl.workbench.earlier.release_output import read_release_record
-from graphssl.workbench.wording import some_rows
+from graphssl.workbench.wording import refuse_changed, some_rows
 
 _RESULT_NAME = re.compile(rf"({'|'.join([*RESULTS, RECORD])})(_input)*")
 
@@ -84,12 +84,8 @@ def refuse_corrections(table: Table, earlier: EarlierResults, target: Target) ->
 
 
 def _refuse_edited(table: Table, rows: np.ndarray, title: str) -> None:
-    if len(rows):
-        raise TableError(
-            f"Column {PREDICTED!r} of {table.path} was changed in {some_rows(table, rows, 50)}. "
-            f"Labels are read only from {title!r}, so put each correction there. "
-            f"To drop a correction, empty its cell in {PREDICTED!r}."
-        )
+    advice = f"Labels are read only from {title!r}, so put each correction there."
+    refuse_changed(table, PREDICTED, rows, f"{advice} To drop a correction, empty its cell in {PREDICTED!r}.")
 
 
 def _corrections(table: Table, target: Target, record: Record, position: int, labels: int | None) -> dict[int, str]:
