@@ -286,3 +286,12 @@ def test_files_to_learn_from_that_disagree_are_named(tmp_path, differs):
     files = save(table()[:9], tmp_path / "a.csv"), save(other, tmp_path / "b.csv")
     with pytest.warns(UserWarning, match=r"1 row that.* row 2 of .*a.csv.* is 'bill' but row 2 of .*b.csv.* is 'late'"):
         bench(table()[9:], learn_from=files)
+
+
+def test_listing_rows_does_no_work_that_is_dropped(path, monkeypatch):
+    work, suspects, calls = bench(path), graphssl.GraphClassifier.suspects, []
+    monkeypatch.setattr(graphssl.GraphClassifier, "to_frame", None)
+    monkeypatch.setattr(graphssl.GraphClassifier, "suspects", lambda self: calls.append(self) or suspects(self))
+    assert len(work.suggest(2)) == 2
+    work.suspects()
+    assert len(calls) == 1
