@@ -1,0 +1,66 @@
+// One row at a time from a queue, for labelling and for the audit.
+import { useKeys } from "../hooks.js";
+import { html } from "../preact.js";
+import { outbox, undo } from "../state/outbox.js";
+import { server } from "../state/server.js";
+import { Picker } from "./picker.js";
+import { openRow, RowInFull } from "./row.js";
+import { Busy, Failed } from "./states.js";
+
+const REASONS = {
+  suggested: "Chosen because its label teaches the most",
+  random: "Chosen at random while the model catches up",
+  audit: "Drawn at random for the audit",
+};
+
+/** `children` are shown when the queue has no row left. */
+export function Labeller({ queue, children }) {
+  const { cards, isLast, error } = queue.use();
+  const { task } = server.use();
+  const card = cards?.[0];
+  useKeys((event) => {
+    const isMeant = card && !event.target.value && !event.target.matches("select") && event.key === "ArrowRight";
+    if (isMeant) queue.skip();
+    return isMeant;
+  });
+  if (!card && error) return html`<${Failed} title="The next row could not be fetched" error=${error} />`;
+  if (!card) return cards && isLast ? children : html`<${Busy} title="Choosing the next row" />`;
+  return html`
+    <section class="labeller" data-row=${card.row} aria-label="The row to label">
+      <div class="panel row-panel">
+        <header>
+          <h2 aria-live="polite">Row <bdi>${card.id}</bdi></h2>
+          <small>${REASONS[card.why]}</small>
+          ${!card.is_audited && html`<button class="link" onClick=${() => openRow(card.row)}>Details</button>`}
+        </header>
+        <${RowInFull} card=${card} />
+      </div>
+      <div class="panel">
+        <${Picker} key=${card.row} guess=${card.guess} onPick=${queue.label} />
+        <footer>
+          <button onClick=${queue.skip}>${card.is_audited ? "Later" : "Skip"} <kbd>→</kbd></button>
+          ${card.guess && task === "classes" && html`<small><kbd>Enter</kbd> takes the marked class</small>`}
+        </footer>
+      </div>
+    </section>`;
+}
+
+/** The last decision, whether it is saved, and the way to take it back. */
+export function LastDecision() {
+  const { last, pending } = outbox.use();
+  const { version } = server.use();
+  useKeys((event) => {
+    const isMeant =
+      (event.ctrlKey || event.metaKey) &&
+      event.key === "z" &&
+      !event.target.matches(":is(input):not(:placeholder-shown, [type=checkbox])");
+    if (isMeant) undo();
+    return isMeant;
+  });
+  if (!(last || version)) return null;
+  return html`
+    <div class="last-decision">
+      <span role="status">${last}${last && pending.length > 0 && html` <small>(not saved yet)</small>`}</span>
+      <button onClick=${undo}>Undo <kbd>Ctrl Z</kbd></button>
+    </div>`;
+}

@@ -1,0 +1,64 @@
+// Many rows that are predicted as one class, to confirm together.
+import { useAnswer, useKeys } from "../hooks.js";
+import { Guess, RowInBrief } from "../parts/row.js";
+import { Busy, Empty, Failed, NoModel } from "../parts/states.js";
+import { html, useState } from "../preact.js";
+import { names } from "../state/names.js";
+import { giveLabels } from "../state/outbox.js";
+import { server } from "../state/server.js";
+import { counted, quoted, TASKS } from "../words.js";
+
+export function Grid() {
+  const { has_model, task, edition } = server.use();
+  const { all } = names.use();
+  const [chosen, setChosen] = useState(null);
+  const name = all.includes(chosen) ? chosen : all[0];
+  if (!has_model) return html`<${NoModel} />`;
+  return html`
+    <section class="panel stack">
+      <label class="inline">Rows that probably have the ${TASKS[task].one}
+        <select value=${name} onChange=${(event) => setChosen(event.target.value)}>
+          ${all.map((each) => html`<option value=${each}>${each}</option>`)}
+        </select>
+      </label>
+      <${Batches} key=${`${edition} ${name}`} name=${name} />
+    </section>`;
+}
+
+/** A batch never changes while it is shown, so that only rows which the user saw are confirmed. */
+function Batches({ name }) {
+  const { task } = server.use();
+  const [seen, setSeen] = useState([]);
+  const [left, setLeft] = useState([]);
+  const { answer, error, isCurrent } = useAnswer("likely", { name, without: seen });
+  const cards = isCurrent ? answer?.cards : null;
+  const ticked = cards?.filter((card) => !left.includes(card.row)) ?? [];
+  const showOthers = () => setSeen([...seen, ...cards.map((card) => card.row)]);
+  function confirm() {
+    const labels = task === "tags" ? ticked.map((card) => card.guess.label) : [name];
+    const [rows, ids] = ["row", "id"].map((field) => ticked.map((card) => card[field]));
+    giveLabels({ rows, ids, labels, why: "grid", onUndo: () => setSeen(seen) });
+    showOthers();
+  }
+  useKeys((event) => {
+    const isMeant = event.key === "Enter" && ticked.length > 0 && !event.target.matches("a, button, select");
+    if (isMeant) confirm();
+    return isMeant;
+  });
+  if (!cards) return error ? html`<${Failed} error=${error} />` : html`<${Busy} title="Finding the likeliest rows" />`;
+  if (!cards.length) return html`<${Empty} title=${`No further row is predicted as ${quoted(name)}`} />`;
+  const toggle = (row) => setLeft(left.includes(row) ? left.filter((each) => each !== row) : [...left, row]);
+  const tile = (card) => html`
+    <label key=${card.row} class="tile">
+      <input type="checkbox" checked=${!left.includes(card.row)} aria-label=${`Row ${card.id}`} onChange=${() => toggle(card.row)} />
+      <${RowInBrief} card=${card} />
+      ${task === "tags" && html`<span class="status"><${Guess} guess=${card.guess} /></span>`}
+    </label>`;
+  return html`
+    <p class="hint">Untick each row ${task === "tags" ? "whose tags are not exactly right" : "that does not belong"}. It stays without a label.</p>
+    <div class=${cards[0].pictures ? "tiles of-pictures" : "tiles"}>${cards.map(tile)}</div>
+    <footer>
+      <button class="primary" disabled=${!ticked.length} onClick=${confirm}>Confirm ${counted(ticked.length, "row")} <kbd>Enter</kbd></button>
+      <button onClick=${showOthers}>Show other rows</button>
+    </footer>`;
+}

@@ -1,0 +1,96 @@
+import { useRequest } from "../hooks.js";
+import { Labeller } from "../parts/labeller.js";
+import { RenameDialog } from "../parts/rename-dialog.js";
+import { Name } from "../parts/row.js";
+import { Empty, Problem } from "../parts/states.js";
+import { html, useState } from "../preact.js";
+import { names } from "../state/names.js";
+import { suggestedQueue } from "../state/queue.js";
+import { server } from "../state/server.js";
+import { counted, TASKS, whole } from "../words.js";
+import { Grid } from "./grid.js";
+import { Estimate } from "./progress.js";
+
+export function LabelView({ route }) {
+  const { task, audit, skipped, labelled } = server.use();
+  const isGrid = route === "grid" && task !== "numbers";
+  const mode = (hash, title) =>
+    html`<a href=${`#${hash}`} aria-current=${String(isGrid === (hash === "grid"))}>${title}</a>`;
+  return html`
+    <div class="with-aside">
+      <div class="stack">
+        ${labelled === 0 && html`<${TaskChoice} />`}
+        ${
+          labelled > 0 &&
+          task !== "numbers" &&
+          html`
+          <nav class="segments" aria-label="How to label">${mode("label", "One at a time")}${mode("grid", "Many at once")}</nav>`
+        }
+        ${
+          audit.rows > 0 &&
+          html`
+          <p class="note">There is <a href="#sign-off">an audit</a>. If more labels change a row's prediction, the audit no
+            longer covers that row until you draw a further round.</p>`
+        }
+        ${
+          isGrid
+            ? html`<${Grid} />`
+            : html`
+          <${Labeller} queue=${suggestedQueue}>
+            <${Empty} title="No row is left to label">
+              <p>${skipped > 0 && html`You skipped <a href="#explore?state=skipped">${counted(skipped, "row")}</a>. `}
+                You can <a href="#review">review the labels</a> or <a href="#sign-off">export them</a>.</p>
+            <//>
+          <//>`
+        }
+      </div>
+      <aside class="stack">
+        <div class="panel"><${Estimate} /></div>
+        ${task !== "numbers" && html`<${NameList} />`}
+      </aside>
+    </div>`;
+}
+
+/** Until the first label, the user may say what kind of labels the rows get. */
+function TaskChoice() {
+  const { task, is_task_open } = server.use();
+  const request = useRequest("task");
+  function choose(event, name) {
+    event.currentTarget.blur();
+    request.run({ task: name });
+  }
+  const option = (name, title) => html`
+    <button aria-pressed=${String(task === name)} onClick=${(event) => choose(event, name)}>${title}</button>`;
+  return (
+    is_task_open &&
+    html`
+    <div class="task-choice" role="group" aria-label="The kind of label">
+      <span>Each row gets</span>
+      <span class="segments">${option("classes", "one class")}${option("tags", "any tags")}${option("numbers", "a number")}</span>
+      <${Problem} error=${request.error} />
+    </div>`
+  );
+}
+
+function NameList() {
+  const { task, names: counts } = server.use();
+  const { all } = names.use();
+  const [renamed, setRenamed] = useState(null);
+  const labels = new Map(counts.map((each) => [each.name, each.labels]));
+  const line = (name) => html`
+    <li key=${name}>
+      <button aria-label=${`Rename or merge ${name}`} onClick=${() => setRenamed(name)}>
+        <${Name} name=${name} /><small>${whole(labels.get(name) ?? 0)}</small>
+      </button>
+    </li>`;
+  return (
+    all.length > 0 &&
+    html`
+    <div class="panel name-list">
+      <h2>${counted(all.length, TASKS[task].one, TASKS[task].many)}</h2>
+      <p class="hint">Choose one to rename or merge it.</p>
+      <ul>${all.map(line)}</ul>
+      ${renamed !== null && html`<${RenameDialog} old=${renamed} onClose=${() => setRenamed(null)} />`}
+    </div>`
+  );
+}
