@@ -1,0 +1,97 @@
+"""The requests for the map, the search and single rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphssl._utils.parameters import check_choice, check_integer
+from graphssl.web.group import Requests, read_rows
+from graphssl.web.view import packed, plain
+from graphssl.workbench.likeness import Likeness
+
+_MOST_LISTED, _NEIGHBORS = 200, 8
+
+
+class Exploring(Requests):
+    def map(self) -> Any:
+        """Each row's two coordinates in 16 bits, once the map is laid out."""
+        if self._desk.map.failure:
+            raise ValueError(self._desk.map.failure)
+        likeness = self._likeness()
+        return {"places": likeness and packed((likeness.places * 65535).round().astype("<u2"))}
+
+    def colors(self) -> Any:
+        return self._desk.view().colors()
+
+    def cards(self, rows: Sequence[int]) -> Any:
+        view = self._desk.view()
+        return {"cards": view.cards(read_rows(view, rows)[:_MOST_LISTED])}
+
+    def search(
+        self,
+        text: str = "",
+        name: str = "",
+        state: str = "",
+        region: Any = None,
+        order: str = "table",
+        start: int = 0,
+        count: int = 30,
+    ) -> Any:
+        """A page of the rows that pass all filters, and unless all do, a bit for each row. `region` is a polygon."""
+        check_choice("state", state, ["", "labelled", "unlabelled", "skipped"])
+        check_choice("order", order, ["table", "doubt", "confidence"])
+        check_integer("start", start, minimum=0)
+        view = self._desk.view()
+        is_match, given = view.snapshot.rows.cells.matching(str(text)), view.data.given
+        if name:
+            is_match = is_match & view.having(name)
+        if state:
+            is_match = is_match & (given if state == "labelled" else ~given)
+        if state == "skipped":
+            is_match = is_match & np.isin(np.arange(len(given)), self._work.skipped_rows())
+        if region and (likeness := self._likeness()):
+            is_match = is_match & likeness.within(np.array(region, dtype=float))
+        rows = np.flatnonzero(is_match)
+        if order != "table":
+            # Rows without a prediction have NaN, which sorts last.
+            rows = rows[np.argsort(view.confidence[rows] * (1 if order == "doubt" else -1), kind="stable")]
+        cards = view.cards(rows[start:][: min(count, _MOST_LISTED)])
+        return {"count": len(rows), "cards": cards, "matches": None if is_match.all() else packed(is_match)}
+
+    def selection(self, rows: Sequence[int]) -> Any:
+        """Some rows, parted by whether they have a label. Those of the audit are only counted."""
+        view = self._desk.view()
+        chosen = read_rows(view, rows)
+        free = chosen[~view.data.audit.is_marked[chosen]]
+        labelled, unlabelled = (free[view.data.given[free] == side].tolist() for side in (True, False))
+        return {"labelled": labelled, "unlabelled": unlabelled, "audited": len(chosen) - len(free)}
+
+    def row(self, row: int) -> Any:
+        """One row in full, with its neighbours and the labels that it has had."""
+        view, likeness = self._desk.view(), self._likeness()
+        [card] = view.cards(read_rows(view, [row]), in_full=True)
+        neighbors = likeness and view.cards(likeness.neighbors(row)[: 0 if view.data.is_hidden[row] else _NEIGHBORS])
+        history = self._work.history()
+        entries = [
+            {"label": plain(each.label), "by": each.by, "time": each.time.isoformat(), "why": each.why, "undone": each.undone}
+            for each in history[history["id"] == view.snapshot.ids.index[row]][::-1].itertuples()
+        ]
+        return {"card": card, "neighbors": neighbors, "history": entries}
+
+    def explain(self, row: int) -> Any:
+        """The labels and the columns that most decide a row's prediction."""
+        view = self._desk.view()
+        if not (view.guesses and view.is_guessed[read_rows(view, [row])].all()):
+            raise ValueError("This row has no prediction to explain.")
+        found, own = view.guesses.snapshot.explained([row]), view.data.rows
+        # Labels in files to learn from have no card.
+        labels = found[pd.to_numeric(found["labeled_row"]).fillna(len(own)) < len(own)]
+        cards = view.cards(own[labels["labeled_row"].to_numpy(int)])
+        pairs = [{"card": card, "influence": share} for card, share in zip(cards, labels["influence"], strict=True)]
+        return {"labels": pairs, "columns": list(map(str, found["columns"].iloc[0]))}
+
+    def _likeness(self) -> Likeness | None:
+        likeness = self._desk.map.value
+        return likeness if likeness is self._work.rows().likeness else None

@@ -1,0 +1,69 @@
+"""The requests for rows to label."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphssl.web.group import Requests, read_rows
+from graphssl.web.view import View
+
+if TYPE_CHECKING:
+    from graphssl.web.desk import Desk
+
+_QUEUED, _IN_GRID = 16, 24
+# How long to wait for the first suggestions, and how long a tab keeps its rows from the other tabs.
+_PATIENT_SECONDS, _HELD_SECONDS = 2.0, 600
+
+
+class Queueing(Requests):
+    def __init__(self, desk: "Desk") -> None:
+        super().__init__(desk)
+        self._held: dict[str, tuple[float, np.ndarray]] = {}
+
+    def next(
+        self, tab: str, audit: bool, held: Sequence[int] = (), without: Sequence[int] = (), postponed: Sequence[int] = ()
+    ) -> Any:
+        """The next rows for a tab: those that it shows or is about to, and then those most worth labelling.
+
+        `without` are decided in the tab but perhaps not yet here, and `postponed` rows of the audit come last.
+        """
+        desk = self._desk
+        if not audit:
+            desk.live.wait(lambda: desk.suggestions.revision, 0 if held or without else _PATIENT_SECONDS)
+        view = desk.view()
+        is_open = view.data.is_hidden if audit else ~(view.data.given | view.data.audit.is_marked)
+        is_open = is_open & view.data.for_table(np.ones(len(view.data.y), dtype=bool), False)
+        is_open[read_rows(view, without)] = False
+        if not audit:
+            is_open[self._work.skipped_rows()] = False
+        others = [rows for name, (until, rows) in self._held.items() if name != tab and until > time.monotonic()]
+        late = np.concatenate([read_rows(view, postponed), *(rows[rows < len(is_open)] for rows in others)])
+        suggested, kept = self._suggested(view, audit), read_rows(view, held)
+        wanted = np.concatenate([suggested, _shuffled(is_open, _QUEUED + len(late) + len(kept))])
+        order = np.concatenate([kept, wanted[~np.isin(wanted, late)], late])
+        rows = np.array(list(dict.fromkeys(order[is_open[order]].tolist()))[:_QUEUED], dtype=int)
+        live = {name: each for name, each in self._held.items() if each[0] > time.monotonic()}
+        self._held = live | {tab: (time.monotonic() + _HELD_SECONDS, rows)}
+        reasons = ["audit" if audit else "suggested" if row in suggested else "random" for row in rows]
+        cards = [card | {"why": why} for card, why in zip(view.cards(rows, in_full=True), reasons, strict=True)]
+        return {"cards": cards, "is_last": len(rows) < _QUEUED}
+
+    def likely(self, name: str, without: Sequence[int] = ()) -> Any:
+        """The unlabelled rows that are most surely predicted to have a class or a tag."""
+        view = self._desk.view()
+        is_wanted = view.is_guessed & view.having(name)
+        is_wanted[read_rows(view, without)] = False
+        rows = np.flatnonzero(is_wanted)
+        return {"cards": view.cards(rows[np.argsort(-view.confidence[rows], kind="stable")[:_IN_GRID]])}
+
+    def _suggested(self, view: View, audit: bool) -> np.ndarray:
+        found = self._desk.suggestions.value
+        return found[1] if found and found[0].rows is view.snapshot.rows and not audit else np.empty(0, dtype=int)
+
+
+def _shuffled(is_open: np.ndarray, count: int) -> np.ndarray:
+    """Some of these rows, in an order that owes nothing to the table's."""
+    rows = np.flatnonzero(is_open)
+    return np.random.default_rng(0).choice(rows, min(count, len(rows)), replace=False)

@@ -1,0 +1,119 @@
+"""The present labels beside the latest predictions, in the forms that the page shows."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphssl.io.tables.shown_rows import clipped
+from graphssl.web.guesses import Guesses
+from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.snapshot import Snapshot
+
+Card = dict[str, Any]
+
+_LONGEST_TEXT, _LONGEST_BRIEF, _BRIEF_CELLS, _NAMED_EDGES = 20_000, 400, 6, 30
+_SHADES = 64
+# A few extreme numbers must not leave all the others one colour.
+_SHADED_RANGE = (0.02, 0.98)
+
+
+@dataclass(frozen=True)
+class View:
+    """Every prediction reaches the page through here, so that none of an audit's rows does.
+
+    The `guesses` may be a few labels older than the `snapshot`, which need not be fitted.
+    """
+
+    snapshot: Snapshot
+    guesses: Guesses | None
+
+    @property
+    def data(self) -> Dataset:
+        return self.snapshot.data
+
+    @property
+    def is_guessed(self) -> np.ndarray:
+        """The rows whose predictions may be shown."""
+        return ~(self.data.given | self.data.audit.is_marked) & (self.guesses is not None)
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """That of each row's prediction, or NaN."""
+        return np.where(self.is_guessed, self.guesses.confidence if self.guesses else np.nan, np.nan)
+
+    def label(self, row: int) -> Any:
+        return plain(self.data.target.logged(self.data.target.labels[row]))
+
+    def counts(self) -> dict[str, int]:
+        """The number of labels of each class or tag."""
+        target, counts = self.data.target, dict.fromkeys(sorted(self.data.labels.index), 0)
+        for label, count in Counter(target.labels[target.given]).items() if counts else ():
+            for name in target.names_in([label]):
+                counts[name] += count
+        return {str(name): count for name, count in counts.items()}
+
+    def having(self, name: str) -> np.ndarray:
+        """The rows whose label, or else prediction, has a class or a tag."""
+        target, has = self.data.target, self.is_guessed & (self.guesses.have(name) if self.guesses else False)
+        labels = target.labels[target.given]
+        wanted = {label for label in set(labels) if name in map(str, target.names_in([label]))}
+        has[target.given] = [label in wanted for label in labels]
+        return has
+
+    def cards(self, rows: Iterable[int], *, in_full: bool = False) -> list[Card]:
+        """What the page needs to show some rows, in a list or one at a time."""
+        data, own, rows = self.data, self.snapshot.rows.cells, np.fromiter(rows, int)
+        length, columns = (_LONGEST_TEXT, own.others) if in_full else (_LONGEST_BRIEF, own.others[:_BRIEF_CELLS])
+        is_guessed, is_audited = self.is_guessed[rows], data.audit.is_marked[rows]
+        texts, cells = own.filled(rows, own.texts), own.filled(rows, columns)
+        return [
+            {
+                "row": row,
+                "id": data.names[row],
+                "texts": [(title, text[:length] + "…" * (len(text) > length)) for title, text in texts[at]],
+                "cells": [(title, clipped(text, length)) for title, text in cells[at]],
+                "more_columns": own.n_more,
+                "pictures": len(own.pictures(row)),
+                "edges": self._edges(row, _NAMED_EDGES if in_full else 0) if data.network else None,
+                "label": self.label(row),
+                "guess": self.guesses.of(row) if self.guesses and is_guessed[at] else None,
+                "is_audited": bool(is_audited[at]),
+            }
+            for at, row in enumerate(rows.tolist())
+        ]
+
+    def colors(self) -> dict[str, Any]:
+        """Each row's code, or -1: the position of its class or tag in `names`, or its shade within the `range`."""
+        given, names, ends = np.flatnonzero(self.data.given), [*self.counts()], None
+        values = np.where(self.is_guessed, self.guesses.shades() if self.guesses else np.nan, np.nan)
+        labels = list(map(self.label, given))
+        if self.data.task == "numbers":
+            values[given] = labels
+            ends = np.nanquantile(values, _SHADED_RANGE).tolist() if len(given) else [0, 1]
+            values = np.interp(values, ends, (0, _SHADES - 1))
+        else:
+            names = list(dict.fromkeys([*(self.guesses.names if self.guesses else ()), *names]))
+            code_of = {name: code for code, name in enumerate(names)}
+            values[given] = [code_of[each if isinstance(each, str) else each[0]] if each else -1 for each in labels]
+        codes = packed(np.nan_to_num(values, nan=-1).astype("<i2"))
+        return {"codes": codes, "labelled": packed(self.data.given), "names": names, "range": ends, "shades": _SHADES}
+
+    def _edges(self, row: int, n_named: int) -> dict[str, Any]:
+        """A node's neighbours, the labelled ones first."""
+        nodes = self.snapshot.rows.likeness.neighbors(row)
+        named = nodes[np.argsort(~self.data.given[nodes], kind="stable")][:n_named]
+        return {"count": len(nodes), "nodes": [{"name": self.data.names[at], "label": self.label(at)} for at in named]}
+
+
+def plain(label: Any) -> Any:
+    """A label as the log has it, for JSON."""
+    return sorted(label) if isinstance(label, frozenset) else label
+
+
+def packed(values: np.ndarray) -> str:
+    """An array's bytes in base64. True and False take a bit each."""
+    return base64.b64encode(np.packbits(values, bitorder="little") if values.dtype == bool else values).decode()

@@ -1,0 +1,93 @@
+"""The user's own cells of a table, to show and to search."""
+
+import operator
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphssl.encoding.cells import as_text, distinct_texts
+from graphssl.encoding.images import resolve_paths
+from graphssl.io.tables.table import fold
+from graphssl.workbench.dataset import Dataset
+
+# They are kept in memory, and nobody reads more of them in one row.
+MOST_COLUMNS = 100
+_WORDS = r'"[^"]*"?|[^\s"<>=]+'
+_TERM = re.compile(rf"(?:(?P<column>{_WORDS})\s*(?P<sign>[<>]=?|=)\s*)?(?P<value>{_WORDS})")
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class OwnCells:
+    """A table without its labels and any earlier predictions, which would sway an audit.
+
+    Attributes:
+        texts: The positions of the columns of free text.
+        others: Those of the first `MOST_COLUMNS` other columns, apart from the ids and the pictures.
+        n_more: The number of further columns.
+    """
+
+    def __init__(self, data: Dataset) -> None:
+        table = self._table = data.table
+        hidden = {at for title in data.target.titles for at in table.matches(title)}
+        hidden |= {*data.earlier.replaced, *data.earlier.no_features}
+        self._own = [at for at, kind in enumerate(table.schema.types) if not (at in hidden or pa.types.is_nested(kind))]
+        others = [at for at in self._own if at not in (data.id_position, *data.contents)]
+        self.texts, self._images = [at for at in data.contents if at not in data.images], data.images
+        self.others, self.n_more = others[:MOST_COLUMNS], len(others[MOST_COLUMNS:])
+        self._searched = [at for at in self._own if at not in others[MOST_COLUMNS:]]
+
+    def filled(self, rows: np.ndarray, positions: list[int]) -> list[list[tuple[str, str]]]:
+        """For each row, the name and the text of each of these columns in which it has any."""
+        columns = {self._table.title(at): as_text(self._columns[at].take(rows)).to_pylist() for at in positions}
+        return [[(title, cells[at]) for title, cells in columns.items() if cells[at]] for at in range(len(rows))]
+
+    def pictures(self, row: int) -> list[str]:
+        """The paths at which a row's pictures open."""
+        base = self._table.base or self._table.path.parent
+        paths = (resolve_paths(self._columns[at].take([row]), base).to_pylist()[0] for at in self._images)
+        return [path for path in paths if path]
+
+    def matching(self, query: str) -> np.ndarray:
+        """Which rows match every term: a word or "a phrase" in any cell, `column=text`, or `column>5` and the like.
+
+        Letter case is ignored. Nothing in a query is a pattern, so its time is linear in the size of the table.
+        """
+        is_match = np.ones(len(self._table), dtype=bool)
+        for position, sign, value in self._terms(query):
+            if position is None:
+                is_match &= np.any([_contains(self._columns[at], value) for at in self._searched], axis=0)
+            else:
+                is_match &= self._compare(position, sign, value)
+        return is_match
+
+    @cached_property
+    def _columns(self) -> dict[int, pa.ChunkedArray]:
+        """A Parquet file would be read again for each row."""
+        return {at: self._table.column(at) for at in {*self._searched, *self.texts, *self._images}}
+
+    def _terms(self, query: str) -> Iterator[tuple[int | None, str, str]]:
+        by_name = {fold(self._table.title(at)): at for at in self._own}
+        for term in _TERM.finditer(query):
+            position = by_name.get(fold(term["column"].strip('"'))) if term["column"] else None
+            # Without such a column, the sign is part of the text to find.
+            yield position, term["sign"], term[0 if position is None else "value"].replace('"', "")
+
+    def _compare(self, position: int, sign: str, value: str) -> np.ndarray:
+        texts, codes = distinct_texts(as_text(self._table.column(position)))
+        cells = pd.Series([*texts, value], dtype="string").str.strip().str.casefold()
+        numbers = pd.to_numeric(cells.str.replace(self._table.decimal or ".", "."), errors="coerce")
+        # Text is ordered as text, which suits dates such as 2024-03-01.
+        keys = cells.mask(cells == "") if pd.isna(numbers.iloc[-1]) else numbers
+        return _ORDERS.get(sign, operator.eq)(keys, keys.iloc[-1]).to_numpy(bool, na_value=False)[codes]
+
+
+def _contains(column: pa.ChunkedArray, text: str) -> np.ndarray:
+    cells = as_text(column)
+    # Ignoring the case takes many times as long.
+    found = pc.match_substring(cells, text, ignore_case=text.lower() != text.upper())
+    return found.fill_null(False).to_numpy(zero_copy_only=False)
