@@ -1,14 +1,14 @@
 """Progress bars for long work. They are off unless the caller asks for them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Self
+from typing import Any, Self
 
 from tqdm import tqdm
 
 _SECONDS_BEFORE_DRAWING = 1.0
-_is_shown = ContextVar("graphssl_progress_is_shown", default=False)
+_make_bar: ContextVar[Callable[[str, int | None], Any] | None] = ContextVar("graphssl_make_bar", default=None)
 
 
 @contextmanager
@@ -23,11 +23,22 @@ def shown(enabled: bool = True) -> Iterator[None]:
         >>> with graphssl.progress.shown():
         ...     graph = graphssl.build_graph([[0], [1], [5], [6]], n_neighbors=1)
     """
-    token = _is_shown.set(enabled)
+    with _reported(_in_terminal if enabled else None):
+        yield
+
+
+@contextmanager
+def _reported(make_bar: Callable[[str, int | None], Any] | None) -> Iterator[None]:
+    """Let a face draw the bars in its own way. `make_bar` takes the arguments of `bar`, and returns what that does."""
+    token = _make_bar.set(make_bar)
     try:
         yield
     finally:
-        _is_shown.reset(token)
+        _make_bar.reset(token)
+
+
+def _in_terminal(description: str, total: int | None) -> tqdm:
+    return tqdm(desc=description, total=total, delay=_SECONDS_BEFORE_DRAWING, leave=False)
 
 
 class _NoBar(nullcontext):
@@ -58,6 +69,5 @@ def bar(description: str, total: int | None = None) -> tqdm | _NoBar:
         ...     for step in range(3):
         ...         _ = bar.update()
     """
-    if not _is_shown.get():
-        return _NoBar()
-    return tqdm(desc=description, total=total, delay=_SECONDS_BEFORE_DRAWING, leave=False)
+    make_bar = _make_bar.get()
+    return make_bar(description, total) if make_bar else _NoBar()

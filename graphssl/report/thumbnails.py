@@ -13,17 +13,23 @@ _ORIENTATION, _FIRST_SIDEWAYS = 0x0112, 5
 
 
 def thumbnail(path: str) -> str | None:
-    """The picture as the model saw it, upright and in RGB, as a data URL. None if it cannot be read."""
+    """A small `as_jpeg`, as a data URL."""
+    content = as_jpeg(path, _LONGER_SIDE)
+    return None if content is None else f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
+
+
+def as_jpeg(path: str, longer_side: int) -> bytes | None:
+    """The picture as the model saw it, upright and in RGB, and at most this large. None if it cannot be read."""
     from PIL import Image
 
     try:
         with opened(path) as file:
             is_sideways = file.getexif().get(_ORIENTATION) in range(_FIRST_SIDEWAYS, 9)
             sides = file.size[::-1] if is_sideways else file.size
-        width, height = (max(1, round(side * min(1, _LONGER_SIDE / max(sides)))) for side in sides)
+        width, height = (max(1, round(side * min(1, longer_side / max(sides)))) for side in sides)
         tiles = [np.asarray(tile) for tile in read_tiles(path, (width, height))]
     except UnreadableError:
         return None
     whole, content = Image.fromarray(np.concatenate(tiles, axis=int(width > height))), io.BytesIO()
     whole.resize((width, height)).save(content, "JPEG", quality=85)
-    return f"data:image/jpeg;base64,{base64.b64encode(content.getvalue()).decode()}"
+    return content.getvalue()

@@ -63,7 +63,7 @@ class Live:
     @contextmanager
     def reporting(self) -> Iterator[None]:
         """Show the library's progress bars on the page, for the work in a `with` block."""
-        with progress.reported(lambda what, total: _Work(self, what, total)):
+        with progress._reported(lambda what, total: _Work(self, what, total)):
             yield
 
     def close(self) -> None:

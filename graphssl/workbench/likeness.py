@@ -50,6 +50,12 @@ class Likeness:
         places[self._data.rows] = lay_out_all(self.graph)[: len(self._data.rows)]
         return places
 
+    def within(self, polygon: np.ndarray) -> np.ndarray:
+        """Which rows' `places` lie inside a polygon, of shape (corners, 2)."""
+        from matplotlib.path import Path
+
+        return Path(polygon).contains_points(self.places)
+
     def contradictions(self, data: Dataset) -> list[tuple[int, int, float]]:
         """Pairs of rows with different labels that lie closer than the ends of a typical edge, with their distance.
 
