@@ -1,0 +1,285 @@
+"""The page's main paths, in chromium."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from served_page import KINDS, running, serving, write_fruit
+
+import graphssl
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+if not (CHROMIUM or os.environ.get("GRAPHSSL_REQUIRE_BROWSER")):
+    pytest.skip("The browser tests need chromium on the PATH.", allow_module_level=True)
+playwright = pytest.importorskip("playwright.sync_api", reason="The browser tests need playwright.")
+expect = playwright.expect
+expect.set_options(timeout=30_000)
+pytestmark = pytest.mark.xdist_group("browser")
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=CHROMIUM or "chromium")
+
+
+@pytest.fixture
+def page(browser):
+    """A tab. A script's error, a broken policy or a request to another host fails the test."""
+    context, faults = browser.new_context(), []
+    context.on("weberror", lambda error: faults.append(error.error))
+    context.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    context.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+    yield context.new_page()
+    context.close()
+    assert not faults
+
+
+def shown_row(page):
+    return int(page.locator(".labeller").get_attribute("data-row"))
+
+
+def type_class(page, name):
+    row = shown_row(page)
+    page.keyboard.type(name)
+    page.keyboard.press("Enter")
+    return row
+
+
+def in_log(page, path, target="kind"):
+    expect(page.locator(".save-status")).to_contain_text("All saved")
+    return graphssl.Workbench(path, target, id="id").labels().to_dict()
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name)
+
+
+def test_labelling_from_nothing_by_keyboard_alone(page, tmp_path):
+    path, given = write_fruit(tmp_path), {}
+    with serving(path, id="id") as client:
+        page.goto(client.address)
+        assert "token" not in page.url
+        while len(set(given.values())) < 3:
+            name = KINDS[shown_row(page) % 3]
+            given[f"f{type_class(page, name)}"] = name
+        order = list(dict.fromkeys(given.values()))
+        for _ in range(6):
+            row = shown_row(page)
+            page.keyboard.press(str(order.index(KINDS[row % 3]) + 1))
+            given[f"f{row}"] = KINDS[row % 3]
+        assert in_log(page, path) == given
+
+        skipped = shown_row(page)
+        page.keyboard.press("ArrowRight")
+        mistaken = shown_row(page)
+        page.keyboard.press("1")
+        page.keyboard.press("Control+z")
+        assert shown_row(page) == mistaken != skipped
+        page.keyboard.press("Control+z")
+        assert shown_row(page) == skipped
+        assert in_log(page, path) == given
+
+        page.reload()
+        expect(page.locator(".choice .name")).to_have_text(order)
+        expect(page.locator(".choice.marked")).to_have_count(1)
+        row = shown_row(page)
+        page.keyboard.press("Enter")
+        assert in_log(page, path) == given | {f"f{row}": KINDS[row % 3]}
+
+
+def test_typing_finds_a_class_among_hundreds(page, tmp_path):
+    names = [f"topic {row:03}" for row in range(200)] + ["Écran_cassé"]
+    path = write_fruit(tmp_path, 300, kind=names + [""] * 99)
+    with serving(path, id="id", task="classes") as client:
+        page.goto(client.address)
+        first, second = type_class(page, "ecran cas"), type_class(page, "top 137")
+        labels = in_log(page, path)
+    assert (labels[f"f{first}"], labels[f"f{second}"]) == ("Écran_cassé", "topic 137")
+
+
+def test_renaming_keeps_a_classs_key_and_merging_can_be_undone(page, tmp_path):
+    path = write_fruit(tmp_path, n_labelled=6)
+    with serving(path, id="id") as client:
+        page.goto(client.address)
+        for old, new, names in ("apple", "quince", ["quince", "pear", "plum"]), ("pear", "plum", ["quince", "plum"]):
+            button(page, f"Rename or merge {old}").click()
+            type_class(page, new)
+            expect(page.locator(".choice .name")).to_have_text(names)
+        button(page, "Undo").click()
+        expect(page.locator(".choice .name")).to_have_text(["quince", "pear", "plum"])
+        assert list(in_log(page, path).values()) == ["quince", "pear", "plum"] * 2
+
+
+def test_the_grid_confirms_only_the_ticked_rows(page, tmp_path):
+    path = write_fruit(tmp_path, n_labelled=6)
+    with serving(path, id="id") as client:
+        page.goto(client.address + "#grid")
+        page.get_by_role("combobox").select_option("pear")
+        boxes = page.get_by_role("checkbox")
+        expect(boxes).to_have_count(24)
+        ids = [box.get_attribute("aria-label").removeprefix("Row ") for box in boxes.all()]
+        boxes.first.uncheck()
+        button(page, "Confirm 23 rows").click()
+        labels = in_log(page, path)
+    assert {key: labels[key] for key in labels if int(key[1:]) >= 6} == dict.fromkeys(ids[1:], "pear")
+    assert {int(key[1:]) % 3 for key in ids} == {1}
+
+
+def test_tags_from_nothing(page, tmp_path):
+    path = write_fruit(tmp_path)
+    with serving(path, id="id") as client:
+        page.goto(client.address)
+        button(page, "any tags").click()
+        expect(button(page, "Save with no tags")).to_be_visible()
+        first, _ = type_class(page, "red"), type_class(page, "sweet")
+        page.keyboard.press("Enter")
+        second = shown_row(page)
+        page.keyboard.press("2")
+        page.keyboard.press("Enter")
+        assert in_log(page, path) == {f"f{first}": "red;sweet", f"f{second}": "sweet"}
+
+
+def test_numbers_from_nothing_and_a_refused_one(page, tmp_path):
+    path = write_fruit(tmp_path)
+    with serving(path, id="id") as client:
+        page.goto(client.address)
+        button(page, "a number").click()
+        expect(page.get_by_label("The number")).to_be_focused()
+        rows = [type_class(page, text) for text in ("12", "-3.5", "4 or 5")]
+        expect(page.get_by_role("alert")).to_contain_text(re.compile("Not saved.*4 or 5"))
+        button(page, "Dismiss").click()
+        assert in_log(page, path) == {f"f{rows[0]}": 12, f"f{rows[1]}": -3.5}
+
+
+def test_rows_from_a_search_or_the_map_are_labelled_together(page, tmp_path):
+    path = write_fruit(tmp_path, n_labelled=3)
+    with serving(path, id="id") as client:
+        page.goto(client.address + "#explore")
+        page.get_by_role("searchbox").fill("b > 5")
+        expect(page.locator(".list-panel h2")).to_have_text("40 rows")
+        button(page, "Select all").click()
+        button(page, "Label 40 rows").click()
+        expect(page.get_by_role("dialog", name="Label 39 rows")).to_be_visible()
+        page.keyboard.press("2")
+        assert {int(key[1:]) % 3 for key, label in in_log(page, path).items() if label == "pear"} == {1}
+
+        button(page, "Clear").click()
+        box, places = page.locator("canvas").bounding_box(), graphssl.Workbench(path, "kind").layout().to_numpy()
+        corner, size = [box["x"] + 14, box["y"] + 14], [box["width"] - 28, box["height"] - 28]
+        pixels = places[2::3] * size + corner
+        (left, top), (right, bottom) = pixels.min(axis=0) - 4, pixels.max(axis=0) + 4
+        page.mouse.move(left, top)
+        page.mouse.down()
+        for point in (right, top), (right, bottom), (left, bottom):
+            page.mouse.move(*point)
+        page.mouse.up()
+        button(page, "Label 40 rows").click()
+        page.get_by_role("dialog").get_by_role("button", name="plum").click()
+        assert pd.Series(in_log(page, path)).value_counts().to_dict() == {"pear": 40, "plum": 40, "apple": 1}
+
+        page.mouse.click(*(places[3] * size + corner))
+        button(page, "Clear").click()
+        expect(page.locator(".list-panel h2")).to_have_text("120 rows")
+        page.mouse.click(*(places[3] * size + corner))
+        dialog = page.get_by_role("dialog")
+        expect(dialog).to_contain_text(re.compile("f3.*Why this prediction.*of the support · f0.*Neighbours", re.S))
+
+
+def test_progress_and_review(page, tmp_path):
+    kinds = [KINDS[row % 3] if row < 60 else "" for row in range(120)]
+    kinds[3] = "plum"
+    path = write_fruit(tmp_path, kind=kinds)
+    with serving(path, id="id") as client:
+        page.goto(client.address + "#progress")
+        expect(page.locator("main")).to_contain_text(re.compile(r"estimated error\s*90% interval"))
+        expect(page.locator("tbody tr")).to_have_count(3)
+        page.get_by_role("link", name="Review").click()
+        button(page, "Change to apple").click()
+        expect(page.locator("main")).to_contain_text("No label looks wrong")
+        assert in_log(page, path)["f3"] == "apple"
+
+
+def test_signing_off(page, tmp_path):
+    path = write_fruit(tmp_path, 300, n_labelled=30)
+    with serving(path, id="id") as client:
+        page.goto(client.address + "#sign-off")
+        page.get_by_label("Rows to draw").fill("25")
+        button(page, "Start the audit").click()
+        for _ in range(25):
+            row = shown_row(page)
+            assert page.locator(".choice.marked, .choice small").count() == 0
+            page.keyboard.press(str(row % 3 + 1))
+        page.get_by_role("slider").fill("80")
+        expect(page.locator("main")).to_contain_text("at least 80% of them are right")
+        n_accepted = int(page.locator("[role=status] strong").first.inner_text())
+        button(page, "Export the table").click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Download").click()
+        assert pd.read_csv(download.value.path())["accepted"].sum() == n_accepted > 0
+
+
+def test_labels_outlive_a_killed_server_and_a_closed_tab(page, tmp_path):
+    path, options = write_fruit(tmp_path, n_labelled=3), ["--target", "kind", "--id", "id", "--builder", "knn"]
+    with running(path, *options) as (process, address):
+        page.goto(address)
+        rows = [type_class(page, "pear")]
+        in_log(page, path)
+        process.kill()
+    rows += [type_class(page, "fig") for _ in range(3)]
+    page.keyboard.press("Control+z")
+    expect(page.get_by_role("alert")).to_contain_text("graphssl has stopped")
+    expect(page.locator(".save-status")).to_contain_text("not saved")
+    later = page.context.new_page()
+    page.close()
+    with running(path, *options, port=address.split(":")[2].split("/")[0]) as (_, address):
+        later.goto(address)
+        expect(later.locator("aside")).to_contain_text("6of 120 rows")
+        labels = in_log(later, path)
+    assert [labels.get(f"f{row}") for row in rows] == ["pear", "fig", "fig", None]
+
+
+def test_two_tabs_label_at_once(page, tmp_path):
+    path = write_fruit(tmp_path, n_labelled=3)
+    with serving(path, id="id") as client:
+        tabs = [page, page.context.new_page()]
+        for tab in tabs:
+            tab.goto(client.address)
+            shown_row(tab)
+        rows = [type_class(tab, name) for _ in range(4) for tab, name in zip(tabs, ["fig", "kiwi"], strict=True)]
+        in_log(tabs[1], path)
+        tabs[0].keyboard.press("Control+z")
+        labels = in_log(tabs[0], path)
+    assert [labels.get(f"f{row}") for row in rows] == ["fig", "kiwi"] * 3 + [None, "kiwi"]
+
+
+def test_markup_stays_text_and_every_view_fits_a_phone(page, tmp_path):
+    markup, arabic = "<img src=x onerror=alert(1)>", "أين بطاقتي الجديدة التي طلبتها؟"
+    kinds = [markup, "w" * 200, "שלום"] * 4 + [""] * 48
+    path = write_fruit(tmp_path, 60, kind=kinds, **{markup: markup, "note": [f"{arabic} {markup} {n}" for n in range(60)]})
+    page.set_viewport_size({"width": 360, "height": 700})
+    with serving(path, id="id", text="note") as client:
+        page.goto(client.address)
+        expect(page.locator(".text")).to_contain_text(markup)
+        expect(page.locator(".text")).to_have_css("direction", "rtl")
+        last = {"label": ".choice", "grid": ".tile", "progress": "tbody tr", "explore": ".legend", "sign-off": "form"}
+        for route, selector in (last | {"review": "section"}).items():
+            page.evaluate("route => { location.hash = route }", route)
+            expect(page.locator(selector).first).to_be_visible()
+            assert page.locator("main img").count() == 0
+            assert page.evaluate("() => document.documentElement.scrollWidth") == 360, route
+
+
+def test_a_node_is_shown_with_its_labelled_neighbours(page, tmp_path):
+    path = Path(shutil.copy(EXAMPLES / "karate_members.csv", tmp_path))
+    ties = pd.read_csv(EXAMPLES / "karate_ties.csv")
+    with serving(path, "side", id="member", edges=EXAMPLES / "karate_ties.csv", builder=None) as client:
+        page.goto(client.address)
+        member = pd.read_csv(path)["member"][shown_row(page)]
+        ends = ties.iloc[:, :2][(ties.iloc[:, :2] == member).any(axis=1)]
+        named = page.locator(".edges li > bdi").all_inner_texts()
+    assert sorted(named) == sorted(str(end) for end in ends.to_numpy().ravel() if end != member)
