@@ -28,8 +28,8 @@ _CLASS_SHARE = re.compile(r"(.+?)=\s*((?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*(%?)\
 _NAMED_CLASS = re.compile(r"([^,=]*)(?:=((?:[^,]|,(?=\s)(?![^,=]*=))*))?(?:,|\Z)")
 
 
-def open_workbench(source: TableOptions, model: ModelOptions, **settings: Any) -> "Workbench":
-    """The workbench of a command, which reads the table's log and never writes to it."""
+def open_workbench(source: TableOptions, model: ModelOptions, read_only: bool = True, **settings: Any) -> "Workbench":
+    """The workbench of a command. Only `serve` writes to the table's log."""
     import graphssl
 
     if model.verbose:
@@ -37,7 +37,7 @@ def open_workbench(source: TableOptions, model: ModelOptions, **settings: Any) -
     # The summary names such rows.
     warnings.simplefilter("ignore", graphssl.UnreachedWarning)
     options = {name: value for name, value in (vars(source) | vars(model)).items() if value is not None}
-    return graphssl.Workbench(options.pop("file"), options.pop("targets"), read_only=True, **settings, **options)
+    return graphssl.Workbench(options.pop("file"), options.pop("targets"), read_only=read_only, **settings, **options)
 
 
 def _option_group(keyword: str, kind: type, *options: Command) -> Callable[[Command], Command]:

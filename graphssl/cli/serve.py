@@ -49,10 +49,12 @@ def serve(source: TableOptions, model: ModelOptions, port: int | None, no_browse
         threading.Thread(target=_invite, args=[server, is_open, no_browser], daemon=True).start()
         try:
             with live.reporting():
+                from graphssl._utils.atomic import check_writable
                 from graphssl.web.desk import Desk
+                from graphssl.workbench.log_file import log_path
 
                 work = open_workbench(source, model, read_only=False)
-                work.check_log()
+                check_writable(log_path(source.file))
                 live.desk = Desk(live, work, by or _login_name())
         except Exception as error:
             live.failure = describe_failure(error)

@@ -50,14 +50,16 @@ class Decisions(Requests):
 
     def undo(self, edition: str, event: int | None = None, key: str | None = None) -> Any:
         """Take back an event, or else the user's last one. Either is the same in every `edition`."""
-        by, in_force = self._desk.by, self._work.log.state().in_force
-        action = next((each for each in reversed(in_force) if each.by == by and event in (None, each.number)), None)
+        by = self._desk.by
+        action = self._work.log.state().to_undo(by, event)
         if action is None:
             return {"words": "There is nothing to undo"}
         self._once(key, lambda: self._work.undo(by=by, event=action.number))
         if action.kind == "rename":
             return {"words": f"Undone: the renaming of “{action.old}”"}
-        return {"words": f"Undone: {counted(len(action.entries), 'label')} from {action.time.astimezone():%d %b, %H:%M}"}
+        return {
+            "words": f"Undone: {counted(len(action.entries), 'label')} from {action.time.astimezone():%d %b, %H:%M}"
+        }
 
     def _once(self, key: str | None, save: Callable[[], Any]) -> dict[str, int | None]:
         with self._lock:
@@ -71,7 +73,7 @@ class Decisions(Requests):
 
     def _ids(self, edition: str, rows: list[int], ids: Any) -> list[Any]:
         """The workbench's ids of these rows. If the table has changed since, only a column of ids can tell them."""
-        table = self._work.rows()
+        table = self._work._rows_to_label()
         if edition == table.edition:
             return table.ids.index[read_positions("rows", rows, len(table.ids.index))].tolist()
         if ids and table.has_ids:

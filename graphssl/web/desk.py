@@ -36,6 +36,7 @@ class Desk:
         self.exports: dict[int, Path] = {}
         self._changes, self._lock = 0, threading.Lock()
         self.labels: Stage[Snapshot] = Stage(live, self._reason_to_look, lambda _: work.snapshot(fit=False))
+        self.skipped: Stage[np.ndarray] = Stage(live, self._reason_to_look, lambda _: work._skipped())
         self.predictions: Stage[Guesses | None] = Stage(live, lambda: self.labels.value, self._predict)
         self.suggestions: Stage[tuple[Snapshot, np.ndarray]] = Stage(live, self._to_suggest_from, self._suggest)
         self.map: Stage[Likeness] = Stage(live, self._to_lay_out, _laid_out)
@@ -44,7 +45,7 @@ class Desk:
         methods = (member for group in groups for member in inspect.getmembers(group, inspect.ismethod))
         self._answers = {name: method for name, method in methods if not name.startswith("_")}
         self.labels.value = work.snapshot(fit=False)
-        for stage in self.labels, self.predictions, self.suggestions, self.map:
+        for stage in self.labels, self.skipped, self.predictions, self.suggestions, self.map:
             stage.start()
 
     @property
@@ -86,7 +87,7 @@ class Desk:
         if (summary := self._summary)[0] is not view.snapshot:
             summary = self._summary = view.snapshot, _summary(view)
         return summary[1] | {
-            "skipped": int(np.sum(~view.data.given[self.work.skipped_rows()])),
+            "skipped": 0 if self.skipped.value is None else len(self.skipped.value),
             "has_model": view.guesses is not None,
             "modelled": fitted and fitted.snapshot.version,
             "estimate": view.guesses and view.guesses.estimate,
@@ -119,7 +120,7 @@ class Desk:
         if not snapshot.can_predict:
             return None
         guesses = Guesses(snapshot)
-        self.work.curve.follow(snapshot)
+        self.work._curve.follow(snapshot)
         return guesses
 
     def _to_suggest_from(self) -> Snapshot | None:
@@ -129,7 +130,7 @@ class Desk:
         return guesses.snapshot if guesses else None
 
     def _suggest(self, snapshot: Snapshot) -> tuple[Snapshot, np.ndarray]:
-        return snapshot, snapshot.suggested_rows(_SUGGESTED, self.work.skipped_rows())[0]
+        return snapshot, snapshot.suggested_rows(_SUGGESTED, self.work._skipped())[0]
 
     def _to_lay_out(self) -> Likeness | None:
         """The first row to label is more urgent."""

@@ -50,7 +50,7 @@ class Exploring(Requests):
         if state:
             is_match = is_match & (given if state == "labelled" else ~given)
         if state == "skipped":
-            is_match = is_match & np.isin(np.arange(len(given)), self._work.skipped_rows())
+            is_match = is_match & np.isin(np.arange(len(given)), self._work._skipped())
         if region and (likeness := self._likeness()):
             is_match = is_match & likeness.within(np.array(region, dtype=float))
         rows = np.flatnonzero(is_match)
@@ -75,7 +75,13 @@ class Exploring(Requests):
         neighbors = likeness and view.cards(likeness.neighbors(row)[: 0 if view.data.is_hidden[row] else _NEIGHBORS])
         history = self._work.history()
         entries = [
-            {"label": plain(each.label), "by": each.by, "time": each.time.isoformat(), "why": each.why, "undone": each.undone}
+            {
+                "label": plain(each.label),
+                "by": each.by,
+                "time": each.time.isoformat(),
+                "why": each.why,
+                "undone": each.undone,
+            }
             for each in history[history["id"] == view.snapshot.ids.index[row]][::-1].itertuples()
         ]
         return {"card": card, "neighbors": neighbors, "history": entries}
@@ -94,4 +100,4 @@ class Exploring(Requests):
 
     def _likeness(self) -> Likeness | None:
         likeness = self._desk.map.value
-        return likeness if likeness is self._work.rows().likeness else None
+        return likeness if likeness is self._work._rows.likeness else None

@@ -1,7 +1,6 @@
 """Keeps other users of the machine, and other sites in the user's browser, away from the server."""
 
 import secrets
-from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
@@ -54,7 +53,7 @@ class Guard:
             return _refusal(403, "graphssl answers only as 127.0.0.1 or localhost.")
         # A link may lead to the page from anywhere. Requests for pictures name no origin, but say where they come from.
         is_foreign = not is_entry and headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
-        if is_foreign or urlsplit(headers.get("origin", f"http://{host}"))[:2] != ("http", host):
+        if is_foreign or headers.get("origin") not in (None, f"http://{host}"):
             return _refusal(403, "graphssl answers only its own page.")
         is_known = _is_same(request.cookies.get(self._cookie, ""), self._secret)
         if is_entry and (token := request.query_params.get("token")) and (self._takes(token) or is_known):

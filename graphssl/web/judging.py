@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from graphssl.estimators.results import Caution
 from graphssl.web.group import Requests
 from graphssl.web.view import View, plain
-from graphssl.workbench.learning_curve import outlook
-from graphssl.workbench.snapshot import Snapshot
+from graphssl.workbench.learning_curve import outlook, present_point
 
 _LISTED, _GROUPS, _EXAMPLES = 20, 3, 4
 _STATES = ("weak", "untested", "unsure", "good")
@@ -21,15 +19,17 @@ class Judging(Requests):
     def progress(self) -> Any:
         """The curve of the error, each class's figures, and groups that may be a missing class."""
         snapshot, view = self._desk.fitted(), self._desk.view()
-        verdict, points = snapshot.verdict(), self._work.curve.points(snapshot)
-        trend, earlier, changed = outlook(points)
-        figures = snapshot.model.quality() if snapshot.data.task != "numbers" else pd.DataFrame()
-        names = [_figures(name, line) for name, line in figures.iterrows()]
+        verdict, points = snapshot.verdict(), self._work._curve.points(snapshot)
+        if present := present_point(snapshot):
+            changed = points[-1].changed if points and points[-1].labels == present.labels else None
+            points = [*(point for point in points if point.labels < present.labels), present._replace(changed=changed)]
+        (trend, earlier, changed), facts = outlook(points), snapshot.model._results.facts()
+        names = list(map(_figures, facts["classes"]))
         return {
             "curve": [point._asdict() for point in points],
             "outlook": {"trend": trend, "earlier": earlier and earlier._asdict(), "changed": changed},
-            "names": sorted(names, key=lambda line: _STATES.index(line["state"])),
-            "missing": _missing_classes(snapshot, view),
+            "names": sorted(names, key=lambda line: (_STATES.index(line["state"]), line["recall"][0] or 0)),
+            "missing": _examples(facts["missing_classes"][:_GROUPS], view),
             "cautions": [line.replace("`", "") for line in verdict if isinstance(line, Caution)],
             "summary": "\n".join(snapshot.notes() + verdict),
         }
@@ -58,22 +58,18 @@ class Judging(Requests):
         return view.snapshot.ids.index.isin(history.loc[history["why"].isin(_CONFIRMING), "id"])
 
 
-def _figures(name: Any, line: Mapping[str, Any]) -> dict[str, Any]:
-    rates = {
-        kind: [None if pd.isna(value) else float(value) for value in (line[kind + end] for end in ("", "_low", "_high"))]
-        for kind in ("share", "precision", "recall")
-    }
+def _figures(line: Mapping[str, Any]) -> dict[str, Any]:
+    rates = {kind: [line[kind + end] for end in ("", "_low", "_high")] for kind in ("share", "precision", "recall")}
     if line["labels"] < 2 or not line["tested"]:
         state = "untested"
     elif line["recall"] < 0.5:
         state = "weak"
     else:
         state = "good" if min(line["recall_low"], line["precision_low"]) >= 0.7 else "unsure"
-    return {"name": str(name), "labels": int(line["labels"]), "state": state, **rates}
+    return {"name": str(line["name"]), "labels": line["labels"], "state": state, **rates}
 
 
-def _missing_classes(snapshot: Snapshot, view: View) -> list[dict[str, Any]]:
+def _examples(groups: list[list[int]], view: View) -> list[dict[str, Any]]:
     own, is_free = view.data.rows, ~(view.data.given | view.data.audit.is_marked)
-    groups = snapshot.model._results.groups[:_GROUPS] if snapshot.data.task == "classes" else []
-    in_table = (own[rows[rows < len(own)]] for rows in groups)
+    in_table = (own[[row for row in rows if row < len(own)]] for rows in groups)
     return [{"rows": len(rows), "cards": view.cards(rows[is_free[rows]][:_EXAMPLES])} for rows in in_table if len(rows)]

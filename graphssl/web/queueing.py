@@ -23,7 +23,12 @@ class Queueing(Requests):
         self._held: dict[str, tuple[float, np.ndarray]] = {}
 
     def next(
-        self, tab: str, audit: bool, held: Sequence[int] = (), without: Sequence[int] = (), postponed: Sequence[int] = ()
+        self,
+        tab: str,
+        audit: bool,
+        held: Sequence[int] = (),
+        without: Sequence[int] = (),
+        postponed: Sequence[int] = (),
     ) -> Any:
         """The next rows for a tab: those that it shows or is about to, and then those most worth labelling.
 
@@ -37,7 +42,7 @@ class Queueing(Requests):
         is_open = is_open & view.data.for_table(np.ones(len(view.data.y), dtype=bool), False)
         is_open[read_rows(view, without)] = False
         if not audit:
-            is_open[self._work.skipped_rows()] = False
+            is_open[self._work._skipped()] = False
         others = [rows for name, (until, rows) in self._held.items() if name != tab and until > time.monotonic()]
         late = np.concatenate([read_rows(view, postponed), *(rows[rows < len(is_open)] for rows in others)])
         suggested, kept = self._suggested(view, audit), read_rows(view, held)

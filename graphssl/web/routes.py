@@ -39,7 +39,7 @@ def make_app(live: Live) -> Starlette:
 
 
 async def _state(live: Live, request: Request) -> Response:
-    """Hold the request until there is news since the revision `after`, but less long while there is progress to show."""
+    """Hold the request until there is news since the revision `after`, or progress to show."""
     after, news = (await _body(request)).get("after"), asyncio.Event()
     listener = partial(asyncio.get_running_loop().call_soon_threadsafe, news.set)
     live.on_news.add(listener)
@@ -61,7 +61,9 @@ async def _answer(live: Live, request: Request) -> Response:
 
 async def _picture(live: Live, request: Request) -> Response:
     edition, row, at, size = request.path_params.values()
-    content = size in _PICTURE_SIDES and await _run(live, lambda desk: desk.picture(edition, row, at, _PICTURE_SIDES[size]))
+    content = size in _PICTURE_SIDES and await _run(
+        live, lambda desk: desk.picture(edition, row, at, _PICTURE_SIDES[size])
+    )
     if not content:
         raise HTTPException(404, "There is no such picture.")
     return Response(content, media_type="image/jpeg", headers={"Cache-Control": "private, max-age=600"})

@@ -4,6 +4,7 @@ import base64
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,7 @@ class View:
             {
                 "row": row,
                 "id": data.names[row],
+                "name": self._name(row),
                 "texts": [(title, text[:length] + "…" * (len(text) > length)) for title, text in texts[at]],
                 "cells": [(title, clipped(text, length)) for title, text in cells[at]],
                 "more_columns": own.n_more,
@@ -102,11 +104,18 @@ class View:
         codes = packed(np.nan_to_num(values, nan=-1).astype("<i2"))
         return {"codes": codes, "labelled": packed(self.data.given), "names": names, "range": ends, "shades": _SHADES}
 
+    def _name(self, row: int) -> str:
+        """Its id, unless that is its text."""
+        data = self.data
+        if data.id_position in self.snapshot.rows.cells.texts:
+            return str(data.table.row_numbers[row])
+        return PurePath(data.names[row]).name if data.id_position in data.images else data.names[row]
+
     def _edges(self, row: int, n_named: int) -> dict[str, Any]:
         """A node's neighbours, the labelled ones first."""
         nodes = self.snapshot.rows.likeness.neighbors(row)
         named = nodes[np.argsort(~self.data.given[nodes], kind="stable")][:n_named]
-        return {"count": len(nodes), "nodes": [{"name": self.data.names[at], "label": self.label(at)} for at in named]}
+        return {"count": len(nodes), "nodes": [{"name": self._name(at), "label": self.label(at)} for at in named]}
 
 
 def plain(label: Any) -> Any:

@@ -1,7 +1,8 @@
 """A table, the log of its labels, and the model that follows them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,20 +10,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphssl._utils.parameters import check_integer
+from graphssl._utils.parameters import check_choice, check_integer
 from graphssl.io.tables.table import TableError
 from graphssl.io.targets.target import Target
 from graphssl.tasks.cells import COLLECTIONS
 from graphssl.tasks.classes import NO_LABEL
-from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.export import Export, Files
 from graphssl.workbench.follower import Follower
 from graphssl.workbench.ids import open_log
 from graphssl.workbench.label_log import Action, LogState
-from graphssl.workbench.merging import exported_state
-from graphssl.workbench.options import DEFAULT_TARGET, ReviewOptions, TableOptions, read_options
+from graphssl.workbench.learning_curve import LearningCurve, Point
+from graphssl.workbench.merging import TASK_FACT, exported_state
+from graphssl.workbench.options import CHOICES, DEFAULT_TARGET, ReviewOptions, TableOptions, read_options
 from graphssl.workbench.row_keys import NOWHERE
+from graphssl.workbench.rows import Rows
 from graphssl.workbench.snapshot import Snapshot
 
 PathLike = str | os.PathLike[str]
@@ -45,12 +47,16 @@ class Workbench:
             `text_model=None`, `learn_from=["old.csv"]`, `builder="knn"`. For `--no-header`, pass `header_row=0`.
             Without `id`, the ids are a DataFrame's index, a column that looks like ids, or else the row numbers.
 
+    Attributes:
+        log: The log, whose `path` is its file.
+
     Example:
         >>> import pandas as pd
         >>> import graphssl
         >>> table = pd.DataFrame({"size": [1.0, 1.2, 1.1, 1.3, 7.9, 8.1, 8.2, 8.0]}, index=list("abcdefgh"))
         >>> work = graphssl.Workbench(table, target="kind", builder="knn")
         >>> work.label({"a": "small", "h": "large"})
+        1
         >>> work.results().loc["f", "predicted"]
         'large'
     """
@@ -74,11 +80,15 @@ class Workbench:
             self._source = _with_frame(self._source, table)
         elif not file.exists():
             raise FileNotFoundError(f"There is no file or folder {file}.")
-        self._log = open_log(self._source, log)
+        self.log = open_log(self._source, log)
         self._store, self._read_only = None if store is None else Path(store), read_only
-        self._follower = Follower(self._source, self._options, self._log, bool(store), read_only, needs_labels)
+        self._follower = Follower(self._source, self._options, self.log, bool(store), read_only, needs_labels)
+        self._curve = LearningCurve(self.log)
+        if self._source.task and not self._follower.table.data.given.any():
+            # The table has no label from which a later reader could tell it.
+            self.log.keep_with_next(TASK_FACT, self._source.task.encode())
 
-    def label(self, labels: Mapping[Any, Any] | pd.Series, *, by: str | None = None, why: str | None = None) -> None:
+    def label(self, labels: Mapping[Any, Any] | pd.Series, *, by: str | None = None, why: str | None = None) -> int:
         """Give or correct labels. They are on disk when this returns, and the next reader updates the model.
 
         Args:
@@ -86,6 +96,9 @@ class Workbench:
             by: Who gave them.
             why: Why the rows were shown. By default it is "audit", "suggested" or "suspect" for a row that was listed
                 as one, and else "chosen".
+
+        Returns:
+            The number of this `event` in the history.
 
         Raises:
             ValueError: If an id is unknown or a label does not suit the task. None of the labels is then kept.
@@ -97,23 +110,51 @@ class Workbench:
         table, pairs = self._follower.table_to_label(), list(labels.items())
         rows = table.ids.positions(each for each, _ in pairs).tolist()
         try:
-            values, table.known = _read_labels(table.known, [label for _, label in pairs], table.data)
+            values, table.known = _read_labels(table.known, [label for _, label in pairs], table.is_task_open)
         except TableError:
             # The class that this one seems to misspell may have been undone or renamed since.
             table.known = self.snapshot(fit=False).data.labels
-            values, table.known = _read_labels(table.known, [label for _, label in pairs], table.data)
+            values, table.known = _read_labels(table.known, [label for _, label in pairs], table.is_task_open)
         keys = table.keys.keys_to_label(rows)
         reasons = {key: why or table.why_shown(row) for key, row in zip(keys, rows, strict=True)}
         in_table = dict(zip(keys, map(table.cell, rows), strict=True))
-        self._log.label(dict(zip(keys, values, strict=True)), by=by, why=reasons, in_table=in_table)
+        event = self.log.label(dict(zip(keys, values, strict=True)), by=by, why=reasons, in_table=in_table)
         for row in rows:
             table.shown.pop(row, None)
+        return event
 
-    def undo(self, *, by: str | None = None) -> bool:
+    def set_task(self, task: str) -> None:
+        """Say what kind of labels a table will get that has none yet. The log keeps it for every later reader.
+
+        Args:
+            task: "classes", "numbers" or "tags".
+        """
+        self._require_writable()
+        check_choice("task", task, CHOICES["task"])
+        data, is_open = self.snapshot(fit=False).data, self._rows.is_task_open
+        if task != data.task and (data.given.any() or not is_open):
+            raise ValueError(f"The task is {data.task}, and cannot change once it is named or the table has labels.")
+        if is_open and self.log.kept(TASK_FACT) != task.encode():
+            self.log.keep(TASK_FACT, task.encode())
+            self.snapshot(fit=False)
+
+    def skip(self, ids: Iterable[Any], *, skipped: bool = True) -> None:
+        """Keep some rows out of `suggest` from now on.
+
+        Args:
+            ids: The ids of the rows.
+            skipped: False lets them be suggested again.
+        """
+        self._require_writable()
+        table = self._follower.table_to_label()
+        table.skip(self.log, table.ids.positions(ids).tolist(), skipped)
+
+    def undo(self, *, by: str | None = None, event: int | None = None) -> bool:
         """Take back the last `label` or `rename` that is in force. The history keeps it.
 
         Args:
             by: Take back only what this person did.
+            event: Take back the one with this number instead of the last.
 
         Returns:
             Whether there was anything to undo.
@@ -130,22 +171,26 @@ class Workbench:
                     "the old name. Use rename or label to change it back."
                 )
 
-        return self._log.undo(by, check) is not None
+        return self.log.undo(by, check, event) is not None
 
-    def rename(self, old: Any, new: Any, *, by: str | None = None) -> None:
+    def rename(self, old: Any, new: Any, *, by: str | None = None) -> int:
         """Rename a class or a tag in every label so far, the table's own included.
 
         Args:
             old: Its present name.
             new: Its new name. If that exists already, the two are merged.
             by: Who did it.
+
+        Returns:
+            The number of this `event` in the history.
         """
         self._require_writable()
         labels = self.snapshot(fit=False).data.labels
         old, new = labels.renaming(old, new)
-        self._log.rename(old, new, by=by, is_reversible=new not in map(str, labels.index))
+        event = self.log.rename(old, new, by=by, is_reversible=new not in map(str, labels.index))
         # New labels are spelt by the classes of the last snapshot.
         self.snapshot(fit=False)
+        return event
 
     def labels(self) -> pd.Series:
         """Return the present labels, from the table and from the log. Rows without one are left out."""
@@ -159,7 +204,7 @@ class Workbench:
                 if the row has gone, and `label`, `by`, `time` and `why`. Those of one call share their `event`. A
                 rename has `old` and `label`, an undo names the event that it `undoes`, and that one is `undone`.
         """
-        events, table = self._log.history(), self._follower.table
+        events, table = self.log.history(), self._follower.table
         is_label, rows = (events["action"] == "label").to_numpy(), np.full(len(events), NOWHERE)
         if is_label.any():
             rows[is_label] = table.keys.positions(events["key"][is_label])
@@ -177,7 +222,7 @@ class Workbench:
             n: The number of rows.
         """
         snapshot = self.snapshot()
-        rows = snapshot.suggested_rows(n)[0]
+        rows = snapshot.suggested_rows(n, self._skipped())[0]
         self._follower.table.shown.update(dict.fromkeys(rows.tolist(), "suggested"))
         return snapshot.ids.index[rows].tolist()
 
@@ -195,6 +240,46 @@ class Workbench:
             n: The most labels to list for a row.
         """
         return self.snapshot().explain(ids, n)
+
+    def contradictions(self) -> pd.DataFrame:
+        """List pairs of close rows with different labels, the closest first: `id`, `other_id` and `distance`."""
+        snapshot = self.snapshot(fit=False)
+        ids, pairs = snapshot.ids.index, snapshot.rows.likeness.contradictions(snapshot.data)
+        return pd.DataFrame([(ids[a], ids[b], apart) for a, b, apart in pairs], columns=["id", "other_id", "distance"])
+
+    def search(self, query: str) -> list[Any]:
+        """Return the ids of the rows that match every term of a query, in any letter case.
+
+        Args:
+            query: Terms such as `card`, `"top up"`, `city=Paris` and `price>=100`. The labels are not searched.
+        """
+        rows = self.snapshot(fit=False).rows
+        return rows.ids.index[rows.cells.matching(query)].tolist()
+
+    def neighbors(self, id: Any) -> list[Any]:
+        """Return the ids of the rows that your network or the default graph joins to one, the closest first.
+
+        Args:
+            id: The row's id.
+        """
+        rows = self.snapshot(fit=False).rows
+        return rows.ids.index[rows.likeness.neighbors(rows.ids.positions([id])[0])].tolist()
+
+    def layout(self) -> pd.DataFrame:
+        """Return by id each row's `x` and `y` on a map of that graph, from 0 to 1."""
+        rows = self.snapshot(fit=False).rows
+        return pd.DataFrame(rows.likeness.places, rows.ids.index, ["x", "y"], copy=True)
+
+    def learning_curve(self) -> pd.DataFrame:
+        """Return the `error`, `low` and `high` that were estimated at several numbers of `labels`.
+
+        This call and the page add a point whenever the labels have grown by 15%, and the log keeps it. `changed` is the
+        share of the predictions that have changed since the point before, if that is known.
+        """
+        snapshot = self.snapshot()
+        if snapshot.can_predict and not self._read_only:
+            self._curve.follow(snapshot)
+        return pd.DataFrame(self._curve.points(snapshot), columns=Point._fields)
 
     def draw_audit(self, n: int = 200) -> list[Any]:
         """Draw random rows whose labels will test the model and never train it, and return their ids.
@@ -217,7 +302,7 @@ class Workbench:
     def end_audit(self) -> None:
         """End the audit, so that the model learns from its labels too."""
         self._require_writable()
-        self._follower.keep_audit(AuditMarks.none(len(self._follower.table.data.table)), self._log.version())
+        self._follower.keep_audit(AuditMarks.none(len(self._follower.table.data.table)), self.log.version())
 
     def accept(self, precision: float = 0.95, tolerance: float | None = None) -> Any:
         """Find the most rows of which the audit shows that they can go through unchecked.
@@ -278,7 +363,7 @@ class Workbench:
             review: The further columns.
         """
         files = Files(*(None if each is None else Path(each) for each in (path, graphml, report, self._store)))
-        files.check(self._source, self._options, self._log.path)
+        files.check(self._source, self._options, self.log.path)
         return Export(self.snapshot(fit=False), files, review, self._follower)
 
     def snapshot(self, *, wait: bool = True, fit: bool = True) -> Snapshot:
@@ -290,6 +375,21 @@ class Workbench:
         """
         finished = None if wait else self._follower.last_finished()
         return finished or self._follower.snapshot(fit=fit)
+
+    @property
+    def _rows(self) -> Rows:
+        """The rows as they were last read."""
+        return self._follower.table.rows
+
+    def _rows_to_label(self) -> Rows:
+        """The present rows, for a caller that tells by their `edition` whether they have moved."""
+        with suppress(TableError):
+            self._follower.table_to_label()
+        return self._rows
+
+    def _skipped(self) -> np.ndarray:
+        """The positions of the skipped rows."""
+        return self._follower.table.skipped(self.log)
 
     def _require_writable(self) -> None:
         if self._read_only:
@@ -307,10 +407,10 @@ def _with_frame(source: TableOptions, frame: pd.DataFrame) -> TableOptions:
     return replace(source, frame=frame)
 
 
-def _read_labels(known: Target, labels: list[Any], data: Dataset) -> tuple[list[Any], Target]:
+def _read_labels(known: Target, labels: list[Any], is_task_open: bool) -> tuple[list[Any], Target]:
     """The labels as the log keeps them, and the classes that are then known."""
     # While the task is open, a float may be an amount and a list may be tags, so neither is read as a class.
-    is_kept = [data.read_as is not None and isinstance(label, (float, np.floating, *COLLECTIONS)) for label in labels]
+    is_kept = [is_task_open and isinstance(label, (float, np.floating, *COLLECTIONS)) for label in labels]
     values, more = known.read_all(None if keep else label for label, keep in zip(labels, is_kept, strict=True))
     if marks := [name for name in (*NO_LABEL, "nan") if name in values and name not in known.index]:
         raise TableError(f"In a table, {marks[0]!r} means that a row has no label. To remove one, give None.")

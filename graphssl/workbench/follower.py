@@ -1,11 +1,12 @@
 """Following a table's file and its log, with a snapshot for each state of the two."""
 
 import contextvars
+import json
 import threading
 import warnings
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,15 +17,18 @@ from graphssl.io.tables.table import TableError
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.earlier.results import refuse_corrections
-from graphssl.workbench.ids import Ids, row_keys
+from graphssl.workbench.ids import row_keys
 from graphssl.workbench.label_log import Label, LabelLog
 from graphssl.workbench.loading import load
-from graphssl.workbench.merging import AUDIT_FACT, EMPTY_BESIDE_LABEL, audit_fact, merge
-from graphssl.workbench.model import make_estimator, make_method
+from graphssl.workbench.merging import AUDIT_FACT, EMPTY_BESIDE_LABEL, TASK_FACT, audit_fact, merge
+from graphssl.workbench.model import Fits, make_estimator, make_method
 from graphssl.workbench.network import has_network
 from graphssl.workbench.options import ModelOptions, TableOptions
 from graphssl.workbench.row_keys import NOWHERE, RowKeys
+from graphssl.workbench.rows import Rows
 from graphssl.workbench.snapshot import Snapshot
+
+_SKIP_FACT = "skip"
 
 
 class OpenTable:
@@ -32,20 +36,23 @@ class OpenTable:
 
     Attributes:
         known: The classes or tags so far, by which a new label is spelt.
+        is_task_open: Whether nothing but the labels in the log can tell the task.
         is_audited: Which rows are in the audit.
         audit_fact: The number of the log's fact that `is_audited` reflects, or 0.
         shown: Why each row was last listed, by its position.
     """
 
-    def __init__(self, data: Dataset, source: TableOptions, log: LabelLog, stamp: Any) -> None:
-        self.data, self.stamp, self._source, self._log = data, stamp, source, log
-        self.ids = Ids(data, source.frame.index if source.frame is not None and source.id is None else None)
+    def __init__(self, data: Dataset, source: TableOptions, log: LabelLog, stamp: Any, seed: int) -> None:
+        index = source.frame.index if source.frame is not None and source.id is None else None
+        self.rows = Rows(data, index, seed, partial(row_keys, data, data.table, log, source))
+        self.data, self.stamp, self.ids, self.is_task_open = data, stamp, self.rows.ids, self.rows.is_task_open
         self.known, self.is_audited, self.audit_fact = data.labels.part(slice(0)), data.audit.is_marked, 0
         self.shown: dict[int, str] = {}
+        self._skipped = 0, np.empty(0, dtype=int)
 
-    @cached_property
+    @property
     def keys(self) -> RowKeys:
-        return row_keys(self.data, self.data.table, self._log, self._source)
+        return self.rows.keys
 
     def index_rows(self) -> None:
         """Do now what the first label would otherwise wait for."""
@@ -58,6 +65,17 @@ class OpenTable:
         if own.labels[row] is None and self._is_like_labelled[row]:
             return EMPTY_BESIDE_LABEL
         return own.logged(own.labels[row])
+
+    def skip(self, log: LabelLog, rows: list[int], is_skipped: bool) -> None:
+        log.keep(_SKIP_FACT, json.dumps(dict.fromkeys(self.keys.keys_to_label(rows), is_skipped)).encode())
+
+    def skipped(self, log: LabelLog) -> np.ndarray:
+        """The positions of the skipped rows. It is the same array for as long as no row is skipped or let back."""
+        if (last := log.last_fact(_SKIP_FACT)) != self._skipped[0]:
+            latest = {key: value for fact in log.facts(_SKIP_FACT) for key, value in json.loads(fact).items()}
+            rows = self.keys.positions(filter(latest.get, latest))
+            self._skipped = last, rows[rows != NOWHERE]
+        return self._skipped[1]
 
     def why_shown(self, row: int) -> str:
         return "audit" if self.is_audited[row] else self.shown.get(row, "chosen")
@@ -96,7 +114,8 @@ class Follower:
         self._for_store, self._read_only = for_store, read_only
         self._method = make_method(options, has_network(source))
         self.lock, self._worker_lock = threading.RLock(), threading.Lock()
-        self._audit: bytes | None = None
+        self._facts: tuple[int, int] | None = None
+        self._fits = Fits()
         self._present: Snapshot | None = None
         self._finished: Snapshot | None = None
         self._worker: threading.Thread | None = None
@@ -113,11 +132,12 @@ class Follower:
             if self.table.stamp != _stamp(self._source):
                 table = self._open(needs_labels=False)
                 self._were_renumbered |= not self._read_only and self.table.is_renumbered_in(table)
-                self.table, self._present = table, None
-            fact, audit = self._log.last_fact(AUDIT_FACT), self._log.kept(AUDIT_FACT)
-            if self._present is None or (self._log.version(), audit) != (self._present.version, self._audit):
-                self._present, self._audit = self._next_snapshot(audit), audit
-            snapshot, self.table.audit_fact = self._present, fact
+                self.table = table
+                self.forget_model()
+            facts = self._log.last_fact(AUDIT_FACT), self._log.last_fact(TASK_FACT)
+            if self._present is None or (self._log.version(), facts) != (self._present.version, self._facts):
+                self._present, self._facts = self._next_snapshot(any(facts)), facts
+            snapshot, self.table.audit_fact = self._present, facts[0]
         if fit:
             if snapshot.can_predict:
                 _ = snapshot.model
@@ -153,7 +173,7 @@ class Follower:
 
     def forget_model(self) -> None:
         """Make the next snapshot fit a new model, rather than update the last. The caller holds the `lock`."""
-        self._present = None
+        self._present, self._fits = None, Fits()
 
     def keep_audit(self, audit: AuditMarks, version: int) -> None:
         """Put in the log an audit that was drawn at this version."""
@@ -176,25 +196,25 @@ class Follower:
     def _open(self, needs_labels: bool) -> OpenTable:
         stamp = _stamp(self._source)
         data = load(self._source, self._options, for_store=self._for_store, needs_labels=needs_labels)
-        table = OpenTable(data, self._source, self._log, stamp)
+        table = OpenTable(data, self._source, self._log, stamp, self._options.seed)
         if not self._read_only:
             table.index_rows()
         return table
 
-    def _next_snapshot(self, audit: bytes | None) -> Snapshot:
+    def _next_snapshot(self, has_facts: bool) -> Snapshot:
         table, state, data, options = self.table, self._log.state(), self.table.data, self._options
-        if state.version or audit:
-            data, conflicts = merge(data, self._log, state, table.keys, audit)
+        if state.version or has_facts:
+            data, conflicts = merge(data, self._log, state, table.keys, self._log.kept(AUDIT_FACT))
             for conflict in (each for each in conflicts if each not in self._warned):
                 self._warned.add(conflict)
                 warnings.warn(conflict, stacklevel=2)
             shares = {str(state.renamed(name)): share for name, share in options.class_shares.items()}
             options = replace(options, class_shares=shares)
         table.known, table.is_audited = data.labels.part(slice(0)), data.audit.is_marked
+        table.is_task_open = data.read_as is not None
         refuse_corrections(data.table, data.earlier, data.target)
         estimator = make_estimator(data, options, self._method) if data.can_learn else None
-        earlier = None if self._present is None else self._present._latest_fit
-        return Snapshot(state.version, data, table.ids, options, estimator, earlier)
+        return Snapshot(state.version, data, table.rows, options, estimator, self._fits)
 
 
 def _stamp(source: TableOptions) -> Any:

@@ -83,6 +83,11 @@ class LogState:
             return self.as_given
         return {key: each._replace(label=self.renamed(each.label, each.number)) for key, each in self.as_given.items()}
 
+    def to_undo(self, by: str | None, number: int | None) -> Action | None:
+        """The last action in force of this labeller and with this number. None stands for any."""
+        actions = reversed(self.in_force)
+        return next((each for each in actions if by in (None, each.by) and number in (None, each.number)), None)
+
     def at(self, version: int) -> "LogState":
         """The state at an earlier version."""
         return LogState(tuple(action for action in self.actions if action.number <= version))
@@ -161,16 +166,19 @@ class LabelLog:
                 self._append_fact(db, f"reversible {number}", b"")
         return number
 
-    def undo(self, by: str | None = None, check: Callable[[Action, LogState], None] | None = None) -> Action | None:
+    def undo(
+        self, by: str | None = None, check: Callable[[Action, LogState], None] | None = None, number: int | None = None
+    ) -> Action | None:
         """Undo the last label or rename in force, of the labeller `by` if named. Return it, or None if none is left.
 
+        With a `number`, it is that action instead of the last.
         `check` sees the action and the present state first, and may refuse by raising.
         """
         if not self.state().in_force:
             return None
         with self._file.transaction("undo") as db:
             state = self._read(db)
-            action = next((each for each in reversed(state.in_force) if by in (None, each.by)), None)
+            action = state.to_undo(by, number)
             if action is None:
                 return None
             if check:
@@ -241,6 +249,12 @@ class LabelLog:
             query = "SELECT payload FROM facts WHERE target = ? AND kind = ? ORDER BY number DESC LIMIT 1"
             found = db.execute(query, [self.target, kind]).fetchone()
         return found[0] if found else self._constants.get(kind)
+
+    def facts(self, kind: str) -> list[bytes]:
+        """All facts of this kind, the oldest first."""
+        with self._file.transaction() as db:
+            query = "SELECT payload FROM facts WHERE target = ? AND kind = ? ORDER BY number"
+            return [payload for (payload,) in db.execute(query, [self.target, kind])]
 
     def last_fact(self, kind: str) -> int:
         """The number of the latest fact of this kind, or 0. That is quick however large the fact is."""

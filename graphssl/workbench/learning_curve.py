@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from graphssl.workbench.label_log import LabelLog
+from graphssl.workbench.snapshot import Snapshot
 
 _FACT = "estimate"
 # A point is kept each time that the labels have grown by this factor.
@@ -17,7 +18,7 @@ _FALL, _CHANGE = 0.1, 0.01
 
 
 class Point(NamedTuple):
-    """The error with its interval at some number of labels, and the share of predictions changed since the last point."""
+    """The error and its interval at some number of labels. `changed` is the share of predictions since the last."""
 
     labels: int
     error: float
@@ -41,30 +42,44 @@ class LearningCurve:
         self._log = log
         self._compared: tuple[int, np.ndarray] | None = None
 
-    def points(self, n_labels: int) -> list[Point]:
-        """Those with at most so many labels. A point outdates earlier ones with as many labels or more."""
+    def points(self, snapshot: Snapshot) -> list[Point]:
+        """Those up to this snapshot's number of labels. A point outdates earlier ones with as many labels or more."""
         points: list[Point] = []
         for point in (Point(*json.loads(fact)) for fact in self._log.facts(_FACT)):
             points = [*(each for each in points if each.labels < point.labels), point]
-        return [point for point in points if point.labels <= n_labels]
+        return [point for point in points if point.labels <= _n_labels(snapshot)] if snapshot.can_predict else []
 
-    def follow(self, point: Point, predicted: np.ndarray) -> None:
-        """Keep the point if the labels have grown enough. `predicted` has each row's class, tags or number."""
-        predicted, points = predicted[:: 1 + len(predicted) // _COMPARED_ROWS].copy(), self.points(point.labels)
-        is_due = not points or point.labels >= _GROWTH * points[-1].labels
-        if is_due and self._compared and self._compared[0] < point.labels and len(self._compared[1]) == len(predicted):
-            before = self._compared[1]
-            is_changed = np.abs(predicted - before) > point.error / 2 if before.dtype == float else predicted != before
+    def follow(self, snapshot: Snapshot) -> None:
+        """Keep the snapshot's point if the labels have grown enough."""
+        results, points = snapshot.model._results, self.points(snapshot)
+        point = present_point(snapshot)
+        if point is None or (points and self._compared and point.labels < _GROWTH * points[-1].labels):
+            return
+        task = results.labels.task
+        predicted = task.cells(results.predicted[:: 1 + len(results.predicted) // _COMPARED_ROWS])
+        n_before, before = self._compared or (point.labels, predicted)
+        if n_before < point.labels and len(before) == len(predicted):
+            is_changed = abs(predicted - before) > point.error / 2 if task.name == "numbers" else predicted != before
             point = point._replace(changed=float(np.mean(is_changed)))
         # Only looking at a table must leave no file.
-        if is_due and self._log.version():
+        if snapshot.version and not (points and points[-1].labels == point.labels):
             self._log.keep(_FACT, json.dumps(point).encode())
-        if is_due or self._compared is None:
-            self._compared = point.labels, predicted
+        self._compared = point.labels, predicted
+
+
+def present_point(snapshot: Snapshot) -> Point | None:
+    """None if the error cannot be estimated."""
+    error, low, high = map(float, snapshot.model._results.error)
+    return None if np.isnan(error) else Point(_n_labels(snapshot), error, low, high)
+
+
+def _n_labels(snapshot: Snapshot) -> int:
+    """The labels that the model learns from."""
+    return len(snapshot.model._results.model.samples.labeled)
 
 
 def outlook(points: Sequence[Point]) -> Outlook:
-    """Whether more labels help. Predictions that no longer change are the rule of Bloodgood and Vijay-Shanker (2009)."""
+    """Whether more labels help. Predictions that no longer change cannot get better."""
     earlier = next((point for point in reversed(points) if 2 * point.labels <= points[-1].labels), None)
     changes = [point.changed for point in points if point.changed is not None]
     changed = changes[-1] if changes else None

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from graphssl._utils.wording import counted, listed
 from graphssl.io.tables.result_columns import EarlierResults
 from graphssl.io.tables.table import Table
 from graphssl.io.targets.target import Target
+from graphssl.tasks import TaskName
 from graphssl.tasks.recognition import find_signs
 from graphssl.tasks.signs import Doubt
 from graphssl.workbench.dataset import Dataset
@@ -28,7 +29,7 @@ from graphssl.workbench.options import TableOptions
 from graphssl.workbench.row_keys import NOWHERE, RowKeys
 from graphssl.workbench.wording import some_rows
 
-AUDIT_FACT = "audit"
+AUDIT_FACT, TASK_FACT = "audit", "task"
 # An entry's `in_table` for the empty cell of a row that is identical to a labelled one. If that cell has a label later,
 # the two rows may have changed places. In any other row the label can only have been typed.
 EMPTY_BESIDE_LABEL = ""
@@ -49,6 +50,8 @@ def merge(
     data: Dataset, log: LabelLog, state: LogState, keys: RowKeys, audit: bytes | None
 ) -> tuple[Dataset, list[str]]:
     """The dataset with the log's labels, renames and audit, and warnings where the table was edited since."""
+    if data.read_as and (task := log.kept(TASK_FACT)):
+        data = replace(data, labels=data.read_as(cast(TaskName, task.decode())), read_as=None, is_recognised=False)
     merged = FileMerge(data, data.table, data.earlier, state, keys)
     labels = merged.labels
     if state.renames:

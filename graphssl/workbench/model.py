@@ -80,15 +80,24 @@ def _described(data: Dataset, options: ModelOptions) -> dict[Any, str]:
     return {data.target.named[name]: words for name, words in options.classes.items()}
 
 
-def fit(estimator: Any, data: Dataset, earlier: Any = None) -> Any:
-    """A fitted copy of the estimator. One that was fitted `earlier` to these rows lends its work, unchanged."""
-    audit: dict[str, Any] = {"audit": [], "audit_among": np.arange(len(data.rows))}
-    if data.audit.rounds:
-        record = data.audit.record(class_by_name(data.target.index)).iloc[data.rows]
-        audit["audit"] = record.reset_index(drop=True).reindex(range(len(data.y)))
-    if type(earlier) is type(estimator):
-        return copy.copy(earlier).set_params(**estimator.get_params(deep=False)).update(data.y, **audit)
-    return copy.copy(estimator).fit(data.encoded, data.y, graph=data.network, **audit)
+class Fits:
+    """Fits estimators to one table's rows. The latest that was fitted lends its work to the next, and is unchanged."""
+
+    def __init__(self) -> None:
+        self._latest: Any = None
+
+    def fit(self, estimator: Any, data: Dataset) -> Any:
+        """A fitted copy of the estimator."""
+        audit: dict[str, Any] = {"audit": [], "audit_among": np.arange(len(data.rows))}
+        if data.audit.rounds:
+            record = data.audit.record(class_by_name(data.target.index)).iloc[data.rows]
+            audit["audit"] = record.reset_index(drop=True).reindex(range(len(data.y)))
+        if type(earlier := self._latest) is type(estimator):
+            fitted = copy.copy(earlier).set_params(**estimator.get_params(deep=False)).update(data.y, **audit)
+        else:
+            fitted = copy.copy(estimator).fit(data.encoded, data.y, graph=data.network, **audit)
+        self._latest = fitted
+        return fitted
 
 
 def summarize(fitted: Any, data: Dataset, options: ModelOptions) -> list[str]:

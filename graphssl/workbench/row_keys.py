@@ -85,6 +85,11 @@ class RowKeys:
             rows[places] = index.find(values)
         return rows
 
+    def digest(self) -> str:
+        """A hash of all keys, in the order of the rows."""
+        index = self._by_content or self._index(self._id or self._content)
+        return blake2b(index.hashes.tobytes(), digest_size=8).hexdigest()
+
     def positions_in(self, later: "RowKeys") -> np.ndarray:
         """Where a later table has each row's content, or `NOWHERE`."""
         if not set(self._content.columns) <= set(later._content.columns):

@@ -1,15 +1,15 @@
 """What all snapshots share for as long as the table's file stays the same."""
 
-import hashlib
+from collections.abc import Callable
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from graphssl.workbench.cells import OwnCells
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.ids import Ids
 from graphssl.workbench.likeness import Likeness
+from graphssl.workbench.row_keys import RowKeys
 
 
 class Rows:
@@ -20,14 +20,16 @@ class Rows:
         is_task_open: Whether neither the table's labels nor the options tell the task.
     """
 
-    def __init__(self, data: Dataset, index: pd.Index | None, seed: int) -> None:
-        self._data, self.ids = data, Ids(data, index)
+    def __init__(self, data: Dataset, index: pd.Index | None, seed: int, find_keys: Callable[[], RowKeys]) -> None:
+        self.ids, self._find_keys = Ids(data, index), find_keys
         self.cells, self.likeness = OwnCells(data), Likeness(data, seed)
         self.has_ids, self.is_task_open = data.id_position is not None, data.read_as is not None
 
     @cached_property
+    def keys(self) -> RowKeys:
+        return self._find_keys()
+
+    @cached_property
     def edition(self) -> str:
-        """A digest of the rows' ids and features. While it stays the same, each position holds the same row."""
-        digest = hashlib.sha256("\0".join(self._data.names).encode(errors="replace"))
-        digest.update(np.ascontiguousarray(self._data.X))
-        return digest.hexdigest()[:16]
+        """It stays the same for as long as each position holds the same row."""
+        return self.keys.digest()

@@ -17,8 +17,8 @@ from graphssl.io.tables.result_columns import PREDICTED, RECORD
 from graphssl.workbench import model
 from graphssl.workbench.columns import added_columns, as_frame, predictions
 from graphssl.workbench.dataset import Dataset
-from graphssl.workbench.ids import Ids
 from graphssl.workbench.options import ModelOptions, ReviewOptions
+from graphssl.workbench.rows import Rows
 
 
 class Snapshot:
@@ -29,10 +29,10 @@ class Snapshot:
     Args:
         version: The number of the log's last action that it reflects, or 0.
         data: The table with these labels.
-        ids: The ids of its rows.
+        rows: What it shares with the other snapshots of the table.
         options: The options of the model.
         estimator: The estimator before it is fitted.
-        earlier: An estimator that was fitted to other labels of the same rows, or None.
+        fits: What fits it, and lends it the work of earlier snapshots.
 
     Example:
         >>> import pandas as pd
@@ -40,15 +40,17 @@ class Snapshot:
         >>> work = graphssl.Workbench(pd.DataFrame({"size": [1.0, 1.2, 8.1, 7.9]}), target="kind")
         >>> before = work.snapshot()
         >>> work.label({0: "small"})
+        1
         >>> len(before.labels()), len(work.labels())
         (0, 1)
     """
 
     def __init__(
-        self, version: int, data: Dataset, ids: Ids, options: ModelOptions, estimator: Any, earlier: Any
+        self, version: int, data: Dataset, rows: Rows, options: ModelOptions, estimator: Any, fits: model.Fits
     ) -> None:
-        self.version, self.data, self.ids, self.options, self.estimator = version, data, ids, options, estimator
-        self._lock, self._latest_fit, self._is_fitted = threading.Lock(), earlier, False
+        self.version, self.data, self.rows, self.options, self.estimator = version, data, rows, options, estimator
+        self.ids, self._lock, self._fits = rows.ids, threading.Lock(), fits
+        self._fitted: Any = None
 
     @property
     def can_predict(self) -> bool:
@@ -61,10 +63,9 @@ class Snapshot:
         if not self.can_predict:
             raise ValueError(f"Nothing is predicted until {self.data.target.enough}. `suggest` lists rows to label.")
         with self._lock:
-            if not self._is_fitted:
-                self._latest_fit = model.fit(self.estimator, self.data, self._latest_fit)
-                self._is_fitted = True
-        return self._latest_fit
+            if self._fitted is None:
+                self._fitted = self._fits.fit(self.estimator, self.data)
+        return self._fitted
 
     def notes(self) -> list[str]:
         """Say what was read, and what was done to which column. It needs no model."""
@@ -120,14 +121,19 @@ class Snapshot:
             columns = {name: cells.take(rows) for name, cells in predictions(self).items()}
         return rows, columns
 
-    def suggested_rows(self, n: int) -> tuple[np.ndarray, dict[str, pa.Array]]:
+    def suggested_rows(
+        self, n: int, without: Sequence[int] | np.ndarray = ()
+    ) -> tuple[np.ndarray, dict[str, pa.Array]]:
         """Return the same without the predictions, which take time on a large table.
 
         Args:
             n: The number of rows.
+            without: The positions of rows to leave out.
         """
         check_integer("n", n)
-        data, among = self.data, self.data.for_estimator(~self.data.audit.is_marked)
+        data, is_allowed = self.data, ~self.data.audit.is_marked
+        is_allowed[np.asarray(without, dtype=int)] = False
+        among = data.for_estimator(is_allowed)
         if self.can_predict:
             return data.rows[self.model.suggest(n, among=among)], {}
         # The labels are all the same, so only their places matter.
@@ -207,8 +213,10 @@ class Snapshot:
         if n is not None:
             fitted._begin_round(n)
         audit = data.audit.following(fitted.audit_.iloc[: len(data.rows)].set_axis(data.rows))
-        drawn = type(self)(self.version, replace(data, audit=audit), self.ids, self.options, self.estimator, fitted)
-        drawn._is_fitted = True
+        drawn = type(self)(
+            self.version, replace(data, audit=audit), self.rows, self.options, self.estimator, self._fits
+        )
+        drawn._fitted = fitted
         return drawn
 
     def _name_of(self, row: Any) -> Any:

@@ -260,7 +260,9 @@ def test_two_tabs_label_at_once(page, tmp_path):
 def test_markup_stays_text_and_every_view_fits_a_phone(page, tmp_path):
     markup, arabic = "<img src=x onerror=alert(1)>", "أين بطاقتي الجديدة التي طلبتها؟"
     kinds = [markup, "w" * 200, "שלום"] * 4 + [""] * 48
-    path = write_fruit(tmp_path, 60, kind=kinds, **{markup: markup, "note": [f"{arabic} {markup} {n}" for n in range(60)]})
+    path = write_fruit(
+        tmp_path, 60, kind=kinds, **{markup: markup, "note": [f"{arabic} {markup} {n}" for n in range(60)]}
+    )
     page.set_viewport_size({"width": 360, "height": 700})
     with serving(path, id="id", text="note") as client:
         page.goto(client.address)

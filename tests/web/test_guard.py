@@ -4,16 +4,24 @@ import base64
 import io
 import pickle
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from served_page import Client, serving, write_fruit
 
+from graphssl.encoding.pretrained.image_model import ImageModel
 from graphssl.web.guard import MOST_BYTES
 from graphssl.web.live import Live
 from graphssl.web.server import Server
 
-EVERY_KIND = [("GET", "/"), ("GET", "/app.js"), ("POST", "/api/state"), ("GET", "/picture/x/0/0/small"), ("GET", "/export/0")]
+EVERY_KIND = [
+    ("GET", "/"),
+    ("GET", "/app.js"),
+    ("POST", "/api/state"),
+    ("GET", "/picture/x/0/0/small"),
+    ("GET", "/export/0"),
+]
 
 
 @pytest.fixture(scope="module")
@@ -107,19 +115,24 @@ def test_only_the_pages_requests_are_answered(client, name):
     assert client.request("POST", f"/api/{name}", "{}").status == 400
 
 
-@pytest.mark.parametrize("path", ["/../guard.py", "/%2e%2e/guard.py", "/vendor/../../guard.py", "/export/..%2ffruit.csv"])
+@pytest.mark.parametrize(
+    "path", ["/../guard.py", "/%2e%2e/guard.py", "/vendor/../../guard.py", "/export/..%2ffruit.csv"]
+)
 def test_no_file_but_the_pages_own_is_served(client, path):
     assert client.request("GET", path).status == 404
 
 
-def test_a_picture_is_served_by_its_row_and_drawn_again(tmp_path):
+def test_a_picture_is_served_by_its_row_and_drawn_again(tmp_path, monkeypatch):
     image = pytest.importorskip("PIL.Image")
+    monkeypatch.setattr(ImageModel, "is_installed", lambda *_: True)
+    monkeypatch.setattr(ImageModel, "__init__", lambda model, *_: setattr(model, "width", 3))
+    monkeypatch.setattr(ImageModel, "embed", lambda _, paths: np.random.default_rng(0).random((len(paths), 3), "f"))
     for row in range(6):
         image.new("RGB", (40, 20), (40 * row, 0, 0)).save(tmp_path / f"{row}.png")
     with open(tmp_path / "5.png", "ab") as file:
         file.write(b"<script>")
     pd.DataFrame({"photo": [f"{row}.png" for row in range(6)]}).to_csv(tmp_path / "photos.csv", index=False)
-    with serving(tmp_path / "photos.csv", images="photo", image_model="pixels") as client:
+    with serving(tmp_path / "photos.csv", images="photo") as client:
         edition = client.ask("state")["edition"]
         response = client.request("GET", f"/picture/{edition}/5/0/large")
         picture = image.open(io.BytesIO(response.content))

@@ -95,8 +95,11 @@ def test_a_label_for_a_table_that_was_sorted_since_goes_by_id_or_is_refused(tmp_
         if has_ids:
             client.label({0: "apple"}, edition=edition, ids=[card["id"]])
             assert in_log(path) == {"f0": "apple"}
-        with pytest.raises(RefusedError, match="400 fruit.csv has changed"):
+        with pytest.raises(RefusedError, match=r"400 fruit\.csv has changed"):
             client.label({0: "apple"}, edition=edition, ids=None if has_ids else [card["id"]])
+        client.until(lambda state: state["edition"] != edition)
+        client.label({1: "pear"})
+    assert graphssl.Workbench(path, "kind", id="id" if has_ids else None).labels().iloc[0] == "pear"
 
 
 def test_labels_from_another_process_reach_the_page(tmp_path):
@@ -157,7 +160,8 @@ def test_an_export_marks_the_rows_that_the_page_said_go_through(tmp_path):
     assert (tmp_path / "fruit-labelled.csv").read_text() == "mine"
     assert pd.read_csv(table["path"])["accepted"].sum() == found["accepted"]
     assert len(nx.read_graphml(graph["path"])) == 300
-    assert f"{found['accepted']}" in (tmp_path / "fruit-report.html").read_text() and report["path"].endswith(".html")
+    assert f"{found['accepted']}" in (tmp_path / "fruit-report.html").read_text()
+    assert report["path"].endswith("fruit-report.html")
 
 
 def test_a_confirmed_suspect_is_not_listed_again(tmp_path):

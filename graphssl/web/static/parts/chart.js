@@ -4,9 +4,9 @@ import { html } from "../preact.js";
 const HEIGHT = 210;
 const MARGIN = { top: 10, right: 18, bottom: 42, left: 56 };
 
-/** Round values from `low` to at least `high`, about four steps apart. */
+/** Round values from `low` to at least `high`, at most about five steps apart. */
 function ticks(low, high) {
-  const rough = (high - low || 1) / 4;
+  const rough = (high - low || 1) / 5;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const first = Math.floor(low / step + 1e-9);
@@ -28,7 +28,7 @@ export function Chart({ points, marks = points, from = 0, xTitle, showX, showY, 
     <text x=${MARGIN.left - 8} y=${y(value) + 4} text-anchor="end">${showY(value)}</text>`;
   const xTick = (value) => html`<text x=${x(value)} y=${y(0) + 17} text-anchor="middle">${showX(value)}</text>`;
   const mark = (point) => html`
-    <line class="whisker" x1=${x(point.x)} x2=${x(point.x)} y1=${y(point.low ?? point.y)} y2=${y(point.high ?? point.y)} />
+    ${points.length === 1 && html`<line class="whisker" x1=${x(point.x)} x2=${x(point.x)} y1=${y(point.low)} y2=${y(point.high)} />`}
     <circle cx=${x(point.x)} cy=${y(point.y)} r="4"><title>${showX(point.x)}: ${showY(point.y)}</title></circle>`;
   return html`
     <div ref=${element} class="chart">

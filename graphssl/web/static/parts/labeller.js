@@ -1,7 +1,8 @@
 // One row at a time from a queue, for labelling and for the audit.
 import { useKeys } from "../hooks.js";
-import { html } from "../preact.js";
+import { html, useLayoutEffect } from "../preact.js";
 import { outbox, undo } from "../state/outbox.js";
+import { usableGuess } from "../state/queue.js";
 import { server } from "../state/server.js";
 import { Picker } from "./picker.js";
 import { openRow, RowInFull } from "./row.js";
@@ -18,25 +19,29 @@ export function Labeller({ queue, children }) {
   const { cards, isLast, error } = queue.use();
   const { task } = server.use();
   const card = cards?.[0];
-  useKeys((event) => {
+  const panel = useKeys((event) => {
     const isMeant = card && !event.target.value && !event.target.matches("select") && event.key === "ArrowRight";
     if (isMeant) queue.skip();
     return isMeant;
+  });
+  // It only ever grows, so that the buttons below it stay under the pointer from row to row.
+  useLayoutEffect(() => {
+    if (panel.current) panel.current.style.minHeight = `${panel.current.getBoundingClientRect().height}px`;
   });
   if (!card && error) return html`<${Failed} title="The next row could not be fetched" error=${error} />`;
   if (!card) return cards && isLast ? children : html`<${Busy} title="Choosing the next row" />`;
   return html`
     <section class="labeller" data-row=${card.row} aria-label="The row to label">
-      <div class="panel row-panel">
+      <div ref=${panel} class="panel">
         <header>
-          <h2 aria-live="polite">Row <bdi>${card.id}</bdi></h2>
+          <h2 aria-live="polite">Row <bdi>${card.name}</bdi></h2>
           <small>${REASONS[card.why]}</small>
           ${!card.is_audited && html`<button class="link" onClick=${() => openRow(card.row)}>Details</button>`}
         </header>
         <${RowInFull} card=${card} />
       </div>
       <div class="panel">
-        <${Picker} key=${card.row} guess=${card.guess} onPick=${queue.label} />
+        <${Picker} key=${card.row} guess=${usableGuess(card)} onPick=${queue.label} />
         <footer>
           <button onClick=${queue.skip}>${card.is_audited ? "Later" : "Skip"} <kbd>→</kbd></button>
           ${card.guess && task === "classes" && html`<small><kbd>Enter</kbd> takes the marked class</small>`}

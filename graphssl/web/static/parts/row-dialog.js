@@ -25,11 +25,11 @@ function OpenRow({ row }) {
   }
   const { card, neighbors, history } = answer;
   function label(value) {
-    giveLabels({ rows: [row], ids: [card.id], labels: [value], why: card.is_audited ? "audit" : "chosen" });
+    giveLabels({ cards: [card], labels: [value], why: card.is_audited ? "audit" : "chosen" });
     close();
   }
   return html`
-    <${Dialog} title=${`Row \u2068${card.id}\u2069`} isWide onClose=${close}>
+    <${Dialog} title=${`Row \u2068${card.name}\u2069`} isWide onClose=${close}>
       <div class="halves">
         <div class="stack">
           <${RowInFull} card=${card} />

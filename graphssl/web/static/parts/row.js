@@ -38,7 +38,7 @@ export function Status({ card }) {
 
 function Pictures({ card, size }) {
   const addresses = Array.from({ length: card.pictures }, (_, at) => pictureAddress(card, at, size));
-  return addresses.map((address) => html`<img key=${address} src=${address} alt=${`The picture of row ${card.id}`} />`);
+  return addresses.map((address) => html`<img key=${address} src=${address} alt=${`The picture of row ${card.name}`} />`);
 }
 
 export function RowInFull({ card }) {
@@ -49,7 +49,7 @@ export function RowInFull({ card }) {
     ${card.texts.length > 1 && html`<h3><bdi>${column}</bdi></h3>`}
     <p class="text" dir="auto">${value}</p>`;
   return html`
-    <div class="row-in-full" key=${card.row} tabindex="0" role="group" aria-label=${`Row ${card.id}`}>
+    <div class="row-in-full" key=${card.row} tabindex="0" role="group" aria-label=${`Row ${card.name}`}>
       ${card.pictures > 0 && html`<div class="pictures"><${Pictures} card=${card} size="large" /></div>`}
       ${card.texts.map(text)}
       ${card.cells.length > 0 && html`<dl class=${hasContent ? "cells aside" : "cells"}>${card.cells.map(cell)}</dl>`}
@@ -86,6 +86,6 @@ export const RowLine = ({ card, note }) => html`
     <${RowInBrief} card=${card} />
     <span class="under">
       <${Status} card=${card} />
-      <small class="id">${note && `${note} · `}<bdi>${card.id}</bdi></small>
+      <small class="id">${note && `${note} · `}<bdi>${card.name}</bdi></small>
     </span>
   </button>`;

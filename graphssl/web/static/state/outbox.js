@@ -16,9 +16,13 @@ export const outbox = createStore({ pending: [], refused: [], made: [], delay: n
 
 let isSending = false;
 
-/** Label some rows. `labels` has one for each, or one for all. `onUndo` is called if this is taken back. */
-export function giveLabels({ rows, ids = null, labels, why, onUndo }) {
-  const subject = rows.length === 1 && ids ? `row \u2068${ids[0]}\u2069` : counted(rows.length, "row");
+/**
+ * Label the rows of some `cards`, or else some `rows`. `labels` has one for each, or one for all.
+ * `onUndo` is called if this is taken back.
+ */
+export function giveLabels({ cards, rows = cards.map((card) => card.row), labels, why, onUndo }) {
+  const ids = cards?.map((card) => card.id) ?? null;
+  const subject = cards?.length === 1 ? `row \u2068${cards[0].name}\u2069` : counted(rows.length, "row");
   const words =
     labels[0] === null
       ? `Removed the label of ${subject}`
@@ -30,7 +34,7 @@ export function skip(card, onUndo) {
   make({
     path: "skip",
     body: { rows: [card.row], ids: [card.id] },
-    words: `Skipped row \u2068${card.id}\u2069`,
+    words: `Skipped row \u2068${card.name}\u2069`,
     onUndo,
   });
 }

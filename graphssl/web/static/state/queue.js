@@ -1,5 +1,6 @@
 // The rows that come next. The page holds several, so that a key never waits for the server.
 import { useEffect } from "../preact.js";
+import { names } from "./names.js";
 import { giveLabels, outbox, skip, unseen } from "./outbox.js";
 import { ask, server } from "./server.js";
 import { createStore } from "./store.js";
@@ -11,6 +12,12 @@ const PRELOADED_PICTURES = 4;
 sessionStorage.tab ??= crypto.randomUUID();
 
 export const pictureAddress = (card, at, size) => `picture/${server.get().edition}/${card.row}/${at}/${size}`;
+
+/** A card's guess, unless it names a class or tag that has since been renamed or undone. */
+export function usableGuess({ guess }) {
+  const isKnown = guess && (guess.likely ?? []).every(([name]) => names.get().places.has(name));
+  return isKnown ? guess : null;
+}
 
 function createQueue(isAudit) {
   /** `cards` is null until the first answer, and `isLast` says that the server has no rows besides them. */
@@ -57,7 +64,7 @@ function createQueue(isAudit) {
     const shown = before?.[0];
     const fresh = cards.find((card) => card.row === shown?.row);
     if (!shown || (!fresh && held.includes(shown.row) && !shown.isBack)) return cards;
-    const mayChange = fresh && (!shown.guess || performance.now() - shownAt < SETTLING_MS);
+    const mayChange = fresh && (!usableGuess(shown) || performance.now() - shownAt < SETTLING_MS);
     return [mayChange ? { ...shown, guess: fresh.guess } : shown, ...cards.filter((card) => card !== fresh)];
   }
 
@@ -86,7 +93,7 @@ function createQueue(isAudit) {
     },
     label(label) {
       const { card, bringBack } = advance();
-      giveLabels({ rows: [card.row], ids: [card.id], labels: [label], why: card.why, onUndo: bringBack });
+      giveLabels({ cards: [card], labels: [label], why: card.why, onUndo: bringBack });
     },
     skip() {
       const { card, bringBack } = advance();

@@ -61,7 +61,7 @@ export function ExploreView({ parameters }) {
   }
   const line = (card) => html`
     <li key=${card.row}>
-      <input type="checkbox" aria-label=${`Select row ${card.id}`} checked=${selected.has(card.row)} onChange=${() => toggle(card.row)} />
+      <input type="checkbox" aria-label=${`Select row ${card.name}`} checked=${selected.has(card.row)} onChange=${() => toggle(card.row)} />
       <${RowLine} card=${card} />
     </li>`;
   let list = error ? html`<${Failed} error=${error} />` : html`<${Busy} title="Finding rows" />`;

@@ -36,8 +36,7 @@ function Batches({ name }) {
   const showOthers = () => setSeen([...seen, ...cards.map((card) => card.row)]);
   function confirm() {
     const labels = task === "tags" ? ticked.map((card) => card.guess.label) : [name];
-    const [rows, ids] = ["row", "id"].map((field) => ticked.map((card) => card[field]));
-    giveLabels({ rows, ids, labels, why: "grid", onUndo: () => setSeen(seen) });
+    giveLabels({ cards: ticked, labels, why: "grid", onUndo: () => setSeen(seen) });
     showOthers();
   }
   useKeys((event) => {
@@ -50,7 +49,7 @@ function Batches({ name }) {
   const toggle = (row) => setLeft(left.includes(row) ? left.filter((each) => each !== row) : [...left, row]);
   const tile = (card) => html`
     <label key=${card.row} class="tile">
-      <input type="checkbox" checked=${!left.includes(card.row)} aria-label=${`Row ${card.id}`} onChange=${() => toggle(card.row)} />
+      <input type="checkbox" checked=${!left.includes(card.row)} aria-label=${`Row ${card.name}`} onChange=${() => toggle(card.row)} />
       <${RowInBrief} card=${card} />
       ${task === "tags" && html`<span class="status"><${Guess} guess=${card.guess} /></span>`}
     </label>`;

@@ -38,7 +38,7 @@ export function LabelView({ route }) {
             : html`
           <${Labeller} queue=${suggestedQueue}>
             <${Empty} title="No row is left to label">
-              <p>${skipped > 0 && html`You skipped <a href="#explore?state=skipped">${counted(skipped, "row")}</a>. `}
+              <p>${skipped > 0 && html`You skipped <a href="#explore?state=skipped">some rows</a>. `}
                 You can <a href="#review">review the labels</a> or <a href="#sign-off">export them</a>.</p>
             <//>
           <//>`

@@ -38,7 +38,7 @@ export function Estimate() {
 
 export function ProgressView() {
   const { has_model, revisions, task } = server.use();
-  const { answer, error } = useAnswer("progress", {}, revisions.progress);
+  const { answer, error } = useAnswer("progress", {}, revisions.model);
   if (!has_model) return html`<${NoModel} />`;
   if (!answer?.curve) return error ? html`<${Failed} error=${error} />` : html`<${Busy} title="Testing the model" />`;
   const { showError, error: measure } = TASKS[task];
@@ -68,12 +68,12 @@ export function ProgressView() {
     </div>`;
 }
 
-function Outlook({ outlook: { trend, since, error_then, changed } }) {
+function Outlook({ outlook: { trend, earlier, changed } }) {
   const { showError } = TASKS[server.use().task];
-  const then = since && `With ${counted(since, "label")}, the estimate was ${showError(error_then)}.`;
+  const then = earlier && `With ${counted(earlier.labels, "label")}, the estimate was ${showError(earlier.error)}.`;
   const [title, text] = {
     early: ["Too early to tell whether more labels help", "This shows once you have doubled the labels."],
-    falling: ["More labels still help", then],
+    falling: ["More labels still seem to help", then],
     flat: [
       "More labels have not helped lately",
       `${then} Review the labels for mistakes, or measure the error with an audit.`,

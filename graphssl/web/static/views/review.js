@@ -7,9 +7,7 @@ import { giveLabels, outbox, unseen } from "../state/outbox.js";
 import { server } from "../state/server.js";
 import { amount } from "../words.js";
 
-function settle(cards, labels, why) {
-  giveLabels({ rows: cards.map((card) => card.row), ids: cards.map((card) => card.id), labels, why });
-}
+const settle = (cards, labels, why) => giveLabels({ cards, labels, why });
 
 export function ReviewView() {
   const { has_model, revisions } = server.use();
@@ -54,7 +52,7 @@ export function ReviewView() {
 const Opener = ({ card }) => html`
   <button class="row-line" onClick=${() => openRow(card.row)}>
     <${RowInBrief} card=${card} />
-    <span class="under"><${Label} label=${card.label} /><small class="id"><bdi>${card.id}</bdi></small></span>
+    <span class="under"><${Label} label=${card.label} /><small class="id"><bdi>${card.name}</bdi></small></span>
   </button>`;
 
 function Suspect({ card, predicted }) {

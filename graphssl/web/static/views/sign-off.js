@@ -76,7 +76,10 @@ function AuditStep() {
   const ending = useRequest("end_audit");
   async function draw(event) {
     event.preventDefault();
-    if (await drawing.run({ count: Number(count) })) location.hash = "audit";
+    const state = await drawing.run({ count: Number(count) });
+    if (!state) return;
+    server.set(state);
+    location.hash = "audit";
   }
   function end() {
     const question =
