@@ -33,7 +33,7 @@ class Decisions(Requests):
             found, snapshot = self._ids(edition, rows, ids), self._desk.labels.value
             if snapshot and snapshot.data.read_as:
                 # The page has shown its task, so the labels need not be searched for signs of one.
-                self._work.set_task(snapshot.data.task)
+                self._work.set_task(self._work.snapshot(fit=False).data.task)
             each = labels * len(found) if len(labels) == 1 else labels
             return self._work.label(dict(zip(found, each, strict=True)), by=self._desk.by, why=why)
 

@@ -125,7 +125,7 @@ def test_no_file_but_the_pages_own_is_served(client, path):
 def test_a_picture_is_served_by_its_row_and_drawn_again(tmp_path, monkeypatch):
     image = pytest.importorskip("PIL.Image")
     monkeypatch.setattr(ImageModel, "is_installed", lambda *_: True)
-    monkeypatch.setattr(ImageModel, "__init__", lambda model, *_: setattr(model, "width", 3))
+    monkeypatch.setattr(ImageModel, "__init__", lambda model, *_: vars(model).update(width=3, name="toy"))
     monkeypatch.setattr(ImageModel, "embed", lambda _, paths: np.random.default_rng(0).random((len(paths), 3), "f"))
     for row in range(6):
         image.new("RGB", (40, 20), (40 * row, 0, 0)).save(tmp_path / f"{row}.png")
