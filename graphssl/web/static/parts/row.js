@@ -38,7 +38,9 @@ export function Status({ card }) {
 
 function Pictures({ card, size }) {
   const addresses = Array.from({ length: card.pictures }, (_, at) => pictureAddress(card, at, size));
-  return addresses.map((address) => html`<img key=${address} src=${address} alt=${`The picture of row ${card.name}`} />`);
+  return addresses.map(
+    (address) => html`<img key=${address} src=${address} alt=${`The picture of row ${card.name}`} />`,
+  );
 }
 
 export function RowInFull({ card }) {
