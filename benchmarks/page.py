@@ -18,12 +18,14 @@ import psutil
 from playwright.sync_api import sync_playwright
 from sklearn.datasets import make_classification
 
+TITLES = {"row": "The next row", "saved": "Saved", "guess": "Predictions follow", "model": "The model is updated"}
+
 # From each Enter to the frame after the next row is drawn, and to the news that the model has that label.
 WATCH = """async () => {
   const { server } = await import("./state/server.js");
   const { outbox } = await import("./state/outbox.js");
-  const times = (window.times = { row: [], saved: [], model: [] });
-  let unsaved = [], unmodelled = [];
+  const times = (window.times = { row: [], saved: [], guess: [], model: [] });
+  let unsaved = [], unguessed = [], unmodelled = [];
   addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
     const row = document.querySelector(".labeller").dataset.row;
@@ -36,7 +38,7 @@ WATCH = """async () => {
     setTimeout(() => {
       const press = { at: event.timeStamp, decision: outbox.get().made.at(-1) };
       unsaved.push(press);
-      if (server.get().has_model) unmodelled.push(press);
+      if (server.get().has_model) for (const presses of [unguessed, unmodelled]) presses.push(press);
     });
   }, true);
   const without = (presses, isDone, list) => presses.filter((press) => {
@@ -44,7 +46,10 @@ WATCH = """async () => {
     return !isDone(press.decision);
   });
   outbox.watch(() => { unsaved = without(unsaved, ({ event }) => event, times.saved); });
-  server.watch(() => { unmodelled = without(unmodelled, ({ event }) => event <= server.get().modelled, times.model); });
+  server.watch(() => {
+    unguessed = without(unguessed, ({ event }) => event <= server.get().guessed, times.guess);
+    unmodelled = without(unmodelled, ({ event }) => event <= server.get().modelled, times.model);
+  });
   window.isCaughtUp = () => !unmodelled.length && server.get().has_model && !server.get().is_fitting;
 }"""
 
@@ -95,7 +100,7 @@ def measure(path, truth, arguments, browser):
                     print(f"  {done:,} labels: server {used / 1e6:,.0f} MB, page {heap / 1e6:.1f} MB", flush=True)
             wait_for(page, "isCaughtUp()")
             times = page.evaluate("() => times")
-            for title, key in ("The next row", "row"), ("The label is saved", "saved"), ("Predictions follow", "model"):
+            for key, title in TITLES.items():
                 print(f"{title}: {spread(times[key])}" if times[key] else f"{title}: only after the last label")
             page.get_by_role("link", name="Explore").click()
             page.wait_for_selector("canvas")

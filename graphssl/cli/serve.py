@@ -1,5 +1,6 @@
 """`graphssl serve`."""
 
+import gc
 import getpass
 import hashlib
 import os
@@ -55,6 +56,7 @@ def serve(source: TableOptions, model: ModelOptions, port: int | None, no_browse
 
                 work = open_workbench(source, model, read_only=False)
                 check_writable(log_path(source.file))
+                _favour_short_work()
                 live.desk = Desk(live, work, by or _login_name())
         except Exception as error:
             live.failure = describe_failure(error)
@@ -75,6 +77,13 @@ def _invite(server: Any, is_open: threading.Event, no_browser: bool) -> None:
     click.echo(server.address)
     if not no_browser:
         webbrowser.open(server.launch_address)
+
+
+def _favour_short_work() -> None:
+    """A request gives up the interpreter's lock dozens of times, and must not wait long for a fit to give it back."""
+    sys.setswitchinterval(0.0005)
+    # Later collections then skip the libraries' objects.
+    gc.freeze()
 
 
 def _also_in_page(notify: Any) -> None:

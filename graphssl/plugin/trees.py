@@ -63,7 +63,9 @@ class BaggedTrees:
         if codes.ndim == 1:
             classes, codes = np.unique(codes, return_inverse=True)
             # Least squares on one-hot labels makes the same splits as Gini's index, and takes half as long to set up.
-            codes = np.eye(len(classes))[codes] if n_rows * len(classes) <= _FEW_LABEL_CELLS else codes
+            # With two rows a class or fewer, a classifier would also warn that the labels may be amounts.
+            if n_rows * len(classes) <= _FEW_LABEL_CELLS or n_rows <= 2 * len(classes):
+                codes = np.eye(len(classes))[codes]
         n_outputs, kinds = (codes.shape[1], _REGRESSORS) if codes.ndim > 1 else (codes.max() + 1, _CLASSIFIERS)
         make_tree = partial(kinds[splits], **settings)
         trees, votes, n_votes = [], np.zeros((n_rows, n_outputs)), np.zeros((n_rows, 1))

@@ -1,5 +1,6 @@
 """A workbench as the page uses it: the stages that follow its labels, and the requests that it answers."""
 
+import gc
 import inspect
 import threading
 import time
@@ -11,7 +12,7 @@ import numpy as np
 from graphssl.report.thumbnails import as_jpeg
 from graphssl.web.decisions import Decisions
 from graphssl.web.exploring import Exploring
-from graphssl.web.guesses import Guesses
+from graphssl.web.guesses import Guesses, are_comparable
 from graphssl.web.judging import Judging
 from graphssl.web.live import Live, Stage
 from graphssl.web.queueing import Queueing
@@ -21,11 +22,12 @@ from graphssl.workbench.bench import Workbench
 from graphssl.workbench.likeness import Likeness
 from graphssl.workbench.snapshot import Snapshot
 
-_SUGGESTED = 80
+# Suggestions come as a batch of rows that are unlike each other, so a few decisions do not outdate them.
+_SUGGESTED, _DECISIONS_A_BATCH = 80, 3
 
 
 class Desk:
-    """Labels, predictions, suggestions and the map each follow the one before, in a thread of their own.
+    """The labels, the model, its guesses, the suggestions and the map are each kept up to date by a thread.
 
     A request names a public method of one of the groups in `_answers`, and its JSON object holds the arguments. Rows
     are positions in the table, and count only with the `edition` of the table that the page was shown.
@@ -37,7 +39,8 @@ class Desk:
         self._changes, self._lock = 0, threading.Lock()
         self.labels: Stage[Snapshot] = Stage(live, self._reason_to_look, lambda _: work.snapshot(fit=False))
         self.skipped: Stage[np.ndarray] = Stage(live, self._reason_to_look, lambda _: work._skipped())
-        self.predictions: Stage[Guesses | None] = Stage(live, lambda: self.labels.value, self._predict)
+        self.model: Stage[Snapshot | None] = Stage(live, self._to_fit, self._fit)
+        self.guesses: Stage[Guesses] = Stage(live, self._to_guess_from, lambda pair: Guesses(*pair))
         self.suggestions: Stage[tuple[Snapshot, np.ndarray]] = Stage(live, self._to_suggest_from, self._suggest)
         self.map: Stage[Likeness] = Stage(live, self._to_lay_out, _laid_out)
         self._summary: tuple[Snapshot | None, dict[str, Any]] = None, {}
@@ -45,12 +48,12 @@ class Desk:
         methods = (member for group in groups for member in inspect.getmembers(group, inspect.ismethod))
         self._answers = {name: method for name, method in methods if not name.startswith("_")}
         self.labels.value = work.snapshot(fit=False)
-        for stage in self.labels, self.skipped, self.predictions, self.suggestions, self.map:
+        for stage in self.labels, self.skipped, self.model, self.guesses, self.suggestions, self.map:
             stage.start()
 
     @property
     def is_busy(self) -> bool:
-        return self.predictions.is_behind or self.suggestions.is_behind or self.map.is_behind
+        return self.model.is_behind or self.suggestions.is_behind or self.map.is_behind
 
     def answer(self, name: str, body: dict[str, Any]) -> Any:
         try:
@@ -70,33 +73,33 @@ class Desk:
 
     def fitted(self) -> Snapshot:
         """The snapshot of the latest predictions."""
-        if (guesses := self.view().guesses) is None:
-            self.live.wait(lambda: not (self.labels.is_behind or self.predictions.is_behind), 60)
+        guesses = self.view().guesses
         return guesses.snapshot if guesses else self.work.snapshot()
 
     def follow(self) -> None:
         """Tell the stages that the log has changed."""
         with self._lock:
             self._changes += 1
-        self.live.announce()
+        self.live.announce(is_news=False)
 
     def state(self) -> dict[str, Any]:
         """What every view needs. It waits for nothing."""
         assert self.labels.value is not None
-        view, fitted = self._view_of(self.labels.value), self.predictions.value
+        view = self._view_of(self.labels.value)
         if (summary := self._summary)[0] is not view.snapshot:
             summary = self._summary = view.snapshot, _summary(view)
         return summary[1] | {
             "skipped": 0 if self.skipped.value is None else len(self.skipped.value),
             "has_model": view.guesses is not None,
-            "modelled": fitted and fitted.snapshot.version,
+            "guessed": view.guesses and view.guesses.version,
+            "modelled": view.guesses and view.guesses.snapshot.version,
             "estimate": view.guesses and view.guesses.estimate,
-            "is_fitting": self.predictions.is_behind and view.data.can_learn,
+            "is_fitting": self.model.input is not view.snapshot and view.data.can_learn,
             "has_map": self.map.value is view.snapshot.rows.likeness,
-            "failure": self.labels.failure or self.predictions.failure,
+            "failure": self.labels.failure or self.model.failure or self.guesses.failure,
             "revisions": {
-                "predictions": self.labels.revision + self.predictions.revision,
-                "model": self.predictions.revision,
+                "predictions": self.labels.revision + self.guesses.revision,
+                "model": view.guesses and view.guesses.snapshot.version,
                 "suggestions": self.suggestions.revision,
             },
         }
@@ -109,32 +112,48 @@ class Desk:
         return as_jpeg(paths[at], side) if at < len(paths) else None
 
     def _view_of(self, snapshot: Snapshot) -> View:
-        guesses = self.predictions.value
+        guesses = self.guesses.value
         return View(snapshot, guesses if guesses and guesses.suit(snapshot.data) else None)
 
     def _reason_to_look(self) -> tuple[int, int]:
         """Other processes may label too, and the table's file may be saved, so this changes every second."""
         return self._changes, int(time.monotonic())
 
-    def _predict(self, snapshot: Snapshot) -> Guesses | None:
+    def _to_fit(self) -> Snapshot | None:
+        """The guesses go first, since they take a moment unless a fit competes with them."""
+        return None if self.guesses.is_behind else self.labels.value
+
+    def _fit(self, snapshot: Snapshot) -> Snapshot | None:
+        # Old models hold cycles, and few objects but much memory.
+        gc.collect()
         if not snapshot.can_predict:
             return None
-        guesses = Guesses(snapshot)
+        # This does the work that all later guesses share.
+        Guesses(snapshot, snapshot)
         self.work._curve.follow(snapshot)
-        return guesses
+        return snapshot
 
-    def _to_suggest_from(self) -> Snapshot | None:
-        snapshot, guesses = self.labels.value, self.predictions.value
-        if snapshot and not snapshot.can_predict:
-            return snapshot
-        return guesses.snapshot if guesses else None
+    def _to_guess_from(self) -> tuple[Snapshot, Snapshot] | None:
+        fitted, latest = self.model.value, self.labels.value
+        return (fitted, latest) if fitted and latest and are_comparable(fitted.data, latest.data) else None
 
-    def _suggest(self, snapshot: Snapshot) -> tuple[Snapshot, np.ndarray]:
-        return snapshot, snapshot.suggested_rows(_SUGGESTED, self.work._skipped())[0]
+    def _to_suggest_from(self) -> tuple[Snapshot, int] | None:
+        """The snapshot, and how many rows were decided by then."""
+        latest, skipped = self.labels.value, self.skipped.value
+        snapshot = self.model.value if latest and latest.can_predict else latest
+        if snapshot is None or skipped is None:
+            return None
+        n_decided = int(np.sum(snapshot.data.given & ~snapshot.data.audit.is_marked)) + len(skipped)
+        before, n_before = self.suggestions.input or (None, 0)
+        is_alike = before and before.can_predict and are_comparable(before.data, snapshot.data)
+        return None if is_alike and abs(n_decided - n_before) < _DECISIONS_A_BATCH else (snapshot, n_decided)
+
+    def _suggest(self, source: tuple[Snapshot, int]) -> tuple[Snapshot, np.ndarray]:
+        return source[0], source[0].suggested_rows(_SUGGESTED, self.work._skipped())[0]
 
     def _to_lay_out(self) -> Likeness | None:
         """The first row to label is more urgent."""
-        is_due = self.suggestions.revision or self.predictions.failure
+        is_due = self.suggestions.revision or self.model.failure
         return self.labels.value.rows.likeness if self.labels.value and is_due else None
 
 

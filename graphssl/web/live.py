@@ -43,11 +43,12 @@ class Live:
         self.on_news: set[Callable[[], Any]] = set()
         self._changed = threading.Condition()
 
-    def announce(self) -> None:
+    def announce(self, is_news: bool = True) -> None:
+        """Wake the stages, and if there is news the page's requests too."""
         with self._changed:
-            self.revision += 1
+            self.revision += is_news
             self._changed.notify_all()
-        for listener in list(self.on_news):
+        for listener in list(self.on_news) if is_news else ():
             listener()
 
     def wait(self, is_done: Callable[[], Any], seconds: float) -> None:
@@ -83,14 +84,16 @@ class Stage(Generic[T]):
     Sources that come and go during one computation are skipped, so a slow stage never falls further behind.
 
     Attributes:
+        input: What the source gave last.
         value: The last result, or None.
         failure: Why the last computation failed, if it did.
-        revision: The number of computations so far.
+        revision: How often those two have changed.
     """
 
     def __init__(self, live: Live, source: Callable[[], Any], compute: Callable[[Any], T]) -> None:
         self._live, self._source, self._compute = live, source, compute
-        self._input: Any = None
+        self._lock = threading.Lock()
+        self.input: Any = None
         self.value: T | None = None
         self.failure: str | None = None
         self.revision = 0
@@ -100,24 +103,26 @@ class Stage(Generic[T]):
 
     @property
     def is_behind(self) -> bool:
-        return self._source() not in (None, self._input)
+        return self._source() not in (None, self.input)
 
     def step(self) -> None:
-        source, before = self._source(), (self.value, self.failure)
-        try:
-            with self._live.reporting():
-                self.value, self.failure = self._compute(source), None
-        except Exception as error:
-            self.failure = describe_failure(error)
-        self._input = source
-        if self.value is not before[0] or self.failure != before[1]:
-            self.revision += 1
-            self._live.announce()
+        """Catch up with the source, in this thread."""
+        with self._lock:
+            if (source := self._source()) in (None, self.input):
+                return
+            value, failure = self.value, None
+            try:
+                with self._live.reporting():
+                    value = self._compute(source)
+            except Exception as error:
+                failure = describe_failure(error)
+            is_news = value is not self.value or failure != self.failure
+            self.value, self.failure, self.input, self.revision = value, failure, source, self.revision + is_news
+        self._live.announce(is_news)
 
     def _follow(self) -> None:
         while not self._live.is_closed:
-            if self.is_behind:
-                self.step()
+            self.step()
             self._live.wait(lambda: self.is_behind, _POLL_SECONDS)
 
 

@@ -55,6 +55,7 @@ class SigningOff(Requests):
 
     def _followed(self) -> dict[str, Any]:
         """The page goes on as soon as it has the answer, so the state must show the change by then."""
+        self._desk.follow()
         self._desk.labels.step()
         return self._desk.live.state()
 

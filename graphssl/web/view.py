@@ -90,17 +90,18 @@ class View:
 
     def colors(self) -> dict[str, Any]:
         """Each row's code, or -1: the position of its class or tag in `names`, or its shade within the `range`."""
-        given, names, ends = np.flatnonzero(self.data.given), [*self.counts()], None
-        values = np.where(self.is_guessed, self.guesses.shades() if self.guesses else np.nan, np.nan)
-        labels = list(map(self.label, given))
+        given, counts, names, ends = np.flatnonzero(self.data.given), self.counts(), [], None
+        values = np.where(self.is_guessed, self.guesses.shades(counts) if self.guesses else np.nan, np.nan)
+        labels = list(map(self.label, given.tolist()))
         if self.data.task == "numbers":
             values[given] = labels
             ends = np.nanquantile(values, _SHADED_RANGE).tolist() if len(given) else [0, 1]
             values = np.interp(values, ends, (0, _SHADES - 1))
         else:
-            names = list(dict.fromkeys([*(self.guesses.names if self.guesses else ()), *names]))
+            names = list(dict.fromkeys([*(self.guesses.names if self.guesses else ()), *counts]))
             code_of = {name: code for code, name in enumerate(names)}
-            values[given] = [code_of[each if isinstance(each, str) else each[0]] if each else -1 for each in labels]
+            rarest = (each if isinstance(each, str) else min(each, key=counts.get, default="") for each in labels)
+            values[given] = [code_of.get(name, -1) for name in rarest]
         codes = packed(np.nan_to_num(values, nan=-1).astype("<i2"))
         return {"codes": codes, "labelled": packed(self.data.given), "names": names, "range": ends, "shades": _SHADES}
 
@@ -125,4 +126,6 @@ def plain(label: Any) -> Any:
 
 def packed(values: np.ndarray) -> str:
     """An array's bytes in base64. True and False take a bit each."""
-    return base64.b64encode(np.packbits(values, bitorder="little") if values.dtype == bool else values).decode()
+    return base64.b64encode(
+        (np.packbits(values, bitorder="little") if values.dtype == bool else values).tobytes()
+    ).decode()

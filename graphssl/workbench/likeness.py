@@ -73,7 +73,7 @@ class Likeness:
         else:
             differs = labels[:, None] != labels[near.indices]
         first, rank = np.nonzero(differs & (near.distances <= self._typical_edge))
-        pairs, taken = [], set[int]()
+        pairs, taken = [], set[np.integer]()
         for distance, *ends in sorted(zip(near.distances[first, rank], first, near.indices[first, rank], strict=True)):
             if taken.isdisjoint(ends):
                 taken.update(ends)

@@ -20,7 +20,7 @@ export const Failed = ({ title = "This could not be shown", error }) => html`
 export function NoModel() {
   const { needs, failure } = server.use();
   if (failure) return html`<${Failed} title="The model could not be fitted" error=${{ message: failure }} />`;
-  if (!needs) return html`<${Busy} title="Fitting the first model" />`;
+  if (!needs) return html`<${Busy} title="Fitting the model" />`;
   return html`
     <${Empty} title="There is no model yet">
       <p>Nothing is predicted until ${needs}.</p>

@@ -17,7 +17,7 @@ const STATES = {
 export function Estimate() {
   const { task, rows, labelled, estimate, needs, has_model } = server.use();
   const { error, showError } = TASKS[task];
-  let absent = has_model ? "The error cannot be estimated from so few labels." : "The first model is being fitted.";
+  let absent = has_model ? "The error cannot be estimated from so few labels." : "The model is being fitted.";
   if (needs) absent = `Nothing is predicted until ${needs}.`;
   if (labelled === rows) absent = "Every row has a label.";
   return html`
