@@ -109,7 +109,8 @@ class NumberResults(ValueResults):
         """The mean absolute error of the unlabelled rows, or else of the held-out ones."""
         errors = self.errors
         relative, n_asked = errors / (errors.mean() or 1), len(self.model.samples.unlabeled)
-        mean, variance = errors.mean(), _DEPENDENCE * stats.sem(relative) ** 2
+        # A few errors may be equal by chance, and two always are. None vary less than the sizes of normal errors.
+        mean, variance = errors.mean(), max(_DEPENDENCE * stats.sem(relative) ** 2, (np.pi / 2 - 1) / len(errors))
         if n_asked:
             # The error on a few unlabelled rows has sampling noise of its own.
             mean, variance = mean * self._hardness(relative), variance * (1 + len(errors) / n_asked)

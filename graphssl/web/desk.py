@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from graphssl.report.thumbnails import as_jpeg
 from graphssl.web.decisions import Decisions
@@ -124,8 +125,9 @@ class Desk:
         return None if self.guesses.is_behind else self.labels.value
 
     def _fit(self, snapshot: Snapshot) -> Snapshot | None:
-        # Old models hold cycles, and few objects but much memory.
+        # Old models hold cycles, and each thread's allocator would keep the memory that they free.
         gc.collect()
+        pa.system_memory_pool().release_unused()
         if not snapshot.can_predict:
             return None
         # This does the work that all later guesses share.

@@ -56,12 +56,16 @@ class Queueing(Requests):
         return {"cards": cards, "is_last": len(rows) < _QUEUED}
 
     def likely(self, name: str, without: Sequence[int] = ()) -> Any:
-        """The unlabelled rows that are most surely predicted to have a class or a tag."""
+        """A random sample of the rows that more likely than not have a class or a tag, filled up with the next surest.
+
+        The surest rows alone would teach the model nothing, and would make it too sure of the others.
+        """
         view = self._desk.view()
-        is_wanted = view.is_guessed & view.having(name)
+        is_wanted, confidence = view.is_guessed & view.having(name), view.confidence
         is_wanted[read_rows(view, without)] = False
-        rows = np.flatnonzero(is_wanted)
-        return {"cards": view.cards(rows[np.argsort(-view.confidence[rows], kind="stable")[:_IN_GRID]])}
+        least = min(0.5, np.sort(confidence[is_wanted])[-_IN_GRID:].min(initial=1))
+        rows = _shuffled(is_wanted & (confidence >= least), _IN_GRID)
+        return {"cards": view.cards(rows[np.argsort(-confidence[rows], kind="stable")], in_full=True)}
 
     def _suggested(self, view: View, audit: bool) -> np.ndarray:
         found = self._desk.suggestions.value

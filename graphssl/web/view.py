@@ -100,7 +100,9 @@ class View:
         else:
             names = list(dict.fromkeys([*(self.guesses.names if self.guesses else ()), *counts]))
             code_of = {name: code for code, name in enumerate(names)}
-            rarest = (each if isinstance(each, str) else min(each, key=counts.get, default="") for each in labels)
+            rarest = (
+                each if isinstance(each, str) else min(each, key=counts.__getitem__, default="") for each in labels
+            )
             values[given] = [code_of.get(name, -1) for name in rarest]
         codes = packed(np.nan_to_num(values, nan=-1).astype("<i2"))
         return {"codes": codes, "labelled": packed(self.data.given), "names": names, "range": ends, "shades": _SHADES}

@@ -43,10 +43,8 @@ def write(new, old):
 @pytest.fixture
 def features(monkeypatch):
     """Run `label`, and return the unscaled features that the classifier got."""
-    seen, fit = [], model.fit
-    monkeypatch.setattr(
-        model, "fit", lambda estimator, data, earlier: seen.append(data.X) or fit(estimator, data, earlier)
-    )
+    seen, fit = [], model.Fits.fit
+    monkeypatch.setattr(model.Fits, "fit", lambda *given: seen.append(given[-1].X) or fit(*given))
     return lambda *arguments: label(*arguments, "--scale", "none") and seen[-1]
 
 

@@ -177,7 +177,7 @@ def run_page(page, *, rewrite=False):
 @pytest.fixture
 def new_script(tmp_path, monkeypatch):
     """What a reader starts with: an empty script beside `examples/`. The plugins that it registers are forgotten."""
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("*.sqlite"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))
     for plugins in (registry.builders, registry.solvers):

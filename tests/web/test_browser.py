@@ -115,7 +115,7 @@ def test_renaming_keeps_a_classs_key_and_merging_can_be_undone(page, tmp_path):
         assert list(in_log(page, path).values()) == ["quince", "pear", "plum"] * 2
 
 
-def test_the_grid_confirms_only_the_ticked_rows(page, tmp_path):
+def test_the_grid_confirms_the_ticked_rows_and_asks_for_the_others(page, tmp_path):
     path = write_fruit(tmp_path, n_labelled=6)
     with serving(path, id="id") as client:
         page.goto(client.address + "#grid")
@@ -125,8 +125,10 @@ def test_the_grid_confirms_only_the_ticked_rows(page, tmp_path):
         ids = [box.get_attribute("aria-label").removeprefix("Row ") for box in boxes.all()]
         boxes.first.uncheck()
         button(page, "Confirm 23 rows").click()
+        assert f"f{type_class(page, 'fig')}" == ids[0]
+        expect(boxes).to_have_count(14)
         labels = in_log(page, path)
-    assert {key: labels[key] for key in labels if int(key[1:]) >= 6} == dict.fromkeys(ids[1:], "pear")
+    assert {key: labels[key] for key in labels if int(key[1:]) >= 6} == dict.fromkeys(ids, "pear") | {ids[0]: "fig"}
     assert {int(key[1:]) % 3 for key in ids} == {1}
 
 
@@ -187,7 +189,7 @@ def test_rows_from_a_search_or_the_map_are_labelled_together(page, tmp_path):
         expect(page.locator(".list-panel h2")).to_have_text("120 rows")
         page.mouse.click(*(places[3] * size + corner))
         dialog = page.get_by_role("dialog")
-        expect(dialog).to_contain_text(re.compile("f3.*Why this prediction.*of the support · f0.*Neighbours", re.S))
+        expect(dialog).to_contain_text(re.compile("f3.*Why this prediction.*of the support · row f0.*Neighbours", re.S))
 
 
 def test_progress_and_review(page, tmp_path):

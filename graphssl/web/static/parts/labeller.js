@@ -11,6 +11,7 @@ import { Busy, Failed } from "./states.js";
 const REASONS = {
   suggested: "Chosen because its label teaches the most",
   random: "Chosen at random while the model catches up",
+  grid: "You unticked it, so its label teaches the most",
   audit: "Drawn at random for the audit",
 };
 
@@ -28,6 +29,7 @@ export function Labeller({ queue, children }) {
   useLayoutEffect(() => {
     if (panel.current) panel.current.style.minHeight = `${panel.current.getBoundingClientRect().height}px`;
   });
+  useLayoutEffect(() => void scrollTo(0, 0), [card?.row]);
   if (!card && error) return html`<${Failed} title="The next row could not be fetched" error=${error} />`;
   if (!card) return cards && isLast ? children : html`<${Busy} title="Choosing the next row" />`;
   return html`

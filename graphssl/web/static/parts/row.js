@@ -14,7 +14,9 @@ export const openRow = (row) => opened.set({ row });
 
 export function Name({ name }) {
   names.use();
-  return html`<span class="name"><i style=${{ background: css(colorOf(name)) }} /><bdi>${name}</bdi></span>`;
+  // A long name may wrap after an underscore.
+  const parts = name.split(/(?<=_)/).map((part) => html`${part}<wbr />`);
+  return html`<span class="name"><i style=${{ background: css(colorOf(name)) }} /><bdi>${parts}</bdi></span>`;
 }
 
 export function Label({ label }) {
@@ -88,6 +90,6 @@ export const RowLine = ({ card, note }) => html`
     <${RowInBrief} card=${card} />
     <span class="under">
       <${Status} card=${card} />
-      <small class="id">${note && `${note} · `}<bdi>${card.name}</bdi></small>
+      <small class="id">${note && `${note} · `}row <bdi>${card.name}</bdi></small>
     </span>
   </button>`;

@@ -105,5 +105,25 @@ function createQueue(isAudit) {
   };
 }
 
+/** The rows that were unticked in the grid. Without their labels, the model would meet only its successes. */
+function createUntickedQueue() {
+  const store = createStore({ cards: [], isLast: true });
+  function advance() {
+    const [card, ...cards] = store.get().cards;
+    store.set({ cards });
+    return [card, () => store.set({ cards: [card, ...store.get().cards] })];
+  }
+  return {
+    use: store.use,
+    fill: (cards) => store.set({ cards: cards.map((card) => ({ ...card, why: "grid" })) }),
+    label(label) {
+      const [card, onUndo] = advance();
+      giveLabels({ cards: [card], labels: [label], why: card.why, onUndo });
+    },
+    skip: () => skip(...advance()),
+  };
+}
+
+export const untickedQueue = createUntickedQueue();
 export const suggestedQueue = createQueue(false);
 export const auditQueue = createQueue(true);

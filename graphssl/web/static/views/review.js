@@ -52,7 +52,7 @@ export function ReviewView() {
 const Opener = ({ card }) => html`
   <button class="row-line" onClick=${() => openRow(card.row)}>
     <${RowInBrief} card=${card} />
-    <span class="under"><${Label} label=${card.label} /><small class="id"><bdi>${card.name}</bdi></small></span>
+    <span class="under"><${Label} label=${card.label} /><small class="id">row <bdi>${card.name}</bdi></small></span>
   </button>`;
 
 function Suspect({ card, predicted }) {
