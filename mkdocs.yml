@@ -45,6 +45,7 @@ nav:
   - Overview: index.md
   - Tutorial: tutorial.md
   - Guide:
+      - The labelling page: guide/page.md
       - The command line: guide/command-line.md
       - Files: guide/files.md
       - The workbench: guide/workbench.md
