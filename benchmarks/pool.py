@@ -75,7 +75,11 @@ def record(X, truth, y, edges):
         for row in rows:
             for view in row.views:
                 for method in methods_of([row._replace(views=(view,))], factor, job):
-                    keys[method.solver] = method, view, " ".join(each.__name__ for each in row.when).replace("<lambda>", "up_to")
+                    keys[method.solver] = (
+                        method,
+                        view,
+                        " ".join(each.__name__ for each in row.when).replace("<lambda>", "up_to"),
+                    )
                     yield method
 
     with patch.object(pool, "_methods", with_keys):
@@ -85,7 +89,9 @@ def record(X, truth, y, edges):
     held_out = np.array([each.held_out(model.blend.folds) for each in candidates])
     scored = np.random.default_rng(0).permutation(model.samples.unlabeled)[:MAX_ROWS]
     return {
-        "names": [f"{view}: {each.name} [{when}]" for each, (_, view, when) in zip(candidates, keys.values(), strict=True)],
+        "names": [
+            f"{view}: {each.name} [{when}]" for each, (_, view, when) in zip(candidates, keys.values(), strict=True)
+        ],
         "stack": blend._stack(jobs[0], held_out, rows, np.array([each.prior for each in candidates])),
         "scores": np.array([each.scores()[scored] for each in candidates], dtype=np.float32),
         "truth": truth[scored],
@@ -140,7 +146,12 @@ def main():
             pairs = zip(records, whole, strict=True)
             changes[candidate][name] = np.mean([replay(case, [candidate])[0] - own[0] for case, own in pairs])
     rows = [
-        (candidate, len(by_set), f"{np.mean([*by_set.values()]):+.2f}", f"{max(by_set.values()):+.1f} on {max(by_set, key=by_set.get)}")
+        (
+            candidate,
+            len(by_set),
+            f"{np.mean([*by_set.values()]):+.2f}",
+            f"{max(by_set.values()):+.1f} on {max(by_set, key=by_set.get)}",
+        )
         for candidate, by_set in sorted(changes.items(), key=lambda pair: -np.mean([*pair[1].values()]))
     ]
     print_table(["Left out", "Sets", "Mean change in error", "Largest"], rows)

@@ -1,83 +1,82 @@
 """The requests that write to the log. Each is on disk when it is answered."""
 
-import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
 from graphssl.review.positions import read_positions
 from graphssl.web.group import Requests
 
-if TYPE_CHECKING:
-    from graphssl.web.desk import Desk
-
 _REASONS = ("suggested", "random", "chosen", "grid", "selected", "suspect", "contradiction", "audit")
-_REMEMBERED = 1000
 
 
 class Decisions(Requests):
-    """The page sends a decision until it gets an answer, so one whose `key` was seen is not saved again."""
+    """The page sends a decision until it gets an answer, perhaps after a restart, so each may be repeated unharmed.
 
-    def __init__(self, desk: "Desk") -> None:
-        super().__init__(desk)
-        self._events: dict[str, int | None] = {}
-        self._lock = threading.Lock()
+    A decision has the `edition` of the table in which its rows were shown, and is checked against that.
+    """
+
+    checks_edition = True
 
     def label(self, key: str, edition: str, rows: list[int], labels: list[Any], why: str, ids: Any = None) -> Any:
         """Give the rows a label each, or all the same one."""
         if why not in _REASONS or not isinstance(labels, list) or len(labels) not in (1, len(rows)):
             raise ValueError("A request to label needs a known reason, and a label for all rows or for each.")
+        if event := self._work.log.number_of(key):
+            return self._saved(event)
+        table = self._work._table_to_label()
+        found = self._positions(edition, rows, ids)
+        # The audit may have drawn a row, or another tab may have labelled it, since it was shown with its prediction.
+        is_taken = table.is_audited[found] & (why != "audit")
+        if why == "grid" and len(found) > 1:
+            is_taken |= self._desk.view().data.given[found]
+        taken = f"{counted(is_taken.sum(), 'row')} that joined the audit or got a label in the meantime"
+        if is_taken.all():
+            raise ValueError(f"It was for {taken}.")
+        # The page has shown its task, so the labels need not be searched for signs of one.
+        table.settle_task(self._work.log)
+        each = zip(table.ids.index[found], labels * len(found) if len(labels) == 1 else labels, is_taken, strict=True)
+        event = self._work.label({id: label for id, label, out in each if not out}, by=self._desk.by, why=why, key=key)
+        if is_taken.any():
+            self._desk.live.notify(f"Left out {taken}.")
+        return self._saved(event)
 
-        def save() -> int:
-            found, snapshot = self._ids(edition, rows, ids), self._desk.labels.value
-            if snapshot and snapshot.data.read_as:
-                # The page has shown its task, so the labels need not be searched for signs of one.
-                self._work.set_task(self._work.snapshot(fit=False).data.task)
-            each = labels * len(found) if len(labels) == 1 else labels
-            return self._work.label(dict(zip(found, each, strict=True)), by=self._desk.by, why=why)
+    def skip(self, edition: str, rows: list[int], ids: Any = None, skipped: bool = True, key: Any = None) -> Any:
+        index = self._work._table_to_label().ids.index
+        self._work.skip(index[self._positions(edition, rows, ids)], skipped=bool(skipped))
+        return self._saved()
 
-        return self._once(key, save)
+    def undo(self, event: int, key: Any = None) -> Any:
+        self._work.undo(event=int(event))
+        return self._saved()
 
-    def skip(self, key: str, edition: str, rows: list[int], ids: Any = None, skipped: bool = True) -> Any:
-        return self._once(key, lambda: self._work.skip(self._ids(edition, rows, ids), skipped=bool(skipped)))
+    def last_decision(self) -> Any:
+        """The user's last event that is in force, in words."""
+        if (action := self._work.log.state().to_undo(self._desk.by, None)) is None:
+            return {"event": None, "words": "There is nothing to undo"}
+        what = f"the renaming of “{action.old}”" if action.kind == "rename" else counted(len(action.entries), "label")
+        return {"event": action.number, "words": f"{what} from {action.time.astimezone():%d %b at %H:%M}"}
 
     def rename(self, old: str, new: str) -> Any:
-        return self._once(None, lambda: self._work.rename(old, new, by=self._desk.by))
+        return self._saved(self._work.rename(old, new, by=self._desk.by))
 
     def task(self, task: str) -> Any:
-        return self._once(None, lambda: self._work.set_task(task))
+        self._work.set_task(task)
+        return self._saved()
 
-    def undo(self, edition: str, event: int | None = None, key: str | None = None) -> Any:
-        """Take back an event, or else the user's last one. Either is the same in every `edition`."""
-        by = self._desk.by
-        action = self._work.log.state().to_undo(by, event)
-        if action is None:
-            return {"words": "There is nothing to undo"}
-        self._once(key, lambda: self._work.undo(by=by, event=action.number))
-        if action.kind == "rename":
-            return {"words": f"Undone: the renaming of “{action.old}”"}
-        return {
-            "words": f"Undone: {counted(len(action.entries), 'label')} from {action.time.astimezone():%d %b, %H:%M}"
-        }
-
-    def _once(self, key: str | None, save: Callable[[], Any]) -> dict[str, int | None]:
-        with self._lock:
-            event = self._events[key] if key in self._events else save()
-            if key is not None:
-                self._events[key] = event
-            if len(self._events) > _REMEMBERED:
-                del self._events[next(iter(self._events))]
+    def _saved(self, event: int | None = None) -> dict[str, int | None]:
         self._desk.follow()
         return {"event": event}
 
-    def _ids(self, edition: str, rows: list[int], ids: Any) -> list[Any]:
-        """The workbench's ids of these rows. If the table has changed since, only a column of ids can tell them."""
-        table = self._work._rows_to_label()
+    def _positions(self, edition: str, rows: list[int], ids: Any) -> np.ndarray:
+        """Where these rows are now. If the table has changed since, only a column of ids can tell."""
+        table = self._work._rows
         if edition == table.edition:
-            return table.ids.index[read_positions("rows", rows, len(table.ids.index))].tolist()
+            return read_positions("rows", rows, len(table.ids.index))
         if ids and table.has_ids:
-            return list(ids)
+            return table.ids.positions(ids)
         raise ValueError(
             f"{self._desk.live.file} has changed since the rows were shown. With a column of ids ({Option('id')}), "
             "single labels follow their rows."

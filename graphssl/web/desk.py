@@ -4,6 +4,7 @@ import gc
 import inspect
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ class Desk:
         self._summary: tuple[Snapshot | None, dict[str, Any]] = None, {}
         groups = (group(self) for group in (Decisions, Queueing, Exploring, Judging, SigningOff))
         methods = (member for group in groups for member in inspect.getmembers(group, inspect.ismethod))
-        self._answers = {name: method for name, method in methods if not name.startswith("_")}
+        self._answers: dict[str, Any] = {name: method for name, method in methods if not name.startswith("_")}
         self.labels.value = work.snapshot(fit=False)
         for stage in self.labels, self.skipped, self.model, self.guesses, self.suggestions, self.map:
             stage.start()
@@ -57,14 +58,15 @@ class Desk:
         return self.model.is_behind or self.suggestions.is_behind or self.map.is_behind
 
     def answer(self, name: str, body: dict[str, Any]) -> Any:
+        edition = body.pop("edition", None)
         try:
             method = self._answers[name]
             signature = inspect.signature(method)
-            edition = {} if "edition" in signature.parameters else body.pop("edition", None)
+            body |= {"edition": edition} if "edition" in signature.parameters else {}
             signature.bind(**body)
         except (KeyError, TypeError):
             raise ValueError("The page is out of date. Reload it.") from None
-        if edition and edition != self.work.snapshot(fit=False).rows.edition:
+        if not method.__self__.checks_edition and edition not in (None, self.view().snapshot.rows.edition):
             raise ValueError(f"{self.live.file} has changed.")
         return method(**body)
 
@@ -132,7 +134,9 @@ class Desk:
             return None
         # This does the work that all later guesses share.
         Guesses(snapshot, snapshot)
-        self.work._curve.follow(snapshot)
+        # A log that cannot be written shows with the next label.
+        with suppress(OSError):
+            self.work._curve.follow(snapshot)
         return snapshot
 
     def _to_guess_from(self) -> tuple[Snapshot, Snapshot] | None:

@@ -66,7 +66,8 @@ class Exploring(Requests):
         chosen = read_rows(view, rows)
         free = chosen[~view.data.audit.is_marked[chosen]]
         labelled, unlabelled = (free[view.data.given[free] == side].tolist() for side in (True, False))
-        return {"labelled": labelled, "unlabelled": unlabelled, "audited": len(chosen) - len(free)}
+        n_audited, edition = len(chosen) - len(free), view.snapshot.rows.edition
+        return {"labelled": labelled, "unlabelled": unlabelled, "audited": n_audited, "edition": edition}
 
     def row(self, row: int) -> Any:
         """One row in full, with its neighbours and the labels that it has had."""

@@ -1,6 +1,6 @@
 """What the groups of requests share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +12,12 @@ if TYPE_CHECKING:
 
 
 class Requests:
-    """Each public method of a subclass answers the request of its name."""
+    """Each public method of a subclass answers the request of its name.
+
+    A request for an earlier `edition` of the table is refused, unless the subclass `checks_edition` itself.
+    """
+
+    checks_edition: ClassVar = False
 
     def __init__(self, desk: "Desk") -> None:
         self._desk, self._work = desk, desk.work

@@ -115,7 +115,8 @@ class Stage(Generic[T]):
                 with self._live.reporting():
                     value = self._compute(source)
             except Exception as error:
-                failure = describe_failure(error)
+                # A fault of the disk may pass, so it is tried again.
+                failure, source = describe_failure(error), None if isinstance(error, OSError) else source
             is_news = value is not self.value or failure != self.failure
             self.value, self.failure, self.input, self.revision = value, failure, source, self.revision + is_news
         self._live.announce(is_news)
@@ -123,7 +124,7 @@ class Stage(Generic[T]):
     def _follow(self) -> None:
         while not self._live.is_closed:
             self.step()
-            self._live.wait(lambda: self.is_behind, _POLL_SECONDS)
+            self._live.wait(lambda: self.is_behind and not self.failure, _POLL_SECONDS)
 
 
 def describe_failure(error: Exception) -> str:

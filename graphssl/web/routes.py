@@ -1,6 +1,7 @@
 """The server's addresses: the page's files, its requests, pictures and exports."""
 
 import asyncio
+import json
 import mimetypes
 from collections.abc import Callable
 from contextlib import suppress
@@ -49,14 +50,14 @@ async def _state(live: Live, request: Request) -> Response:
                 await asyncio.wait_for(news.wait(), 10 if live.desk and not live.desk.is_busy else 0.5)
     finally:
         live.on_news.discard(listener)
-    return JSONResponse(live.state())
+    return _as_json(live.state())
 
 
 async def _answer(live: Live, request: Request) -> Response:
     body = await _body(request)
     if body.pop("table", live.table) != live.table:
         raise HTTPException(409, "This server shows another table.")
-    return JSONResponse(await _run(live, lambda desk: desk.answer(request.path_params["name"], body)))
+    return _as_json(await _run(live, lambda desk: desk.answer(request.path_params["name"], body)))
 
 
 async def _picture(live: Live, request: Request) -> Response:
@@ -74,6 +75,11 @@ async def _export(live: Live, request: Request) -> Response:
     if not (path and path.is_file()):
         raise HTTPException(404, "There is no such export.")
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")
+
+
+def _as_json(answer: Any) -> Response:
+    """JSON has no NaN or infinity, so those become null."""
+    return JSONResponse(json.loads(json.dumps(answer), parse_constant=lambda _: None))
 
 
 async def _body(request: Request) -> dict[str, Any]:

@@ -74,6 +74,7 @@ class View:
         return [
             {
                 "row": row,
+                "edition": self.snapshot.rows.edition,
                 "id": data.names[row],
                 "name": self._name(row),
                 "texts": [(title, text[:length] + "…" * (len(text) > length)) for title, text in texts[at]],

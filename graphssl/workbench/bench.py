@@ -17,7 +17,7 @@ from graphssl.tasks.cells import COLLECTIONS
 from graphssl.tasks.classes import NO_LABEL
 from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.export import Export, Files
-from graphssl.workbench.follower import Follower
+from graphssl.workbench.follower import Follower, OpenTable
 from graphssl.workbench.ids import open_log
 from graphssl.workbench.label_log import Action, LogState
 from graphssl.workbench.learning_curve import LearningCurve, Point
@@ -88,7 +88,14 @@ class Workbench:
             # The table has no label from which a later reader could tell it.
             self.log.keep_with_next(TASK_FACT, self._source.task.encode())
 
-    def label(self, labels: Mapping[Any, Any] | pd.Series, *, by: str | None = None, why: str | None = None) -> int:
+    def label(
+        self,
+        labels: Mapping[Any, Any] | pd.Series,
+        *,
+        by: str | None = None,
+        why: str | None = None,
+        key: str | None = None,
+    ) -> int:
         """Give or correct labels. They are on disk when this returns, and the next reader updates the model.
 
         Args:
@@ -96,6 +103,7 @@ class Workbench:
             by: Who gave them.
             why: Why the rows were shown. By default it is "audit", "suggested" or "suspect" for a row that was listed
                 as one, and else "chosen".
+            key: A unique text that makes the call safe to repeat: the log keeps only the first call with it.
 
         Returns:
             The number of this `event` in the history.
@@ -116,9 +124,9 @@ class Workbench:
             table.known = self.snapshot(fit=False).data.labels
             values, table.known = _read_labels(table.known, [label for _, label in pairs], table.is_task_open)
         keys = table.keys.keys_to_label(rows)
-        reasons = {key: why or table.why_shown(row) for key, row in zip(keys, rows, strict=True)}
+        reasons = {each: why or table.why_shown(row) for each, row in zip(keys, rows, strict=True)}
         in_table = dict(zip(keys, map(table.cell, rows), strict=True))
-        event = self.log.label(dict(zip(keys, values, strict=True)), by=by, why=reasons, in_table=in_table)
+        event = self.log.label(dict(zip(keys, values, strict=True)), by=by, why=reasons, in_table=in_table, request=key)
         for row in rows:
             table.shown.pop(row, None)
         return event
@@ -381,11 +389,11 @@ class Workbench:
         """The rows as they were last read."""
         return self._follower.table.rows
 
-    def _rows_to_label(self) -> Rows:
-        """The present rows, for a caller that tells by their `edition` whether they have moved."""
+    def _table_to_label(self) -> OpenTable:
+        """The present table, for a caller that tells by the rows' `edition` whether they have moved."""
         with suppress(TableError):
             self._follower.table_to_label()
-        return self._rows
+        return self._follower.table
 
     def _skipped(self) -> np.ndarray:
         """The positions of the skipped rows."""

@@ -66,6 +66,11 @@ class OpenTable:
             return EMPTY_BESIDE_LABEL
         return own.logged(own.labels[row])
 
+    def settle_task(self, log: LabelLog) -> None:
+        """If the task is open, let the log keep the present one with its next label."""
+        if self.is_task_open:
+            log.keep_with_next(TASK_FACT, self.known.task.encode())
+
     def skip(self, log: LabelLog, rows: list[int], is_skipped: bool) -> None:
         log.keep(_SKIP_FACT, json.dumps(dict.fromkeys(self.keys.keys_to_label(rows), is_skipped)).encode())
 

@@ -142,8 +142,12 @@ class LabelLog:
         by: str | None = None,
         why: str | Mapping[str, str] | None = None,
         in_table: Mapping[str, object] | None = None,
+        request: str | None = None,
     ) -> int:
-        """Label rows by their keys, as one action, and return the new version. None takes a label away."""
+        """Label rows by their keys, as one action, and return its number. None takes a label away.
+
+        A `request` that the log has already is not saved again.
+        """
         if not all(isinstance(key, str) for key in labels):
             raise TypeError("The key of a row must be text.")
         reasons, held = why if isinstance(why, Mapping) else dict.fromkeys(labels, why), in_table or {}
@@ -151,8 +155,12 @@ class LabelLog:
         if not rows:
             return self.version()
         with self._file.transaction("label") as db:
+            if request is not None and (earlier := self._kept(db, f"request {request}")):
+                return int(earlier)
             self._write_constants(db)
             number = self._append(db, "label", by)
+            if request is not None:
+                self._append_fact(db, f"request {request}", b"%d" % number)
             db.executemany("INSERT INTO labels VALUES (?, ?, ?, ?, ?)", ((number, *row) for row in rows))
         return number
 
@@ -246,9 +254,11 @@ class LabelLog:
     def kept(self, kind: str) -> bytes | None:
         """The latest fact of this kind, if there is one."""
         with self._file.transaction() as db:
-            query = "SELECT payload FROM facts WHERE target = ? AND kind = ? ORDER BY number DESC LIMIT 1"
-            found = db.execute(query, [self.target, kind]).fetchone()
-        return found[0] if found else self._constants.get(kind)
+            return self._kept(db, kind) or self._constants.get(kind)
+
+    def number_of(self, request: str) -> int:
+        """The number of the action that a request of `label` made, or 0."""
+        return int(self.kept(f"request {request}") or 0)
 
     def facts(self, kind: str) -> list[bytes]:
         """All facts of this kind, the oldest first."""
@@ -261,6 +271,11 @@ class LabelLog:
         with self._file.transaction() as db:
             query = "SELECT max(number) FROM facts WHERE target = ? AND kind = ?"
             return db.execute(query, [self.target, kind]).fetchone()[0] or 0
+
+    def _kept(self, db: sqlite3.Connection, kind: str) -> bytes | None:
+        query = "SELECT payload FROM facts WHERE target = ? AND kind = ? ORDER BY number DESC LIMIT 1"
+        found = db.execute(query, [self.target, kind]).fetchone()
+        return found and found[0]
 
     def _append_fact(self, db: sqlite3.Connection, kind: str, payload: bytes) -> int:
         return db.execute("INSERT INTO facts VALUES (NULL, ?, ?, ?)", [self.target, kind, payload]).lastrowid or 0

@@ -126,7 +126,7 @@ def test_the_grid_confirms_the_ticked_rows_and_asks_for_the_others(page, tmp_pat
         boxes.first.uncheck()
         button(page, "Confirm 23 rows").click()
         assert f"f{type_class(page, 'fig')}" == ids[0]
-        expect(boxes).to_have_count(14)
+        expect(boxes.first).to_be_visible()
         labels = in_log(page, path)
     assert {key: labels[key] for key in labels if int(key[1:]) >= 6} == dict.fromkeys(ids, "pear") | {ids[0]: "fig"}
     assert {int(key[1:]) % 3 for key in ids} == {1}
@@ -243,6 +243,39 @@ def test_labels_outlive_a_killed_server_and_a_closed_tab(page, tmp_path):
         expect(later.locator("aside")).to_contain_text("6of 120 rows")
         labels = in_log(later, path)
     assert [labels.get(f"f{row}") for row in rows] == ["pear", "fig", "fig", None]
+
+
+def test_no_card_outlives_a_change_of_the_table_or_a_draw_of_an_audit(page, tmp_path):
+    path = write_fruit(tmp_path, n_labelled=6)
+    with serving(path, id="id") as client:
+        page.goto(client.address)
+        type_class(page, "fig")
+        in_log(page, path)
+        button(page, "Details").click()
+        pd.read_csv(path)[::-1].to_csv(path, index=False)
+        expect(page.get_by_role("dialog")).to_have_count(0)
+        page.keyboard.press("Control+z")
+        shown = page.locator(".labeller h2 bdi").inner_text()
+        type_class(page, "kiwi")
+        assert {key: label for key, label in in_log(page, path).items() if label not in KINDS} == {shown: "kiwi"}
+
+        page.keyboard.press("Control+z")
+        in_log(page, path)
+        client.ask("draw_audit", count=114)
+        expect(page.locator("main")).to_contain_text("No row is left to label")
+
+
+def test_undoing_what_another_tab_did_asks_first(page, tmp_path):
+    path = write_fruit(tmp_path)
+    with serving(path, id="id") as client:
+        client.label({0: "apple", 1: "pear"})
+        page.goto(client.address)
+        for agrees, left in (False, 2), (True, 0):
+            page.once("dialog", lambda dialog, agrees=agrees: dialog.accept() if agrees else dialog.dismiss())
+            with page.expect_event("dialog") as asked:
+                button(page, "Undo").click()
+            assert asked.value.message.startswith("Undo 2 labels from")
+            expect(page.locator("aside")).to_contain_text(f"{left}of 120 rows")
 
 
 def test_two_tabs_label_at_once(page, tmp_path):

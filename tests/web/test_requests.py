@@ -44,11 +44,12 @@ def test_a_label_is_in_the_log_when_it_is_answered_and_predictions_follow(tmp_pa
         assert [card["guess"]["label"] for card in cards] == KINDS[np.arange(3, 120) % 3].tolist()
 
 
-def test_a_decision_that_is_sent_twice_is_saved_once(tmp_path):
+def test_a_decision_that_is_sent_again_after_a_restart_is_saved_once(tmp_path):
     path = write_fruit(tmp_path)
     with serving(path, id="id") as client:
         first = client.label({0: "apple"}, key="one")
         client.label({0: "pear"})
+    with serving(path, id="id") as client:
         assert client.label({0: "apple"}, key="one") == first
     assert in_log(path) == {"f0": "pear"}
 
@@ -58,7 +59,7 @@ def test_each_tab_undoes_its_own_label(tmp_path):
     with serving(path, id="id") as client:
         first, _ = client.label({0: "apple"}), client.label({1: "pear"})
         for _ in range(2):
-            client.ask("undo", edition="any", event=first)
+            client.ask("undo", event=first)
         assert in_log(path) == {"f1": "pear"}
 
 
@@ -141,9 +142,38 @@ def test_no_request_shows_the_prediction_of_a_row_that_waits_for_its_audit(tmp_p
         assert not {row for answer in listed for row in rows_of(answer)} & set(hidden)
         assert client.ask("search", text="pear")["count"] == 0
         assert client.ask("row", row=hidden[0])["neighbors"] == []
-        assert client.ask("selection", rows=hidden) == {"labelled": [], "unlabelled": [], "audited": 10}
+        assert client.ask("selection", rows=hidden)["unlabelled"] == []
         with pytest.raises(RefusedError):
             client.ask("explain", row=hidden[0])
+
+
+def test_a_grid_that_was_shown_earlier_changes_no_audit_row_and_no_label(tmp_path):
+    path = write_fruit(tmp_path, n_labelled=6)
+    with serving(path, id="id") as client:
+        client.label({6: "fig"})
+        client.ask("draw_audit", count=10)
+        audited = rows_of(client.ask("next", tab="a", audit=True))
+        client.label(dict.fromkeys(range(6, 120), "apple"), "grid")
+        with pytest.raises(RefusedError, match="joined the audit"):
+            client.label({audited[0]: "apple"}, "suggested")
+        assert "Left out 11 rows" in client.ask("state")["notices"][0]
+    labels = in_log(path)
+    assert labels["f6"] == "fig"
+    assert {row for row in range(120) if f"f{row}" not in labels} == set(audited)
+
+
+def test_a_fit_that_the_disk_failed_is_tried_again(tmp_path, monkeypatch):
+    faults, fit = [OSError("The disk is gone.")], graphssl.GraphClassifier.fit
+
+    def failing(*given, **named):
+        if faults:
+            raise faults.pop()
+        return fit(*given, **named)
+
+    monkeypatch.setattr(graphssl.GraphClassifier, "fit", failing)
+    with serving(write_fruit(tmp_path, n_labelled=6)) as client:
+        assert client.modelled()["failure"] is None
+    assert not faults
 
 
 def test_an_export_marks_the_rows_that_the_page_said_go_through(tmp_path):

@@ -13,7 +13,7 @@ export function percent(share) {
 
 /** A computed number, to about three digits. */
 export const amount = (value) =>
-  value.toLocaleString("en", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
+  value?.toLocaleString("en", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
 
 export function labelText(label) {
   if (Array.isArray(label)) return label.length ? label.join(", ") : "no tags";

@@ -1,6 +1,6 @@
 // Whether all is saved, and what stands in the way.
 import { html, useState } from "../preact.js";
-import { dismissRefused, outbox } from "../state/outbox.js";
+import { outbox, settleRefused } from "../state/outbox.js";
 import { server } from "../state/server.js";
 import { counted } from "../words.js";
 
@@ -38,7 +38,8 @@ export function Banners() {
       html`
       <div class="banner alarm" role="alert">
         <div>${refused.map(({ words, reason }) => html`<p><b>Not saved: ${words}.</b> ${reason}</p>`)}</div>
-        <button onClick=${dismissRefused}>Dismiss</button>
+        <button onClick=${() => settleRefused(true)}>Try again</button>
+        <button onClick=${() => settleRefused(false)}>Dismiss</button>
       </div>`
     }
     ${

@@ -2,6 +2,7 @@
 import { useKeys } from "../hooks.js";
 import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { names } from "../state/names.js";
+import { SETTLING_MS } from "../state/queue.js";
 import { server } from "../state/server.js";
 import { amount, folded, percent, quoted, TASKS } from "../words.js";
 import { Name } from "./row.js";
@@ -54,8 +55,8 @@ function NumberPicker({ guess, onPick }) {
 }
 
 /** The names that get a button. Up to ten keep their keys. Of more, a row shows its likeliest. */
-function withKeys(all, guess, marked) {
-  const likely = all.length > KEYS.length ? (guess?.likely.map(([name]) => name) ?? []) : [];
+function withKeys(all, likeliest, marked) {
+  const likely = all.length > KEYS.length ? likeliest.filter((name) => all.includes(name)) : [];
   const keyed = [...new Set([...likely, ...all])].slice(0, KEYS.length);
   // Nobody would press 1 for the class 0.
   const areDigits = keyed.every((name) => KEYS.includes(name));
@@ -66,7 +67,10 @@ function withKeys(all, guess, marked) {
 function Choices({ guess, marked, areTags, onChoose, onEnter }) {
   const { all } = names.use();
   const field = useRef();
-  const choices = withKeys(all, guess, marked);
+  // A guess that comes late must not give the keys another meaning.
+  const settled = useRef({ from: performance.now() + SETTLING_MS }).current;
+  if (performance.now() < settled.from) settled.likeliest = guess?.likely.map(([name]) => name) ?? [];
+  const choices = withKeys(all, settled.likeliest, marked);
   const chances = new Map(guess?.likely);
   const element = useKeys((event, isInField) => {
     if (isInField || event.ctrlKey || event.metaKey) return false;

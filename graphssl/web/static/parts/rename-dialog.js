@@ -1,7 +1,7 @@
 import { useRequest } from "../hooks.js";
 import { html, useState } from "../preact.js";
 import { handOver, names } from "../state/names.js";
-import { noteSaved } from "../state/outbox.js";
+import { noteSaved, outbox } from "../state/outbox.js";
 import { server } from "../state/server.js";
 import { quoted, TASKS } from "../words.js";
 import { Dialog } from "./dialog.js";
@@ -13,6 +13,8 @@ export function RenameDialog({ old, onClose }) {
   const { one } = TASKS[server.use().task];
   const [text, setText] = useState("");
   const request = useRequest("rename");
+  // A label that is saved after the renaming would bring the old name back.
+  const isWaiting = outbox.use().pending.length > 0;
   const name = text.trim();
   const isMerge = all.includes(name) && name !== old;
   async function submit(event) {
@@ -34,9 +36,9 @@ export function RenameDialog({ old, onClose }) {
             onInput=${(event) => setText(event.target.value)} />
         </label>
         <datalist id="other-names">${all.map((each) => each !== old && html`<option value=${each} />`)}</datalist>
-        <p class="hint">This changes every label of the ${one}. You can undo it.</p>
+        <p class="hint">This changes every label of the ${one}. ${isWaiting ? "Wait until all is saved." : "You can undo it."}</p>
         <${Problem} error=${request.error} />
-        <p><button class="primary" disabled=${request.isBusy || name === old}>${isMerge ? "Merge" : "Rename"}</button></p>
+        <p><button class="primary" disabled=${request.isBusy || isWaiting || name === old}>${isMerge ? "Merge" : "Rename"}</button></p>
       </form>
     <//>`;
 }

@@ -1,7 +1,8 @@
 // One row with its label, the reasons for its prediction, its neighbours and its history.
 import { useAnswer } from "../hooks.js";
-import { html, useState } from "../preact.js";
+import { html, useLayoutEffect, useState } from "../preact.js";
 import { giveLabels } from "../state/outbox.js";
+import { basis } from "../state/queue.js";
 import { server } from "../state/server.js";
 import { labelText, percent } from "../words.js";
 import { Dialog } from "./dialog.js";
@@ -11,6 +12,8 @@ import { Busy, Failed, Problem } from "./states.js";
 
 export function RowDialog() {
   const { row } = opened.use();
+  server.use();
+  useLayoutEffect(() => openRow(null), [basis()]);
   return row !== null && html`<${OpenRow} key=${row} row=${row} />`;
 }
 

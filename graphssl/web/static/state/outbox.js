@@ -17,23 +17,31 @@ export const outbox = createStore({ pending: [], refused: [], made: [], delay: n
 let isSending = false;
 
 /**
- * Label the rows of some `cards`, or else some `rows`. `labels` has one for each, or one for all.
+ * Label the rows of some `cards`, or else some `rows` of an `edition` of the table.
+ * `labels` has one for each, or one for all.
  * `onUndo` is called if this is taken back.
  */
-export function giveLabels({ cards, rows = cards.map((card) => card.row), labels, why, onUndo }) {
+export function giveLabels({
+  cards,
+  rows = cards.map((card) => card.row),
+  edition = cards[0].edition,
+  labels,
+  why,
+  onUndo,
+}) {
   const ids = cards?.map((card) => card.id) ?? null;
   const subject = cards?.length === 1 ? `row \u2068${cards[0].name}\u2069` : counted(rows.length, "row");
   const words =
     labels[0] === null
       ? `Removed the label of ${subject}`
       : `Labelled ${subject}${labels.length === 1 ? ` as ${quoted(labels[0])}` : ""}`;
-  make({ path: "label", body: { rows, ids, labels, why }, words, onUndo });
+  make({ path: "label", body: { edition, rows, ids, labels, why }, words, onUndo });
 }
 
 export function skip(card, onUndo) {
   make({
     path: "skip",
-    body: { rows: [card.row], ids: [card.id] },
+    body: { edition: card.edition, rows: [card.row], ids: [card.id] },
     words: `Skipped row \u2068${card.name}\u2069`,
     onUndo,
   });
@@ -44,13 +52,16 @@ export function noteSaved(event, words, onUndo) {
   outbox.set({ made: [...outbox.get().made, { event, words, body: {}, onUndo }], last: words });
 }
 
-/** Take back this tab's last decision, or else the user's last one in the log. */
+/** Take back this tab's last decision, or else, after asking, the user's last one in the log. */
 export async function undo() {
   const { made, pending } = outbox.get();
   const decision = made.at(-1);
   if (!decision) {
-    const { words } = pending.length ? { words: "Wait until all is saved" } : await ask("undo").catch(asWords);
-    return outbox.set({ last: words });
+    if (pending.length) return;
+    const { event, words } = await ask("last_decision").catch((error) => ({ words: error.message }));
+    if (!event) outbox.set({ last: words });
+    else if (confirm(`Undo ${words}?`)) enqueue({ path: "undo", body: { event }, words: `Undone: ${words}` });
+    return;
   }
   outbox.set({ made: made.slice(0, -1) });
   const request =
@@ -61,16 +72,22 @@ export async function undo() {
   decision.onUndo?.();
 }
 
-export function dismissRefused() {
-  for (const { key } of outbox.get().refused) forget(`unsaved:${key}`);
+/** Drop the refused decisions, or send them again. */
+export function settleRefused(isRetried) {
+  for (const { key, path, body, words } of outbox.get().refused) {
+    forget(`unsaved:${key}`);
+    if (isRetried) enqueue({ path, body, words });
+  }
   outbox.set({ refused: [] });
 }
 
-/** This tab's decisions that the server's state does not show yet. */
-export function unseen() {
+/** This tab's decisions that a version of the log does not have. By default it is that of the server's state. */
+export function unseen(version = server.get().version) {
   const { made, pending } = outbox.get();
-  return made.filter((each) => pending.includes(each) || each.event > server.get().version);
+  return made.filter((each) => pending.includes(each) || each.event > version);
 }
+
+export const unseenRows = (version) => unseen(version).flatMap((decision) => decision.body.rows ?? []);
 
 /** Send what an earlier page left unsaved. The server saves a decision once, however often it is sent. */
 export function resumeSending() {
@@ -80,8 +97,6 @@ export function resumeSending() {
   send();
 }
 
-const asWords = (error) => ({ words: error.message });
-
 const keep = (decision) => remember(`unsaved:${decision.key}`, decision);
 
 function make(request) {
@@ -90,10 +105,10 @@ function make(request) {
 }
 
 function enqueue(request) {
-  const { table, edition } = server.get();
+  const { table } = server.get();
   const { pending } = outbox.get();
   const time = Math.max(Date.now(), (pending.at(-1)?.time ?? 0) + 1);
-  const decision = { ...request, body: { table, edition, ...request.body }, key: crypto.randomUUID(), time };
+  const decision = { ...request, body: { table, ...request.body }, key: crypto.randomUUID(), time };
   keep(decision);
   outbox.set({ pending: [...pending, decision], last: decision.words });
   send();

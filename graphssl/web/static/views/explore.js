@@ -137,7 +137,7 @@ function LabelTogether({ rows, onClose, onDone }) {
   }
   const chosen = replaces ? [...answer.unlabelled, ...answer.labelled] : answer.unlabelled;
   function label(value) {
-    giveLabels({ rows: chosen, labels: [value], why: "selected" });
+    giveLabels({ rows: chosen, edition: answer.edition, labels: [value], why: "selected" });
     onDone();
   }
   return html`

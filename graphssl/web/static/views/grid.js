@@ -5,18 +5,18 @@ import { Guess, RowInBrief } from "../parts/row.js";
 import { Busy, Empty, Failed, NoModel } from "../parts/states.js";
 import { html, useState } from "../preact.js";
 import { names } from "../state/names.js";
-import { giveLabels, unseen } from "../state/outbox.js";
-import { untickedQueue } from "../state/queue.js";
+import { giveLabels, unseenRows } from "../state/outbox.js";
+import { basis, untickedQueue } from "../state/queue.js";
 import { server } from "../state/server.js";
 import { counted, quoted, TASKS } from "../words.js";
 
 export function Grid() {
-  const { has_model, task, edition } = server.use();
+  const { has_model, task } = server.use();
   const { all } = names.use();
   const { cards } = untickedQueue.use();
   const [chosen, setChosen] = useState(null);
   const name = all.includes(chosen) ? chosen : all[0];
-  if (cards.length) {
+  if (cards?.length) {
     return html`
       <p class="note">Label the ${counted(cards.length, "row")} that you unticked. Skipping them makes the error look too small.</p>
       <${Labeller} queue=${untickedQueue} />`;
@@ -29,20 +29,21 @@ export function Grid() {
           ${all.map((each) => html`<option value=${each}>${each}</option>`)}
         </select>
       </label>
-      <${Batches} key=${`${edition} ${name}`} name=${name} />
+      <${Batches} key=${`${basis()} ${name}`} name=${name} />
     </section>`;
 }
 
-/** The guess for an unticked row: the next likeliest class, or the same tags to correct. */
-function withNextGuess(card) {
+/** The guess for an unticked row is the next likeliest class, or the same tags to correct. */
+function asUnticked(card) {
   const likely = card.guess.likely.slice(1);
-  return Array.isArray(card.guess.label) ? card : { ...card, guess: { label: likely[0][0], likely } };
+  const guess = Array.isArray(card.guess.label) ? card.guess : { label: likely[0][0], likely };
+  return { ...card, guess, why: "grid" };
 }
 
 /** A batch never changes while it is shown, so that only rows which the user saw are confirmed. */
 function Batches({ name }) {
   const { task } = server.use();
-  const [seen, setSeen] = useState(() => unseen().flatMap((decision) => decision.body.rows ?? []));
+  const [seen, setSeen] = useState(unseenRows);
   const [left, setLeft] = useState([]);
   const { answer, error, isCurrent } = useAnswer("likely", { name, without: seen });
   const cards = isCurrent ? answer?.cards : null;
@@ -52,13 +53,13 @@ function Batches({ name }) {
     scrollTo(0, 0);
   }
   function onUndo() {
-    untickedQueue.fill([]);
+    untickedQueue.show([]);
     setSeen(seen);
   }
   function confirm() {
     const labels = task === "tags" ? ticked.map((card) => card.guess.label) : [name];
     if (ticked.length) giveLabels({ cards: ticked, labels, why: "grid", onUndo });
-    untickedQueue.fill(cards.filter((card) => left.includes(card.row)).map(withNextGuess));
+    untickedQueue.show(cards.filter((card) => left.includes(card.row)).map(asUnticked));
     showOthers();
   }
   const footer = useKeys((event) => {

@@ -3,7 +3,7 @@ import { useAnswer } from "../hooks.js";
 import { Label, openRow, RowInBrief } from "../parts/row.js";
 import { Busy, Failed, NoModel } from "../parts/states.js";
 import { html } from "../preact.js";
-import { giveLabels, outbox, unseen } from "../state/outbox.js";
+import { giveLabels, outbox, unseenRows } from "../state/outbox.js";
 import { server } from "../state/server.js";
 import { amount } from "../words.js";
 
@@ -11,12 +11,11 @@ const settle = (cards, labels, why) => giveLabels({ cards, labels, why });
 
 export function ReviewView() {
   const { has_model, revisions } = server.use();
-  const { made } = outbox.use();
+  outbox.use();
   const { answer, error } = useAnswer("review", {}, revisions.predictions);
   if (!has_model) return html`<${NoModel} />`;
   if (!answer) return error ? html`<${Failed} error=${error} />` : html`<${Busy} title="Checking the labels" />`;
-  const recent = [...unseen(), ...made.filter((decision) => decision.event > answer.version)];
-  const settled = new Set(recent.flatMap((decision) => decision.body.rows ?? []));
+  const settled = new Set(unseenRows(answer.version));
   const suspects = answer.suspects.filter(({ card }) => !settled.has(card.row));
   const pairs = answer.contradictions?.filter(({ cards }) => !cards.some((card) => settled.has(card.row)));
   return html`
