@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.common import keep_labels, print_table
@@ -15,6 +16,7 @@ from graphssl import AutoGraphClassifier, TableEncoder
 
 LABEL_COUNTS = (40, 150)
 CONFIDENT = 0.7
+HEADLINE = ["error", "balanced error", "average precision"]
 BASELINES = {
     "forest": RandomForestClassifier(300, random_state=0),
     "boosting": GradientBoostingClassifier(random_state=0),
@@ -33,13 +35,32 @@ def run(folder, name, count, seed):
     start = time.process_time()
     clf = AutoGraphClassifier().fit(table, y)
     found, seconds = {"automatic": clf.label_distributions_}, time.process_time() - start
-    X = StandardScaler().fit_transform(TableEncoder(scale="none").fit_transform(table))
-    found |= {method: model.fit(X[y >= 0], y[y >= 0]).predict_proba(X) for method, model in BASELINES.items()}
+    found |= baseline_probabilities(table, y)
     return [
         {"table": name, "labels": count, "method": method, "seconds": seconds}
         | measure(probabilities[y < 0], clf.classes_, truth[y < 0])
         for method, probabilities in found.items()
     ]
+
+
+def standardised(table):
+    return StandardScaler().fit_transform(TableEncoder(scale="none").fit_transform(table))
+
+
+def baseline_probabilities(table, y):
+    X = standardised(table)
+    return {method: model.fit(X[y >= 0], y[y >= 0]).predict_proba(X) for method, model in BASELINES.items()}
+
+
+def balanced_error(predicted, truth):
+    """The mean of the classes' errors."""
+    return 100 * np.mean([np.mean(predicted[truth == label] != label) for label in np.unique(truth)])
+
+
+def average_precision(probabilities, classes, truth):
+    """The mean over all classes but the commonest. A class without any label has the same score in every row."""
+    smaller = np.setdiff1d(truth, np.bincount(truth).argmax())
+    return 100 * np.mean([average_precision_score(truth == c, probabilities @ (classes == c)) for c in smaller])
 
 
 def measure(probabilities, classes, truth):
@@ -48,6 +69,8 @@ def measure(probabilities, classes, truth):
     is_bold = (predicted != np.bincount(truth).argmax()) & (confidence >= CONFIDENT)
     return {
         "error": 100 * np.mean(~is_right),
+        "balanced error": balanced_error(predicted, truth),
+        "average precision": average_precision(probabilities, classes, truth),
         # A class without any label has the probability 0.
         "brier": 100 * np.mean(((probabilities - is_class) ** 2).sum(axis=1) + ~is_class.any(axis=1)),
         "bold": is_bold.sum(),
@@ -68,6 +91,9 @@ def report(runs):
             columns[f"{count}: {method}"] = errors[method].round(1).tolist()
     print("Error, %")
     print_table(["Table", *columns], zip(errors.index, *columns.values(), strict=True))
+    means = runs.groupby(["labels", "method"])[HEADLINE].mean().round(1).reset_index()
+    print("Means over the tables, %")
+    print_table(means.columns.str.capitalize(), means.to_numpy())
 
     rows = []
     for (count, method), group in runs[runs["method"] != "commonest"].groupby(["labels", "method"]):

@@ -43,8 +43,11 @@ def read(folder, name):
 
 
 def draw(folder, name, rng):
+    return draw_rows(*read(folder, name), rng)
+
+
+def draw_rows(table, truth, rng):
     """Up to 1,200 rows in random order, and their classes."""
-    table, truth = read(folder, name)
     rows = rng.permutation(len(truth))[:MAX_ROWS]
     drawn = table[rows].astype(float) if isinstance(table, np.ndarray) else table.iloc[rows].reset_index(drop=True)
     return drawn, truth[rows]
