@@ -73,6 +73,7 @@ nav:
       - Intersecting manifolds: papers/stratified-spaces.md
       - More builders: papers/more-builders.md
   - Results:
+      - Tuning and held-out data: results/data.md
       - Tables: results/tables.md
       - Images and signals: results/signals.md
       - Networks: results/networks.md
