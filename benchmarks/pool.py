@@ -84,7 +84,7 @@ def record(X, truth, y, edges):
 
     with patch.object(pool, "_methods", with_keys):
         model = graphssl.AutoGraphClassifier().fit(X, y, graph=edges)._model
-    training, rows = Training(model.samples, None), rows_of(model.blend.folds)
+    training, rows = Training(jobs[0].samples, None), rows_of(model.blend.folds)
     candidates = [Candidate(method, training) for method, _, _ in keys.values()]
     held_out = np.array([each.held_out(model.blend.folds) for each in candidates])
     scored = np.random.default_rng(0).permutation(model.samples.unlabeled)[:MAX_ROWS]

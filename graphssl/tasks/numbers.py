@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -101,10 +102,12 @@ class Numbers(Task):
         return self.name, self.sign
 
     def parse(self, value: Any, spelt: Callable[[str], Any]) -> Any:
-        try:
-            return self.read_more(np.fromiter([value], object)).cells()[0]
-        except ValueError:
-            raise ValueError(f"The labels are numbers, and {value!r} is not plainly one.") from None
+        with suppress(ValueError):
+            values, unit = _read(np.fromiter([value], object))
+            # Only a whole column can show that letters are a unit. In one label, as in 250k, they may be a factor.
+            if unit in ("", *SIGNS):
+                return self._labels(values).cells()[0]
+        raise ValueError(f"The labels are numbers, and {value!r} is not plainly one.")
 
     def names_in(self, label: Any) -> list[Any]:
         return []

@@ -175,6 +175,8 @@ def _summary(view: View) -> dict[str, Any]:
         "version": view.snapshot.version,
         "target": ", ".join(data.target.titles),
         "task": data.task,
+        "decimal": data.target.decimal or data.table.decimal,
+        "sign": data.target.sign,
         "is_task_open": view.snapshot.rows.is_task_open and not data.given.any(),
         "needs": None if data.can_learn else data.target.enough,
         "rows": len(data.table),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.parameters import check_choice, check_integer
+from graphssl.io.tables.table import did_you_mean
 from graphssl.web.group import Requests, read_rows
 from graphssl.web.view import packed, plain
 from graphssl.workbench.likeness import Likeness
@@ -57,8 +58,18 @@ class Exploring(Requests):
         if order != "table":
             # Rows without a prediction have NaN, which sorts last.
             rows = rows[np.argsort(view.confidence[rows] * (1 if order == "doubt" else -1), kind="stable")]
-        cards = view.cards(rows[start:][: min(count, _MOST_LISTED)])
-        return {"count": len(rows), "cards": cards, "matches": None if is_match.all() else packed(is_match)}
+        compared = view.snapshot.rows.cells.compared(str(text))
+        cards = view.cards(
+            rows[start:][: min(count, _MOST_LISTED)], first=[at for at in compared.values() if at is not None]
+        )
+        unknown = next((name for name, at in compared.items() if at is None), None)
+        hint = unknown and f"There is no column {unknown!r} to search.{did_you_mean(unknown, view.data.table.names)}"
+        return {
+            "count": len(rows),
+            "cards": cards,
+            "matches": None if is_match.all() else packed(is_match),
+            "hint": hint,
+        }
 
     def selection(self, rows: Sequence[int]) -> Any:
         """Some rows, parted by whether they have a label. Those of the audit are only counted."""

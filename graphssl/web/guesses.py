@@ -1,16 +1,18 @@
 """A fitted snapshot's predictions, with the labels that came later spread over its graph."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from graphssl.graph.filters import Shape, filters_of
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.snapshot import Snapshot
 
-_LIKELY = 10
+_LIKELY, _CORRELATED_ROWS = 10, 2000
 # A kernel of longer range did harm on some data. Further labels, and weaker links, wait for the model's update.
 _SHAPE, _MOST_SPREAD, _LEAST_WEIGHT = Shape(epsilon=0.15), 32, 0.01
 
@@ -97,6 +99,18 @@ class Guesses:
             rarest = rarest[np.argsort([counts[self.names[code]] for code in rarest], kind="stable")]
             values = np.where(values.any(axis=1), rarest[values[:, rarest].argmax(axis=1)], np.nan)
         return self.snapshot.data.for_table(values.astype(float), np.nan)
+
+    @cached_property
+    def telling_columns(self) -> list[int]:
+        """The positions of the table's columns, by how strongly their features correlate with the predictions."""
+        data, step = self.snapshot.data, 1 + len(self._predicted) // _CORRELATED_ROWS
+        position = {data.table.title(at): at for at in self.snapshot.rows.cells.others}
+        features = [at for at, source in enumerate(data.sources or ()) if source in position]
+        if not (data.sources and features):
+            return []
+        predicted, X = self._own(np.arange(0, len(self._predicted), step)), data.X[::step, features]
+        strengths = ((normalize((X - X.mean(axis=0)).T) @ (predicted - predicted.mean(axis=0))) ** 2).sum(axis=1)
+        return list(dict.fromkeys(position[data.sources[features[at]]] for at in np.argsort(-strengths, kind="stable")))
 
     def _own(self, rows: np.ndarray) -> np.ndarray:
         """The model's number, or its probability of each of `names`, for some of the estimator's rows."""

@@ -61,6 +61,6 @@ class SigningOff(Requests):
 
 
 def _free_path(table: Path, ending: str, suffix: str) -> Path:
-    start = str(log_path(table)).removesuffix(".labels.sqlite")
+    start = str(log_path(table)).removesuffix(".labels.sqlite").removesuffix(".graphml")
     paths = (Path(f"{start}-{ending}{f'-{n}' if n > 1 else ''}.{suffix}") for n in itertools.count(1))
     return next(path for path in paths if not (path.exists() or path.is_symlink()))

@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
@@ -65,12 +65,14 @@ class View:
         has[target.given] = [label in wanted for label in labels]
         return has
 
-    def cards(self, rows: Iterable[int], *, in_full: bool = False) -> list[Card]:
-        """What the page needs to show some rows, in a list or one at a time."""
+    def cards(self, rows: Iterable[int], *, in_full: bool = False, first: Sequence[int] = ()) -> list[Card]:
+        """What the page needs to show some rows. In brief, they have the `first` columns and the most telling ones."""
         data, own, rows = self.data, self.snapshot.rows.cells, np.fromiter(rows, int)
-        length, columns = (_LONGEST_TEXT, own.others) if in_full else (_LONGEST_BRIEF, own.others[:_BRIEF_CELLS])
+        length, columns = (_LONGEST_TEXT, own.others) if in_full else (_LONGEST_BRIEF, [])
         is_guessed, is_audited = self.is_guessed[rows], data.audit.is_marked[rows]
-        texts, cells = own.filled(rows, own.texts), own.filled(rows, columns)
+        texts, cells = own.of(rows, own.texts), own.of(rows, columns)
+        telling = self.guesses.telling_columns if self.guesses and len(own.others) > _BRIEF_CELLS else []
+        brief = own.of(rows, list(dict.fromkeys([*first, *sorted(telling[:_BRIEF_CELLS]), *own.others]))[:_BRIEF_CELLS])
         return [
             {
                 "row": row,
@@ -79,6 +81,7 @@ class View:
                 "name": self._name(row),
                 "texts": [(title, text[:length] + "…" * (len(text) > length)) for title, text in texts[at]],
                 "cells": [(title, clipped(text, length)) for title, text in cells[at]],
+                "brief": [(title, clipped(text, _LONGEST_BRIEF)) for title, text in brief[at]],
                 "more_columns": own.n_more,
                 "pictures": len(own.pictures(row)),
                 "edges": self._edges(row, _NAMED_EDGES if in_full else 0) if data.network else None,
@@ -106,7 +109,9 @@ class View:
             )
             values[given] = [code_of.get(name, -1) for name in rarest]
         codes = packed(np.nan_to_num(values, nan=-1).astype("<i2"))
-        return {"codes": codes, "labelled": packed(self.data.given), "names": names, "range": ends, "shades": _SHADES}
+        # Rings on very many labels would hide everything else.
+        rings = {"labelled": packed(self.data.given), "has_rings": len(given) < min(len(values) / 10, 4000) + 200}
+        return {"codes": codes, "names": names, "range": ends, "shades": _SHADES} | rings
 
     def _name(self, row: int) -> str:
         """Its id, unless that is its text."""

@@ -2,8 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,9 @@ from graphssl.workbench.dataset import Dataset
 
 # They are kept in memory, and nobody reads more of them in one row.
 MOST_COLUMNS = 100
-_WORDS = r'"[^"]*"?|[^\s"<>=]+'
-_TERM = re.compile(rf"(?:(?P<column>{_WORDS})\s*(?P<sign>[<>]=?|=)\s*)?(?P<value>{_WORDS})")
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_WORDS = r'"[^"]*"?|(?:[^\s"<>=!]|!(?!=))+'
+_TERM = re.compile(rf"(?:(?P<column>{_WORDS})\s*(?P<sign>[<>!]=|[<>=])\s*)?(?P<value>{_WORDS})")
+_ORDERS = {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 class OwnCells:
@@ -40,16 +39,23 @@ class OwnCells:
         self.texts, self._images = [at for at in data.contents if at not in data.images], data.images
         self.others, self.n_more = others[:MOST_COLUMNS], len(others[MOST_COLUMNS:])
         self._searched = [at for at in self._own if at not in others[MOST_COLUMNS:]]
+        self._by_name = {fold(table.title(at)): at for at in self._own}
+        self._columns: dict[int, pa.ChunkedArray] = {}
 
-    def filled(self, rows: np.ndarray, positions: list[int]) -> list[list[tuple[str, str]]]:
-        """For each row, the name and the text of each of these columns in which it has any."""
-        columns = {self._table.title(at): as_text(self._columns[at].take(rows)).to_pylist() for at in positions}
-        return [[(title, cells[at]) for title, cells in columns.items() if cells[at]] for at in range(len(rows))]
+    def of(self, rows: np.ndarray, positions: Sequence[int]) -> list[list[tuple[str, str]]]:
+        """For each row, the name and the text of each of these columns."""
+        columns = {self._table.title(at): _as_shown(self._column(at).take(rows)) for at in positions}
+        return [[(title, cells[at]) for title, cells in columns.items()] for at in range(len(rows))]
+
+    def compared(self, query: str) -> dict[str, int | None]:
+        """Each name that a query compares with a value, and its column, or None if there is none of that name."""
+        names = (term["column"].strip('"') for term in _TERM.finditer(query) if term["column"])
+        return {name: self._by_name.get(fold(name)) for name in names}
 
     def pictures(self, row: int) -> list[str]:
         """The paths at which a row's pictures open."""
         base = self._table.base or self._table.path.parent
-        paths = (resolve_paths(self._columns[at].take([row]), base).to_pylist()[0] for at in self._images)
+        paths = (resolve_paths(self._column(at).take([row]), base).to_pylist()[0] for at in self._images)
         return [path for path in paths if path]
 
     def matching(self, query: str) -> np.ndarray:
@@ -60,25 +66,25 @@ class OwnCells:
         is_match = np.ones(len(self._table), dtype=bool)
         for position, sign, value in self._terms(query):
             if position is None:
-                is_match &= np.any([_contains(self._columns[at], value) for at in self._searched], axis=0)
+                is_match &= np.any([_contains(self._column(at), value) for at in self._searched], axis=0)
             else:
                 is_match &= self._compare(position, sign, value)
         return is_match
 
-    @cached_property
-    def _columns(self) -> dict[int, pa.ChunkedArray]:
+    def _column(self, position: int) -> pa.ChunkedArray:
         """A Parquet file would be read again for each row."""
-        return {at: self._table.column(at) for at in {*self._searched, *self.texts, *self._images}}
+        if position not in self._columns:
+            self._columns[position] = self._table.column(position)
+        return self._columns[position]
 
     def _terms(self, query: str) -> Iterator[tuple[int | None, str, str]]:
-        by_name = {fold(self._table.title(at)): at for at in self._own}
         for term in _TERM.finditer(query):
-            position = by_name.get(fold(term["column"].strip('"'))) if term["column"] else None
+            position = self._by_name.get(fold(term["column"].strip('"'))) if term["column"] else None
             # Without such a column, the sign is part of the text to find.
             yield position, term["sign"], term[0 if position is None else "value"].replace('"', "")
 
     def _compare(self, position: int, sign: str, value: str) -> np.ndarray:
-        texts, codes = distinct_texts(as_text(self._table.column(position)))
+        texts, codes = distinct_texts(self._column(position))
         cells = pd.Series([*texts, value], dtype="string").str.strip().str.casefold()
         numbers = pd.to_numeric(cells.str.replace(self._table.decimal or ".", "."), errors="coerce")
         # Text is ordered as text, which suits dates such as 2024-03-01.
@@ -91,3 +97,10 @@ def _contains(column: pa.ChunkedArray, text: str) -> np.ndarray:
     # Ignoring the case takes many times as long.
     found = pc.match_substring(cells, text, ignore_case=text.lower() != text.upper())
     return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def _as_shown(cells: pa.ChunkedArray) -> list[str]:
+    texts = as_text(cells).fill_null("")
+    if pa.types.is_timestamp(cells.type):
+        texts = pc.replace_substring_regex(texts, r"( 00:00:00)?\.0+$| 00:00:00$", "")
+    return texts.to_pylist()

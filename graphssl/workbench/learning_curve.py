@@ -1,7 +1,9 @@
 """How the estimated error has fallen with the labels, and whether more of them still help."""
 
+import copy
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ _FACT = "estimate"
 # A point is kept each time that the labels have grown by this factor.
 _GROWTH = 1.15
 _COMPARED_ROWS = 5000
+# With fewer labels the estimates say nothing, and on more rows the two further fits would take minutes.
+_FEWEST_TO_HALVE, _MOST_ROWS_TO_HALVE = 40, 100_000
 # The share by which the error must fall while the labels double, and that of the predictions that must change.
 _FALL, _CHANGE = 0.1, 0.01
 
@@ -36,18 +40,32 @@ class Outlook(NamedTuple):
 
 
 class LearningCurve:
-    """The points that a log keeps. An estimate cannot be made again later, short of a fit for each."""
+    """The points that a log keeps, since making an estimate again takes a fit."""
 
     def __init__(self, log: LabelLog) -> None:
         self._log = log
+        self._halved: list[Point] = []
         self._compared: tuple[int, np.ndarray] | None = None
 
     def points(self, snapshot: Snapshot) -> list[Point]:
         """Those up to this snapshot's number of labels. A point outdates earlier ones with as many labels or more."""
-        points: list[Point] = []
+        points = sorted(self._halved)
         for point in (Point(*json.loads(fact)) for fact in self._log.facts(_FACT)):
             points = [*(each for each in points if each.labels < point.labels), point]
         return [point for point in points if point.labels <= _n_labels(snapshot)] if snapshot.can_predict else []
+
+    def start(self, snapshot: Snapshot) -> None:
+        """If the curve starts at many labels, add points for a random half and quarter of them."""
+        data, points = snapshot.data, self.points(snapshot)
+        first = points[0].labels if points else _n_labels(snapshot)
+        if self._halved or first < _FEWEST_TO_HALVE or len(data.y) > _MOST_ROWS_TO_HALVE:
+            return
+        given = np.random.default_rng(0).permutation(snapshot.model._results.model.samples.labeled)
+        for count in first // 2, first // 4:
+            y = np.where(np.isin(np.arange(len(data.y)), given[:count]), data.y, np.array(None))
+            with suppress(ValueError):
+                error = copy.copy(snapshot.model).update(y, audit=[])._results.error
+                self._halved += [] if np.isnan(error[0]) else [Point(count, *map(float, error))]
 
     def follow(self, snapshot: Snapshot) -> None:
         """Keep the snapshot's point if the labels have grown enough."""

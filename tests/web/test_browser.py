@@ -107,7 +107,7 @@ def test_renaming_keeps_a_classs_key_and_merging_can_be_undone(page, tmp_path):
     with serving(path, id="id") as client:
         page.goto(client.address)
         for old, new, names in ("apple", "quince", ["quince", "pear", "plum"]), ("pear", "plum", ["quince", "plum"]):
-            button(page, f"Rename or merge {old}").click()
+            page.locator(".name-list").get_by_role("button", name=old).click()
             type_class(page, new)
             expect(page.locator(".choice .name")).to_have_text(names)
         button(page, "Undo").click()
@@ -146,16 +146,36 @@ def test_tags_from_nothing(page, tmp_path):
         assert in_log(page, path) == {f"f{first}": "red;sweet", f"f{second}": "sweet"}
 
 
-def test_numbers_from_nothing_and_a_refused_one(page, tmp_path):
+def test_numbers_from_nothing_and_a_doubtful_one_keeps_its_row(page, tmp_path):
     path = write_fruit(tmp_path)
     with serving(path, id="id") as client:
         page.goto(client.address)
         button(page, "a number").click()
         expect(page.get_by_label("The number")).to_be_focused()
-        rows = [type_class(page, text) for text in ("12", "-3.5", "4 or 5")]
-        expect(page.get_by_role("alert")).to_contain_text(re.compile("Not saved.*4 or 5"))
-        button(page, "Dismiss").click()
+        rows = [type_class(page, text) for text in ("12", "-3,5")]
+        for text in "250k", "195,000", "1O0":
+            assert type_class(page, text) == shown_row(page)
+            page.get_by_label("The number").fill("")
         assert in_log(page, path) == {f"f{rows[0]}": 12, f"f{rows[1]}": -3.5}
+
+
+def test_a_refused_label_is_named_and_its_row_comes_back(page, tmp_path):
+    with serving(write_fruit(tmp_path, n_labelled=6), id="id") as client:
+        page.goto(client.address)
+        row = type_class(page, "#N/A")
+        expect(page.get_by_role("alert")).to_contain_text(re.compile(f"Not saved.*f{row}.*has no label"))
+        assert shown_row(page) == row
+
+
+def test_enter_labels_the_row_after_a_click_on_skip(page, tmp_path):
+    path = write_fruit(tmp_path, n_labelled=6)
+    with serving(path, id="id") as client:
+        page.goto(client.address)
+        button(page, "Skip").click()
+        expect(page.locator(".choice.marked")).to_have_count(1)
+        row = shown_row(page)
+        page.keyboard.press("Enter")
+        assert in_log(page, path)[f"f{row}"] == KINDS[row % 3]
 
 
 def test_rows_from_a_search_or_the_map_are_labelled_together(page, tmp_path):
@@ -189,7 +209,9 @@ def test_rows_from_a_search_or_the_map_are_labelled_together(page, tmp_path):
         expect(page.locator(".list-panel h2")).to_have_text("120 rows")
         page.mouse.click(*(places[3] * size + corner))
         dialog = page.get_by_role("dialog")
-        expect(dialog).to_contain_text(re.compile("f3.*Why this prediction.*of the support · row f0.*Neighbours", re.S))
+        expect(dialog).to_contain_text(
+            re.compile("f3.*Why this prediction.*of the evidence · row f0.*Neighbours", re.S)
+        )
 
 
 def test_progress_and_review(page, tmp_path):
@@ -200,6 +222,7 @@ def test_progress_and_review(page, tmp_path):
         page.goto(client.address + "#progress")
         expect(page.locator("main")).to_contain_text(re.compile(r"estimated error\s*90% interval"))
         expect(page.locator("tbody tr")).to_have_count(3)
+        expect(page.locator(".chart circle")).to_have_count(3)
         page.get_by_role("link", name="Review").click()
         button(page, "Change to apple").click()
         expect(page.locator("main")).to_contain_text("No label looks wrong")
@@ -217,6 +240,8 @@ def test_signing_off(page, tmp_path):
             assert page.locator(".choice.marked, .choice small").count() == 0
             page.keyboard.press(str(row % 3 + 1))
         page.get_by_role("slider").fill("80")
+        in_log(page, path)
+        page.reload()
         expect(page.locator("main")).to_contain_text("at least 80% of them are right")
         n_accepted = int(page.locator("[role=status] strong").first.inner_text())
         button(page, "Export the table").click()

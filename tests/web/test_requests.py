@@ -194,6 +194,17 @@ def test_an_export_marks_the_rows_that_the_page_said_go_through(tmp_path):
     assert report["path"].endswith("fruit-report.html")
 
 
+def test_a_wide_table_is_listed_by_its_telling_and_its_searched_columns(tmp_path):
+    table = pd.read_csv(path := write_fruit(tmp_path, n_labelled=30))
+    noise = pd.DataFrame(np.random.default_rng(1).random((120, 9))).add_prefix("noise")
+    noise.join(table).to_csv(path, index=False)
+    with serving(path, builder=None) as client:
+        client.modelled()
+        assert {"a", "b", "c"} <= set(dict(client.ask("search")["cards"][0]["brief"]))
+        assert client.ask("search", text="noise7>0")["cards"][0]["brief"][0][0] == "noise7"
+        assert "Did you mean 'noise7'" in client.ask("search", text="nose7>0")["hint"]
+
+
 def test_a_confirmed_suspect_is_not_listed_again(tmp_path):
     with serving(write_fruit(tmp_path, n_labelled=60)) as client:
         client.modelled(client.label({3: "plum"}))

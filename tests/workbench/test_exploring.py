@@ -31,6 +31,7 @@ SHOPS = pd.DataFrame(
         ("price>=20.5", [1, 2, 4]),
         ("price = 100.0 day < 2024-06-02", [4]),
         ("price<0", [5]),
+        ("price!=100", [0, 2, 5]),
         (".*", [5]),
         ("b=c", [5]),
         ("kind=york", []),
@@ -132,3 +133,11 @@ def test_two_numbers_give_no_exact_estimate():
     work.label({0: 1.5, 29: 7.5})
     low, high = work.snapshot().model.error_interval_
     assert high > 2 * low
+
+
+def test_letters_after_one_number_are_not_dropped():
+    work = graphssl.Workbench(SHOPS, "value", task="numbers")
+    with pytest.raises(ValueError, match="250k"):
+        work.label({0: "250k"})
+    work.label({0: "$250"})
+    assert work.labels().tolist() == [250]

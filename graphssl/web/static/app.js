@@ -69,5 +69,7 @@ const stopWaiting = server.watch(() => {
   followNames();
   resumeSending();
 });
+// After a click with the mouse, Enter must label the row, and not press that button again.
+addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 followServer();
 render(html`<${App} />`, document.body);

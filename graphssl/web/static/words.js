@@ -25,7 +25,7 @@ export const quoted = (label) => `“\u2068${labelText(label)}\u2069”`;
 
 export const TASKS = {
   classes: { one: "class", many: "classes", error: "error", showError: percent },
-  tags: { one: "tag", many: "tags", error: "error (1 − F1)", showError: percent },
+  tags: { one: "tag", many: "tags", error: "share of wrong or missing tags", showError: percent },
   numbers: { one: "number", many: "numbers", error: "mean absolute error", showError: amount },
 };
 

@@ -29,6 +29,7 @@ export const isSet = (bits, row) => (bits[row >> 3] >> (row & 7)) & 1;
 /**
  * Draw up to MOST_DOTS of the rows in view, and as many again of those that stand out.
  * `scene` has `points`, each row's `codes` into `colors`, and the bits `labelled` and `matches`, which may be null.
+ * It `hasRings` if labels are ringed.
  * Returns the dots, as a flat list of row, x and y.
  */
 export function drawMap(canvas, scene, view, size, ink) {
@@ -39,8 +40,7 @@ export function drawMap(canvas, scene, view, size, ink) {
   const image = new ImageData(Math.round(size.width * ratio), Math.round(size.height * ratio));
   new Uint32Array(image.data.buffer).fill(new Uint32Array(Uint8Array.of(...ink.ground, 255).buffer)[0]);
   const own = (row) => scene.colors[scene.codes[row]] ?? ink.unknown;
-  // Rings on thousands of labels would hide everything else.
-  const ring = labelled.length / 3 < count / 10 + 200 ? Math.max(radius, 2.2) : 0;
+  const ring = scene.hasRings ? Math.max(radius, 2.2) : 0;
   stamp(image, faded, ratio, radius, 0.13, own);
   stamp(image, plain, ratio, radius, 0.8, own);
   if (ring) stamp(image, labelled, ratio, ring + 1.5, 1, () => ink.ring);

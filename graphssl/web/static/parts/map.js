@@ -31,13 +31,13 @@ export function RowMap({ matches, region, onRegion }) {
   if (!scene) {
     return layout.error ? html`<${Failed} error=${layout.error} />` : html`<${Busy} title="Laying out the map" />`;
   }
-  return html`<${Plane} scene=${scene} region=${region} onRegion=${onRegion} /><${Legend} range=${coloring.range} />`;
+  return html`<${Plane} scene=${scene} region=${region} onRegion=${onRegion} /><${Legend} range=${coloring.range} hasRings=${scene.hasRings} />`;
 }
 
-function readColors({ codes, labelled, names: list, range, shades }) {
+function readColors({ codes, labelled, has_rings, names: list, range, shades }) {
   const ramp = () => Array.from({ length: shades }, (_, at) => rampColor(at / (shades - 1)));
   const colors = range ? ramp() : list.map(colorOf);
-  return { codes: new Int16Array(decoded(codes).buffer), labelled: decoded(labelled), colors };
+  return { codes: new Int16Array(decoded(codes).buffer), labelled: decoded(labelled), colors, hasRings: has_rings };
 }
 
 function Plane({ scene, region, onRegion }) {
@@ -144,7 +144,7 @@ function Tip({ row, place: [x, y], size }) {
   return html`<div class="tip" style=${{ ...side, ...end }}><${RowInBrief} card=${card} /><${Status} card=${card} /></div>`;
 }
 
-function Legend({ range }) {
+function Legend({ range, hasRings }) {
   const { all } = names.use();
   const ramp = `linear-gradient(to right, ${[0, 0.25, 0.5, 0.75, 1].map((share) => css(rampColor(share)))})`;
   return html`
@@ -152,6 +152,6 @@ function Legend({ range }) {
       ${range && html`<span>${amount(range[0])} <i class="ramp" style=${{ background: ramp }} /> ${amount(range[1])}</span>`}
       ${all.slice(0, MOST_IN_LEGEND).map((name) => html`<${Name} name=${name} />`)}
       ${all.length > MOST_IN_LEGEND && html`<small>and ${all.length - MOST_IN_LEGEND} more</small>`}
-      <small>Colours are predictions. A ring marks a label.</small>
+      <small>${hasRings ? "Colours are predictions. A ring marks a label." : "Colours are labels or predictions."}</small>
     </div>`;
 }

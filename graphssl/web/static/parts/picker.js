@@ -4,7 +4,8 @@ import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { names } from "../state/names.js";
 import { SETTLING_MS } from "../state/queue.js";
 import { server } from "../state/server.js";
-import { amount, folded, percent, quoted, TASKS } from "../words.js";
+import { folded, percent, quoted, TASKS } from "../words.js";
+import { NumberPicker } from "./number-picker.js";
 import { Name } from "./row.js";
 
 const KEYS = [..."1234567890"];
@@ -34,26 +35,6 @@ function TagPicker({ guess, label, onPick }) {
     </button>`;
 }
 
-function NumberPicker({ guess, onPick }) {
-  const field = useRef();
-  useLayoutEffect(() => field.current.focus({ preventScroll: true }), []);
-  function submit(event) {
-    event.preventDefault();
-    onPick(field.current.value.trim());
-  }
-  return html`
-    <form class="number-picker" onSubmit=${submit}>
-      <input ref=${field} data-focus required pattern=".*[0-9].*" title="A number" autocomplete="off"
-        aria-label="The number" placeholder="Type the number" />
-      <button class="primary">Save <kbd>Enter</kbd></button>
-      ${
-        guess &&
-        html`<p class="hint">
-        The model expects about ${amount(guess.label)}, and probably ${amount(guess.low)} to ${amount(guess.high)}.</p>`
-      }
-    </form>`;
-}
-
 /** The names that get a button. Up to ten keep their keys. Of more, a row shows its likeliest. */
 function withKeys(all, likeliest, marked) {
   const likely = all.length > KEYS.length ? likeliest.filter((name) => all.includes(name)) : [];
@@ -79,19 +60,14 @@ function Choices({ guess, marked, areTags, onChoose, onEnter }) {
     else if (event.key === "Enter" && onEnter && !event.target.matches("a, button, summary")) onEnter();
     else {
       // The letter then lands in the field.
-      if (/^[\p{L}\p{N}/]$|^Process$|^Dead$/u.test(event.key)) field.current.focus();
+      if (/^[^\s?]$|^Process$|^Dead$/u.test(event.key)) field.current.focus();
       return event.key === "/";
     }
     return true;
   });
-  function click(event, name) {
-    // After a click with the mouse, Enter must not press this button again.
-    if (event.detail) event.currentTarget.blur();
-    onChoose(name);
-  }
   const button = ({ name, key }) => html`
     <button key=${name} class=${marked.includes(name) ? "choice marked" : "choice"} aria-keyshortcuts=${key}
-      aria-pressed=${areTags ? String(marked.includes(name)) : undefined} onClick=${(event) => click(event, name)}>
+      aria-pressed=${areTags ? String(marked.includes(name)) : undefined} onClick=${() => onChoose(name)}>
       ${key && html`<kbd>${key}</kbd>`}
       <${Name} name=${name} />
       ${chances.has(name) && html`<small>${percent(chances.get(name))}</small>`}

@@ -54,7 +54,7 @@ function OpenRow({ row }) {
 function Explanation({ row }) {
   const { answer, error } = useAnswer("explain", { row });
   const line = ({ card, influence }) =>
-    html`<${RowLine} card=${card} note=${`${percent(influence)} of the support`} />`;
+    html`<${RowLine} card=${card} note=${`${percent(influence)} of the evidence`} />`;
   const column = (name, at) => html`${at > 0 && ", "}<bdi>${name}</bdi>`;
   return html`
     <h3>Why this prediction</h3>

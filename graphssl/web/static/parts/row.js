@@ -5,8 +5,6 @@ import { pictureAddress } from "../state/queue.js";
 import { createStore } from "../state/store.js";
 import { amount, counted, labelText, percent } from "../words.js";
 
-const BRIEF_CELLS = 6;
-
 /** The row whose dialog is open, or null. */
 export const opened = createStore({ row: null });
 
@@ -47,15 +45,15 @@ function Pictures({ card, size }) {
 
 export function RowInFull({ card }) {
   const hasContent = card.pictures || card.texts.length;
-  const isBlank = !(hasContent || card.cells.length || card.edges);
-  const cell = ([column, value]) => html`<div><dt><bdi>${column}</bdi></dt><dd><bdi>${value}</bdi></dd></div>`;
+  const isBlank = !(card.pictures || card.edges || [...card.texts, ...card.cells].some(([, value]) => value));
+  const cell = ([column, value]) => html`<div><dt><bdi>${column}</bdi></dt><dd><bdi>${value || "–"}</bdi></dd></div>`;
   const text = ([column, value]) => html`
     ${card.texts.length > 1 && html`<h3><bdi>${column}</bdi></h3>`}
     <p class="text" dir="auto">${value}</p>`;
   return html`
     <div class="row-in-full" key=${card.row} tabindex="0" role="group" aria-label=${`Row ${card.name}`}>
       ${card.pictures > 0 && html`<div class="pictures"><${Pictures} card=${card} size="large" /></div>`}
-      ${card.texts.map(text)}
+      ${card.texts.filter(([, value]) => value).map(text)}
       ${card.cells.length > 0 && html`<dl class=${hasContent ? "cells aside" : "cells"}>${card.cells.map(cell)}</dl>`}
       ${card.more_columns > 0 && html`<p class="hint">And ${counted(card.more_columns, "more column")}.</p>`}
       ${card.edges && html`<${Edges} edges=${card.edges} />`}
@@ -73,9 +71,12 @@ function Edges({ edges }) {
 }
 
 export function RowInBrief({ card }) {
-  const text = card.texts.map(([, value]) => value).join(" · ");
-  const cell = ([column, value]) => html`<span><small><bdi>${column}</bdi></small> <bdi>${value}</bdi></span>`;
-  const cells = card.pictures ? [] : card.cells.slice(0, BRIEF_CELLS);
+  const text = card.texts
+    .map(([, value]) => value)
+    .filter(Boolean)
+    .join(" · ");
+  const cell = ([column, value]) => html`<span><small><bdi>${column}</bdi></small> <bdi>${value || "–"}</bdi></span>`;
+  const cells = card.pictures ? [] : card.brief;
   return html`
     <span class="row-in-brief">
       <${Pictures} card=${card} size="small" />

@@ -19,7 +19,7 @@ let isSending = false;
 /**
  * Label the rows of some `cards`, or else some `rows` of an `edition` of the table.
  * `labels` has one for each, or one for all.
- * `onUndo` is called if this is taken back.
+ * `onUndo` is called if this is taken back or refused.
  */
 export function giveLabels({
   cards,
@@ -158,4 +158,5 @@ function markRefused(decision, reason) {
     delay: null,
     last: null,
   });
+  decision.onUndo?.();
 }

@@ -66,7 +66,7 @@ export function ExploreView({ parameters }) {
     </li>`;
   let list = error ? html`<${Failed} error=${error} />` : html`<${Busy} title="Finding rows" />`;
   if (answer?.count === 0)
-    list = html`<${Empty} title="No row matches"><p>Try fewer words, or clear the filters.</p><//>`;
+    list = html`<${Empty} title="No row matches"><p>${answer.hint ?? "Try fewer words, or clear the filters."}</p><//>`;
   else if (answer) list = html`<ul class="results" key=${start}>${answer.cards.map(line)}</ul>`;
   return html`
     <div class="explore">
@@ -76,7 +76,7 @@ export function ExploreView({ parameters }) {
       </section>
       <section class="panel list-panel" aria-label="Rows">
         <header>
-          <h2 role="status">${answer && counted(answer.count, "row")}</h2>
+          <h2 aria-live="polite">${answer && counted(answer.count, "row")}</h2>
           <${Selection} selected=${selected} count=${isCurrent ? answer?.count : 0} onAll=${selectAll} onClear=${() => setSelected(new Set())} />
         </header>
         ${list}
@@ -149,7 +149,7 @@ function LabelTogether({ rows, onClose, onDone }) {
           html`
           <label class="inline">
             <input type="checkbox" checked=${replaces} onChange=${() => setReplaces(!replaces)} />
-            Also replace the label of the ${counted(answer.labelled.length, "row")} with one
+            Also change the ${counted(answer.labelled.length, "row")} that already had a label
           </label>`
         }
         ${answer.audited > 0 && html`<p class="hint">Left out: ${counted(answer.audited, "row")} of the audit, to be labelled one by one.</p>`}

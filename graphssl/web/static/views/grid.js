@@ -1,7 +1,7 @@
 // Many rows that are predicted as one class, to confirm together.
 import { useAnswer, useKeys } from "../hooks.js";
 import { Labeller } from "../parts/labeller.js";
-import { Guess, RowInBrief } from "../parts/row.js";
+import { Guess, openRow, RowInBrief } from "../parts/row.js";
 import { Busy, Empty, Failed, NoModel } from "../parts/states.js";
 import { html, useState } from "../preact.js";
 import { names } from "../state/names.js";
@@ -76,6 +76,7 @@ function Batches({ name }) {
     <label key=${card.row} class="tile">
       <input type="checkbox" checked=${!left.includes(card.row)} aria-label=${`Row ${card.name}`} onChange=${() => toggle(card.row)} />
       <${RowInBrief} card=${card} />
+      ${card.cells.length > card.brief.length && html`<button class="link" onClick=${() => openRow(card.row)}>All columns</button>`}
       ${task === "tags" && html`<span class="status"><${Guess} guess=${card.guess} /></span>`}
     </label>`;
   return html`

@@ -7,7 +7,7 @@ import { html, useState } from "../preact.js";
 import { names } from "../state/names.js";
 import { suggestedQueue } from "../state/queue.js";
 import { server } from "../state/server.js";
-import { counted, TASKS, whole } from "../words.js";
+import { counted, quoted, TASKS, whole } from "../words.js";
 import { Grid } from "./grid.js";
 import { Estimate } from "./progress.js";
 
@@ -29,8 +29,8 @@ export function LabelView({ route }) {
         ${
           audit.rows > 0 &&
           html`
-          <p class="note">There is <a href="#sign-off">an audit</a>. If more labels change a row's prediction, the audit no
-            longer covers that row until you draw a further round.</p>`
+          <p class="note">There is <a href="#sign-off">an audit</a>. If more labels change a row's prediction, that row
+            cannot be accepted until you audit more rows.</p>`
         }
         ${
           isGrid
@@ -53,19 +53,15 @@ export function LabelView({ route }) {
 
 /** Until the first label, the user may say what kind of labels the rows get. */
 function TaskChoice() {
-  const { task, is_task_open } = server.use();
+  const { task, target, is_task_open } = server.use();
   const request = useRequest("task");
-  function choose(event, name) {
-    event.currentTarget.blur();
-    request.run({ task: name });
-  }
   const option = (name, title) => html`
-    <button aria-pressed=${String(task === name)} onClick=${(event) => choose(event, name)}>${title}</button>`;
+    <button aria-pressed=${String(task === name)} onClick=${() => request.run({ task: name })}>${title}</button>`;
   return (
     is_task_open &&
     html`
     <div class="task-choice" role="group" aria-label="The kind of label">
-      <span>Each row gets</span>
+      <span>No row has a label in ${quoted(target)} yet. Each will get</span>
       <span class="segments">${option("classes", "one class")}${option("tags", "any tags")}${option("numbers", "a number")}</span>
       <${Problem} error=${request.error} />
     </div>`
@@ -79,7 +75,7 @@ function NameList() {
   const labels = new Map(counts.map((each) => [each.name, each.labels]));
   const line = (name) => html`
     <li key=${name}>
-      <button aria-label=${`Rename or merge ${name}`} onClick=${() => setRenamed(name)}>
+      <button title="Rename or merge" onClick=${() => setRenamed(name)}>
         <${Name} name=${name} /><small>${whole(labels.get(name) ?? 0)}</small>
       </button>
     </li>`;

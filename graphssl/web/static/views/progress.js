@@ -9,7 +9,7 @@ import { counted, percent, TASKS, whole } from "../words.js";
 const STATES = {
   untested: "Too few labels to test",
   weak: "Often missed",
-  unsure: "More labels would tell",
+  unsure: "Not sure yet",
   good: "Good",
 };
 
@@ -37,7 +37,7 @@ export function Estimate() {
 }
 
 export function ProgressView() {
-  const { has_model, revisions, task } = server.use();
+  const { has_model, revisions, task, rows, labelled, audit } = server.use();
   const { answer, error } = useAnswer("progress", {}, revisions.model);
   if (!has_model) return html`<${NoModel} />`;
   if (!answer?.curve) return error ? html`<${Failed} error=${error} />` : html`<${Busy} title="Testing the model" />`;
@@ -48,7 +48,7 @@ export function ProgressView() {
       <div class="halves">
         <section class="panel stack">
           <${Estimate} />
-          <${Outlook} outlook=${answer.outlook} />
+          ${labelled < rows && !audit.rows && html`<${Outlook} outlook=${answer.outlook} />`}
           ${answer.cautions.map((text) => html`<p class="note">${text}</p>`)}
         </section>
         <section class="panel stack">
@@ -58,7 +58,7 @@ export function ProgressView() {
               ? html`
             <${Chart} points=${points} xTitle="Labels" showX=${whole} showY=${showError}
               description=${points.map(({ x, y }) => `${showError(y)} with ${x} labels`).join(", ")} />`
-              : html`<p class="hint">The curve starts once the error can be estimated.</p>`
+              : html`<p class="hint">${labelled < rows ? "The curve starts once the error can be estimated." : "No row is left to predict."}</p>`
           }
         </section>
       </div>
@@ -72,7 +72,7 @@ function Outlook({ outlook: { trend, earlier, changed } }) {
   const { showError } = TASKS[server.use().task];
   const then = earlier && `With ${counted(earlier.labels, "label")}, the estimate was ${showError(earlier.error)}.`;
   const [title, text] = {
-    early: ["Too early to tell whether more labels help", "This shows once you have doubled the labels."],
+    early: ["Too early to tell whether more labels help", "Label some more rows to find out."],
     falling: ["More labels still seem to help", then],
     flat: [
       "More labels have not helped lately",
@@ -99,7 +99,7 @@ const MissingClass = ({ group }) => html`
 function NameTable({ lines }) {
   const { one } = TASKS[server.use().task];
   const rate = ([value, low, high], title) => html`
-    <td data-title=${title}>${value === null ? "–" : html`${percent(value)} <small>${percent(low)} to ${percent(high)}</small>`}</td>`;
+    <td data-title=${title}>${value === null ? "–" : html`${percent(value)} ${low < high && html`<small>${percent(low)} to ${percent(high)}</small>`}`}</td>`;
   const line = ({ name, labels, share, precision, recall, state }) => html`
     <tr key=${name}>
       <th scope="row"><a href=${`#explore?${new URLSearchParams({ name })}`}><${Name} name=${name} /></a></th>

@@ -7,6 +7,7 @@ import { html, useState } from "../preact.js";
 import { outbox } from "../state/outbox.js";
 import { auditQueue } from "../state/queue.js";
 import { server } from "../state/server.js";
+import { recall, remember } from "../state/storage.js";
 import { counted, percent, whole } from "../words.js";
 import { Estimate } from "./progress.js";
 
@@ -15,8 +16,11 @@ const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
 
 export function SignOffView({ route }) {
   const { audit, has_model, task } = server.use();
-  const [precision, setPrecision] = useState(95);
-  const [tolerance, setTolerance] = useState("");
+  const [{ precision, tolerance }, setChoice] = useState(() => recall("goal") ?? { precision: 95, tolerance: "" });
+  function choose(change) {
+    remember("goal", { precision, tolerance, ...change });
+    setChoice({ precision, tolerance, ...change });
+  }
   if (route === "audit" && audit.waiting) return html`<${Audit} />`;
   const isAudited = has_model && audit.rows > audit.waiting;
   const isStated = isAudited && (task !== "numbers" || Number(tolerance) > 0);
@@ -31,13 +35,13 @@ export function SignOffView({ route }) {
       </section>
       <section class="panel stack">
         <h2><span class="step">2</span>Choose a precision</h2>
-        ${!isAudited && html`<p class="hint">After an audit, you can see here how many rows can go through unchecked.</p>`}
+        ${!isAudited && html`<p class="hint">After an audit, you can see here how many predictions you can accept without checking them.</p>`}
         ${
           isAudited &&
           task === "numbers" &&
           html`
           <label class="inline">A prediction counts as right if it is off by at most
-            <input type="number" min="0" step="any" value=${tolerance} onInput=${(event) => setTolerance(event.target.value)} />
+            <input type="number" min="0" step="any" value=${tolerance} onInput=${(event) => choose({ tolerance: event.target.value })} />
           </label>`
         }
         ${
@@ -45,7 +49,7 @@ export function SignOffView({ route }) {
           html`
           <label>At least <b>${precision}%</b> of the accepted rows must be right
             <input type="range" min=${LOWEST_PRECISION} max="99.5" step="0.5" value=${precision}
-              onInput=${(event) => setPrecision(Number(event.target.value))} />
+              onInput=${(event) => choose({ precision: Number(event.target.value) })} />
           </label>
           <${Accepted} goal=${goal} />`
         }
@@ -86,6 +90,7 @@ function AuditStep() {
       "End the audit? The model then learns from its labels, and its guarantee is gone. This cannot be undone.";
     if (confirm(question)) ending.run();
   }
+  if (labelled === rows && !audit.rows) return html`<p>Every row has a label, so there is no prediction to audit.</p>`;
   if (drawing.isBusy) return html`<${Busy} title="Drawing the rows" />`;
   const form = html`
     <form class="inline" onSubmit=${draw}>
@@ -100,8 +105,8 @@ function AuditStep() {
       audit.rows > audit.waiting
         ? html`<${Estimate} />`
         : html`
-      <p>You label a random sample without seeing its predictions. That measures the error, and shows which rows can go
-        through unchecked. Do it when you have finished labelling.</p>`
+      <p>You label a random sample without seeing its predictions. That measures the error, and shows which
+        predictions you can accept without checking them. Do it when you have finished labelling.</p>`
     }
     <footer>
       ${audit.waiting ? resume : labelled < rows && form}
@@ -118,7 +123,7 @@ function Accepted({ goal }) {
   return html`
     <div class=${isCurrent ? "stack" : "stack outdated"}>
       <div class="figures" role="status">
-        <p><strong>${whole(answer.accepted)}</strong><span>rows go through</span></p>
+        <p><strong>${whole(answer.accepted)}</strong><span>rows are accepted</span></p>
         <p><strong>${whole(answer.unchecked - answer.accepted)}</strong><span>are left to check</span></p>
       </div>
       <p>${answer.message}</p>
@@ -126,8 +131,8 @@ function Accepted({ goal }) {
         points.some((point) => point.y) &&
         html`
         <${Chart} points=${points} marks=${[{ x: answer.precision, y: answer.accepted }]} from=${LOWEST_PRECISION / 100}
-          xTitle="Rows that go through at each precision" showX=${percent} showY=${whole}
-          description="The number of rows that go through falls as the precision rises." />`
+          xTitle="Accepted rows at each precision" showX=${percent} showY=${whole}
+          description="The number of accepted rows falls as the precision rises." />`
       }
     </div>`;
 }
@@ -149,7 +154,7 @@ function ExportStep({ goal }) {
     <section class="panel stack">
       <h2><span class="step">3</span>Export</h2>
       <p>Each export is a new file beside your table.
-        ${goal ? ` Its column “accepted” marks the rows that go through at ${+(100 * goal.precision).toFixed(1)}%.` : ""}</p>
+        ${goal ? ` Its column “accepted” marks the rows that reach ${+(100 * goal.precision).toFixed(1)}%.` : ""}</p>
       <footer>
         <select aria-label="The table's format" value=${format} onChange=${(event) => setFormat(event.target.value)}>
           ${Object.entries(FORMATS).map(([suffix, title]) => html`<option value=${suffix}>${title}</option>`)}
