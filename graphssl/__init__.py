@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from graphssl.plugin.solver import Solver as Solver
     from graphssl.report import write_report as write_report
     from graphssl.review.acceptance import Acceptance as Acceptance
+    from graphssl.review.stopping import SearchStatus as SearchStatus
     from graphssl.validation import LabeledKFold as LabeledKFold
     from graphssl.workbench.bench import Workbench as Workbench
     from graphssl.workbench.snapshot import Snapshot as Snapshot
@@ -51,6 +52,7 @@ _NAMES_BY_MODULE = {
     "auto": ["AutoGraphClassifier"],
     "auto.suggestion": ["suggest"],
     "review.acceptance": ["Acceptance"],
+    "review.stopping": ["SearchStatus"],
     "plugin.builder": ["Builder", "build_graph"],
     "estimators.classifier": ["GraphClassifier"],
     "models.collapse": ["CollapseWarning"],

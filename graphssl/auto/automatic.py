@@ -9,6 +9,7 @@ import numpy as np
 from graphssl.auto.blend import Blend, Rescale
 from graphssl.auto.conditions import Job
 from graphssl.auto.pool import Method, choose_methods
+from graphssl.auto.search_space import search_space
 from graphssl.auto.workspace import Workspace
 from graphssl.data.samples import Samples
 from graphssl.estimators.estimator import SemiSupervisedEstimator
@@ -18,6 +19,7 @@ from graphssl.models.ensemble import Ensemble
 from graphssl.models.held_out import rows_of
 from graphssl.models.model import Knowledge
 from graphssl.models.value_model import ValueModel
+from graphssl.review.search import SearchSpace
 
 
 class BlendedValues(ValueModel):
@@ -44,8 +46,13 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
         return AUTOMATIC
 
     def _job(self, samples: Samples, names: np.ndarray | None = None) -> Job:
-        workspace = samples.cached(Workspace, lambda: Workspace(samples, self._encoded.blocks, self._network))
-        return Job(workspace, samples, names)
+        return Job(self._workspace(samples), samples, names)
+
+    def _workspace(self, samples: Samples) -> Workspace:
+        return samples.cached(Workspace, lambda: Workspace(samples, self._encoded.blocks, self._network))
+
+    def _search_space(self) -> SearchSpace:
+        return search_space(self._workspace(self._rows), self._encoded, self._rows.seed)
 
     @abstractmethod
     def _candidate_error(self, samples: Samples, scores: np.ndarray, rows: np.ndarray) -> float:

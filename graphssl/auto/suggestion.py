@@ -12,6 +12,7 @@ from graphssl.auto.classifier import AutoGraphClassifier
 from graphssl.auto.first_rows import first_rows
 from graphssl.auto.workspace import Workspace
 from graphssl.data.features import require_same_order
+from graphssl.data.samples import Samples
 from graphssl.encoding import TableEncoder
 from graphssl.estimators.nodes import match_nodes
 from graphssl.graph.network import Network, read_network
@@ -25,6 +26,7 @@ def suggest(
     n: int = 10,
     y: Any = None,
     *,
+    find: Any = None,
     graph: Any = None,
     ids: Any = None,
     among: Any = None,
@@ -44,6 +46,8 @@ def suggest(
             it may be None.
         n: The number of rows to choose. Fewer are returned if fewer are unlabelled.
         y: The labels so far, if any, as in the classifier's `fit`.
+        find: A class or tag to search for. The rows are then those most likely to have it. One labelled row is enough
+            to start from, and for text so is the class's name, or its description in `classes`.
         graph: A network whose nodes are the rows, as in `fit`.
         ids: The id of each row's node, as in `fit`.
         among: The rows to choose from, as positions or as True or False for each row.
@@ -57,7 +61,8 @@ def suggest(
     Returns:
         The positions of the rows, the most useful first. If only a graph lists the rows, these are its nodes' ids
             instead. With `as_frame`, a table with the columns `row`, on a network `node`, and `reason`. A reason is
-            "typical", "like the labels", "unlike the labels", "informative" or, once those run out, "random".
+            "typical", "like the labels", "unlike the labels", "informative" or, once those run out, "random". With
+            `find` it is "search".
 
     Examples:
         >>> import graphssl
@@ -79,7 +84,10 @@ def suggest(
     codes, unlabeled = (None, unlabeled) if y is None or tags else _encode(y, unlabeled)
     settings = {"encoder": encoder, "classes": classes, "unlabeled": unlabeled, "random_state": random_state}
     classifier = AutoGraphClassifier(**settings, task=task.name)
-    if tags or classifier._named_classes() or (codes is not None and codes.max(initial=0) > 0):
+    if find is not None:
+        rows = _search(classifier, X, y, network, find, n, among)
+        reasons = np.full(len(rows), "search", dtype=object)
+    elif tags or classifier._named_classes() or (codes is not None and codes.max(initial=0) > 0):
         rows = classifier.fit(X, y, graph=network).suggest(n, among)
         reasons = np.full(len(rows), "informative", dtype=object)
     else:
@@ -110,13 +118,29 @@ def _encode(y: Any, unlabeled: Any) -> tuple[np.ndarray, Any]:
     return Classes(unlabeled=unlabeled, is_declared=False).read(y).codes, unlabeled
 
 
-def _without_a_model(
-    classifier: AutoGraphClassifier, X: Any, codes: np.ndarray | None, network: Network | None, n: int, among: Any
-) -> tuple[np.ndarray, np.ndarray]:
+def _rows_of(classifier: AutoGraphClassifier, X: Any, network: Network | None) -> Samples:
     classifier._keep_rows(X, None, network, None, None)
     if is_dask_array(classifier._rows.features):
         raise ValueError("suggest takes no Dask array. Pass a sample of the rows, such as X[::100].compute().")
-    rows, encoded = classifier._distinct_rows(), classifier._encoded
+    return classifier._distinct_rows()
+
+
+def _search(
+    classifier: AutoGraphClassifier, X: Any, y: Any, network: Network | None, find: Any, n: int, among: Any
+) -> np.ndarray:
+    rows = _rows_of(classifier, X, network)
+    cells, task = classifier._recognise(np.full(rows.n_rows, None) if y is None else y)
+    labels = task.read(cells, classifier._named_classes())
+    # This refuses a `y` of another length.
+    rows.with_labels(labels.codes, 1)
+    is_allowed = read_mask("among", among, rows.n_rows)
+    return classifier._search_space().best(classifier._wanted(find, labels), n, is_allowed)
+
+
+def _without_a_model(
+    classifier: AutoGraphClassifier, X: Any, codes: np.ndarray | None, network: Network | None, n: int, among: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    rows, encoded = _rows_of(classifier, X, network), classifier._encoded
     samples = rows.with_labels(rows.codes if codes is None else codes, 1)
     is_allowed = read_mask("among", among, samples.n_rows) & (samples.codes == UNLABELED)
     return first_rows(Workspace(samples, encoded.blocks, classifier._network), samples, n, is_allowed, encoded.is_empty)

@@ -74,8 +74,10 @@ def label(
         say(*([f"Wrote {out}."] if out else []), *_how_to_run_again(data, out))
         titles = ", ".join(data.target.titles)
         say(f"Predicted no row yet. Fill in {titles} for the marked rows, then label the table again.")
-        waiting = vars(review) | {"suggest": None, "report": report, "graphml": graphml, "store": store}
-        if flags := [f"--{name}" for name, value in waiting.items() if value]:
+        waiting = vars(review) | {"report": report, "graphml": graphml, "store": store}
+        if flags := [
+            f"--{name}" for name, value in waiting.items() if value and name not in ("suggest", "find", "recall")
+        ]:
             say(f"Skipped until {data.target.enough}: {', '.join(flags)}.")
         return
     export.write_graphml()

@@ -92,16 +92,17 @@ def _parse_class_shares(_context: click.Context, _option: click.Parameter, value
     return shares
 
 
-def _parse_precision(_context: click.Context, _option: click.Parameter, value: str | None) -> float | None:
+def _parse_share(_context: click.Context, option: click.Parameter, value: str | None) -> float | None:
     if value is None:
         return None
     try:
-        precision = float(value.strip().removesuffix("%")) / (100 if "%" in value else 1)
+        share = float(value.strip().removesuffix("%")) / (100 if "%" in value else 1)
     except ValueError:
-        precision = 0
-    if not 0 < precision < 1:
-        raise click.BadParameter(f"{value!r} is not a precision above 0 and below 1, such as 0.95 or 95%.")
-    return precision
+        share = 0
+    if not 0 < share < 1:
+        noun = str(option.metavar).lower()
+        raise click.BadParameter(f"{value!r} is not a {noun} above 0 and below 1, such as 0.95 or 95%.")
+    return share
 
 
 def _parse_classes(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -329,6 +330,20 @@ model_options = _option_group(
     ),
 )
 
+find_option = click.option(
+    "--find",
+    metavar="CLASS",
+    help="Search for this class or tag: suggest the rows most likely to have it. It starts from one labelled row, or "
+    "for text from the class's name or its description in --classes.",
+)
+recall_option = click.option(
+    "--recall",
+    metavar="RECALL",
+    callback=_parse_share,
+    help="Say whether the search has found this share of the class, such as 0.95, with 90% confidence, or else how "
+    "many more rows to check.",
+)
+
 review_options = _option_group(
     "review",
     ReviewOptions,
@@ -338,6 +353,8 @@ review_options = _option_group(
         metavar="N",
         help="Add a column that marks the N rows most worth labelling next. This needs no labels.",
     ),
+    find_option,
+    recall_option,
     click.option("--suspects", is_flag=True, help="Add columns that mark the given labels that look wrong."),
     click.option(
         "--audit",
@@ -349,7 +366,7 @@ review_options = _option_group(
     click.option(
         "--accept",
         metavar="PRECISION",
-        callback=_parse_precision,
+        callback=_parse_share,
         help="Add the column `accepted`. It is true for the most rows of which the audit shows, with 90% confidence, "
         "that at least this share is right, such as 0.95 or 95%.",
     ),

@@ -31,6 +31,8 @@ from graphssl.review.explanation import explain
 from graphssl.review.findings import Findings
 from graphssl.review.guarantee import Guarantee
 from graphssl.review.positions import read_mask, read_positions
+from graphssl.review.search import SearchSpace, Wanted
+from graphssl.review.stopping import SearchStatus, search_status
 from graphssl.review.suggestion import suggest
 from graphssl.tasks import Labels, Task
 
@@ -184,7 +186,7 @@ class SemiSupervisedEstimator(FittedRows):
         return "\n".join(self._notes(verbose, row_names))
 
     @after_fit
-    def suggest(self, n: int = 10, among: Any = None) -> np.ndarray:
+    def suggest(self, n: int = 10, among: Any = None, *, find: Any = None) -> np.ndarray:
         """Choose the unlabelled rows that are most worth labelling next.
 
         Rows from the parts of the graph that no label reaches come first. The others are chosen to be informative and
@@ -193,13 +195,35 @@ class SemiSupervisedEstimator(FittedRows):
         Args:
             n: The number of rows to choose. Fewer are returned if fewer are unlabelled.
             among: The rows to choose from, as positions or as True or False for each row. Audit rows are never chosen.
+            find: A class or tag to search for. The rows are then those most likely to have it. If no row has it yet,
+                the search starts from the texts that are most like its name, or its description in `classes`.
 
         Returns:
             The positions of the rows in the training data, the most useful first. On a network, `nodes_` turns them
                 into ids.
         """
-        is_allowed = read_mask("among", among, self._rows.n_rows) & ~self._results.labels.is_known
-        return suggest(self._model, n, is_allowed & self._results.audit.is_free, self._results.doubt)
+        results = self._results
+        is_allowed = read_mask("among", among, self._rows.n_rows) & ~results.labels.is_known & results.audit.is_free
+        if find is not None:
+            return self._search_space().best(self._wanted(find, results.labels), n, is_allowed)
+        return suggest(self._model, n, is_allowed, results.doubt)
+
+    @after_fit
+    def search_status(self, find: Any, recall: float = 0.95, *, level: float = 0.9) -> SearchStatus:
+        """Say whether a search has labelled enough of the rows of a class or tag, or else what to check next.
+
+        The evidence is the audit: random rows that `draw_audit` drew from those that were still unlabelled.
+
+        Args:
+            find: The class or tag.
+            recall: The share of its rows that must be found, below 1.
+            level: The confidence level. With 0.9, at most one search in ten is ever told to stop too early, however
+                many rounds its audit has and however often you ask.
+        """
+        labels, is_own = self._results.labels, read_mask("audit_among", self._audit[1], self._rows.n_rows)
+        wanted = self._wanted(find, labels)
+        rows = wanted.is_found[is_own], ~labels.is_known[is_own], self.audit_[is_own]
+        return search_status(wanted.name, *rows, recall, level)
 
     @after_fit
     def suspects(self) -> pd.DataFrame:
@@ -311,7 +335,7 @@ class SemiSupervisedEstimator(FittedRows):
 
         `round` is the round in which a row was drawn, or 0. That round drew `drawn` of `drawn_from` rows. The rounds
         from `since` to `until` test the row's prediction, or none if those are 0. The prediction then was `predicted`,
-        and the row was among the `top` percent by confidence.
+        and the row was among the `top` percent by confidence. It could have been drawn from the round `joined` on.
         """
         record = blank_record(self._rows.n_rows) if self._audit[0] is None else self._results.findings.record
         return record.set_axis(self.to_frame().index)
@@ -330,6 +354,13 @@ class SemiSupervisedEstimator(FittedRows):
     def error_interval_(self) -> tuple[float, float]:
         """A 90% interval (low, high) for `error_estimate_`."""
         return self._results.error[1:]
+
+    def _search_space(self) -> SearchSpace:
+        return SearchSpace.of_model(self._model)
+
+    def _wanted(self, find: Any, labels: Labels) -> Wanted:
+        wanted = Wanted.of(find, labels, getattr(self, "classes", None))
+        return wanted.checked(self._encoded.encode_names is not None, labels.task.names.tolist())
 
     def _read_audit(self, audit: Any, earlier: pd.DataFrame | None = None) -> pd.DataFrame | None:
         if isinstance(audit, pd.DataFrame) and (ids := self._index if self.nodes_ is None else self.nodes_) is not None:

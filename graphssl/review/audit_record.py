@@ -12,7 +12,7 @@ import pandas as pd
 
 from graphssl.review.positions import read_positions
 
-COUNTS = ("round", "drawn", "drawn_from", "since", "until", "top")
+COUNTS = ("round", "drawn", "drawn_from", "since", "until", "top", "joined")
 BANDS = 100
 UNLIKE = BANDS + 1
 """The `top` of a row that was unlike every label."""
@@ -83,6 +83,7 @@ def read_record(audit: Any, n_rows: int, earlier: pd.DataFrame | None = None) ->
 
 def _checked(record: pd.DataFrame, n_rows: int) -> pd.DataFrame:
     """A copy by position, in which the rows that a user added empty are outside the audit."""
+    record = record if "joined" in record else record.assign(joined=record.get("since"))
     if missing := [name for name in (*COUNTS, "predicted") if name not in record]:
         raise ValueError(
             f"A table given as audit must be a classifier's audit_, but it lacks the column {missing[0]!r}."

@@ -211,7 +211,8 @@ class Findings:
 
     def _on_record(self, record: pd.DataFrame, is_frame: np.ndarray, number: int) -> pd.DataFrame:
         """Put on record, from the round `number` on, the present predictions of the frame's rows that have none."""
-        is_new = is_frame & ((record["since"] == 0) | (record["until"] < number - 1)).to_numpy()
+        is_joining = is_frame & ((record["joined"] == 0) | (record["until"] < number - 1)).to_numpy()
+        is_new = is_joining | (is_frame & (record["since"] == 0).to_numpy())
         predicted = record["predicted"].to_numpy(object, copy=True)
         cells = self.labels.task.cells(self.predicted[is_new]).tolist()
         predicted[is_new] = np.fromiter(
@@ -220,6 +221,7 @@ class Findings:
         return record.assign(
             since=np.where(is_new, np.int32(number), record["since"]),
             until=np.where(is_frame, np.int32(number), record["until"]),
+            joined=np.where(is_joining, np.int32(number), record["joined"]),
             top=np.where(is_new, self.bands(is_frame), record["top"]),
             predicted=pd.Series(predicted, dtype=object),
         )

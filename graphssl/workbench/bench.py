@@ -13,6 +13,7 @@ import pandas as pd
 from graphssl._utils.parameters import check_choice, check_integer
 from graphssl.io.tables.table import TableError
 from graphssl.io.targets.target import Target
+from graphssl.review.stopping import SearchStatus
 from graphssl.tasks.cells import COLLECTIONS
 from graphssl.tasks.classes import NO_LABEL
 from graphssl.workbench.earlier.audit_marks import AuditMarks
@@ -101,8 +102,8 @@ class Workbench:
         Args:
             labels: From each row's id to its class, its number, or its tags as a list or as "a;b". None removes one.
             by: Who gave them.
-            why: Why the rows were shown. By default it is "audit", "suggested" or "suspect" for a row that was listed
-                as one, and else "chosen".
+            why: Why the rows were shown. By default it is "audit", "suggested", "search" or "suspect" for a row that
+                was listed as one, and else "chosen".
             key: A unique text that makes the call safe to repeat: the log keeps only the first call with it.
 
         Returns:
@@ -223,16 +224,28 @@ class Workbench:
             events[name] = pd.Series([typed.get(label, label) for label in events[name]], dtype=object)
         return events.drop(columns="key")
 
-    def suggest(self, n: int = 10) -> list[Any]:
+    def suggest(self, n: int = 10, *, find: Any = None) -> list[Any]:
         """Return the ids of the unlabelled rows most worth labelling next, the best first. This needs no labels.
 
         Args:
             n: The number of rows.
+            find: A class or tag to search for. The rows are then those most likely to have it. One labelled row is
+                enough to start from, and for text so is the class's name, or its description in `classes`.
         """
-        snapshot = self.snapshot()
-        rows = snapshot.suggested_rows(n, self._skipped())[0]
-        self._follower.table.shown.update(dict.fromkeys(rows.tolist(), "suggested"))
+        snapshot = self.snapshot(fit=find is None)
+        rows = snapshot.suggested_rows(n, self._skipped(), find=find)[0]
+        self._follower.table.shown.update(dict.fromkeys(rows.tolist(), "suggested" if find is None else "search"))
         return snapshot.ids.index[rows].tolist()
+
+    def search_status(self, find: Any, recall: float = 0.95, *, level: float = 0.9) -> SearchStatus:
+        """Say whether a search has labelled enough of the rows of a class or tag, or else what to check next.
+
+        Args:
+            find: The class or tag.
+            recall: The share of its rows that must be found. The evidence is the rows of `draw_audit`.
+            level: The confidence level, which covers any number of rounds and calls.
+        """
+        return self.snapshot(fit=False).search_status(find, recall, level)
 
     def suspects(self) -> pd.DataFrame:
         """List by id the labels that look wrong, the most doubtful first: `given`, `predicted` and `score`."""
@@ -335,7 +348,7 @@ class Workbench:
 
         Args:
             **columns: Further columns, as on the command line: `suggest=10`, `suspects=True`, `accept=0.95`,
-                `tolerance=5` and `probabilities=True`.
+                `tolerance=5`, `find="fraud"` and `probabilities=True`.
         """
         return self.snapshot().results(**columns)
 

@@ -33,7 +33,7 @@ class Answers(Protocol):
     @property
     def model(self) -> Any: ...
 
-    def suggested_rows(self, n: int) -> tuple[np.ndarray, Columns]: ...
+    def suggested_rows(self, n: int, *, find: Any = None) -> tuple[np.ndarray, Columns]: ...
 
     def suspected(self) -> tuple[np.ndarray, Columns]: ...
 
@@ -67,7 +67,7 @@ def added_columns(snapshot: Answers, review: ReviewOptions, acceptance: Any) -> 
     if ACCEPTED in types:
         columns[ACCEPTED] = pa.array(data.for_table(acceptance.accepted, False))
     if review.suggest:
-        columns[SUGGEST_RANK] = _places(data, snapshot.suggested_rows(review.suggest)[0], first=1)
+        columns[SUGGEST_RANK] = _places(data, snapshot.suggested_rows(review.suggest, find=review.find)[0], first=1)
     if SUSPECT_RANK in types:
         rows, found = snapshot.suspected()
         columns[SUSPECT_RANK] = _places(data, rows, first=1)

@@ -91,6 +91,8 @@ class Export:
         data.target.refuse(vars(self.review))
         if self.review.tolerance is not None and not self.review.accept:
             raise OptionError(f"{Option('tolerance')} says which numbers count as right for {Option('accept')}.")
+        if self.review.find is not None:
+            self.snapshot.search_notes(self.review.find)
         self._types = column_types(data, self.review)
         self.output = self._checked_output()
         self._store = self._cache = None
@@ -115,12 +117,14 @@ class Export:
             columns = {name: pa.array(self._reused.vs[name], kind) for name, kind in self._types.items()}
             return Outcome(columns, self._reused["summary"].splitlines())
         with self._cache.neighbor_lists() if self._cache else nullcontext():
-            verdict, acceptance = snapshot.verdict(), None
+            verdict, acceptance = snapshot.verdict() if snapshot.can_predict or review.find is None else [], None
         if snapshot.can_predict and (review.audit or self.data.audit.rounds):
             snapshot = snapshot.with_audit(review.audit)
         if snapshot.can_predict and review.accept:
             acceptance = snapshot.accept(review.accept, review.tolerance)
             verdict = verdict + str(acceptance).splitlines()
+        if review.find is not None:
+            verdict = verdict + snapshot.search_notes(review.find, review.recall)
         return Outcome(added_columns(snapshot, review, acceptance), verdict, snapshot, acceptance)
 
     def write_table(self, stream: BinaryIO | None = None) -> int:

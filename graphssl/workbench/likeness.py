@@ -6,11 +6,13 @@ import numpy as np
 from sklearn.metrics.pairwise import paired_euclidean_distances
 
 from graphssl._utils.arrays import Features, in_memory
+from graphssl.auto.search_space import search_space
 from graphssl.auto.workspace import Workspace
 from graphssl.data.samples import Samples
 from graphssl.graph import Graph
 from graphssl.models.coverage import coordinates
 from graphssl.neighbors import NeighborSearch
+from graphssl.review.search import SearchSpace
 from graphssl.tasks import UNLABELED
 from graphssl.workbench.dataset import Dataset
 
@@ -50,6 +52,11 @@ class Likeness:
         places[self._data.rows] = lay_out_all(self.graph)[: len(self._data.rows)]
         return places
 
+    @cached_property
+    def search_space(self) -> SearchSpace:
+        """What a search compares the estimator's rows by."""
+        return search_space(self._workspace, self._data.encoded, self._seed)
+
     def within(self, polygon: np.ndarray) -> np.ndarray:
         """Which rows' `places` lie inside a polygon, of shape (corners, 2)."""
         from matplotlib.path import Path
@@ -86,8 +93,14 @@ class Likeness:
         data = self._data
         if data.network:
             return data.network.graph, coordinates(data.network.graph, self._seed)
-        workspace = Workspace(Samples(data.X, np.full(len(data.X), UNLABELED), 1, self._seed), data.encoded.blocks)
+        workspace = self._workspace
         return workspace.default_graph, workspace.rows(workspace.main).features
+
+    @cached_property
+    def _workspace(self) -> Workspace:
+        data = self._data
+        rows = Samples(data.encoded.features, np.full(len(data.y), UNLABELED), 1, self._seed)
+        return Workspace(rows, data.encoded.blocks, data.network)
 
     @cached_property
     def _typical_edge(self) -> float:

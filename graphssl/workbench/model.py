@@ -62,7 +62,7 @@ def make_estimator(data: Dataset, options: ModelOptions, method: dict[str, Any])
             raise ValueError(
                 f"Class names can stand in for labels only beside a column of text. Name one with {Option('text')}."
             )
-        estimator.set_params(classes={label: words or label for label, words in _described(data, options).items()})
+        estimator.set_params(classes={label: words or label for label, words in described(data, options).items()})
     if options.class_shares:
         classes = {str(label): label for label in data.target.index}
         shares = {classes.get(class_name(name), name): share for name, share in options.class_shares.items()}
@@ -72,11 +72,11 @@ def make_estimator(data: Dataset, options: ModelOptions, method: dict[str, Any])
 
 def describe_named(data: Dataset, options: ModelOptions) -> list[str]:
     """The summary's line on the classes that need no label."""
-    named = [f"{label} ({words})" if words else label for label, words in _described(data, options).items()]
+    named = [f"{label} ({words})" if words else label for label, words in described(data, options).items()]
     return [f"  Named {data.task}: {listed(named, 20)}."] if named else []
 
 
-def _described(data: Dataset, options: ModelOptions) -> dict[Any, str]:
+def described(data: Dataset, options: ModelOptions) -> dict[Any, str]:
     return {data.target.named[name]: words for name, words in options.classes.items()}
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphssl._utils.notes import OptionError
+from graphssl._utils.notes import Option, OptionError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,6 +83,14 @@ class ReviewOptions:
     accept: float | None = None
     tolerance: float | None = None
     probabilities: bool = False
+    find: Any = None
+    recall: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.recall is not None and self.find is None:
+            raise OptionError(f"{Option('recall')} says when a search can stop. Name its class with {Option('find')}.")
+        if self.find is not None and not self.suggest:
+            object.__setattr__(self, "suggest", 10)
 
     @classmethod
     def from_keywords(cls, columns: Mapping[str, Any]) -> "ReviewOptions":

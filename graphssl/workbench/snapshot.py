@@ -13,7 +13,10 @@ import pyarrow as pa
 
 import graphssl
 from graphssl._utils.parameters import check_integer
+from graphssl._utils.wording import counted
 from graphssl.io.tables.result_columns import PREDICTED, RECORD
+from graphssl.review.search import Wanted
+from graphssl.review.stopping import SearchStatus, search_status
 from graphssl.workbench import model
 from graphssl.workbench.columns import added_columns, as_frame, predictions
 from graphssl.workbench.dataset import Dataset
@@ -102,13 +105,14 @@ class Snapshot:
         added = added_columns(self, review, self.accept(review.accept, review.tolerance) if review.accept else None)
         return as_frame({name: cells for name, cells in added.items() if name != RECORD}, self.ids.index)
 
-    def suggest(self, n: int = 10) -> list[Any]:
+    def suggest(self, n: int = 10, *, find: Any = None) -> list[Any]:
         """Return the ids of the rows most worth labelling next.
 
         Args:
             n: The number of rows.
+            find: A class or tag to search for.
         """
-        return self.ids.index[self.suggested_rows(n)[0]].tolist()
+        return self.ids.index[self.suggested_rows(n, find=find)[0]].tolist()
 
     def suggested(self, n: int) -> tuple[np.ndarray, dict[str, pa.Array]]:
         """Return the positions of those rows, with their predictions, or without a model the reason for each.
@@ -122,18 +126,21 @@ class Snapshot:
         return rows, columns
 
     def suggested_rows(
-        self, n: int, without: Sequence[int] | np.ndarray = ()
+        self, n: int, without: Sequence[int] | np.ndarray = (), *, find: Any = None
     ) -> tuple[np.ndarray, dict[str, pa.Array]]:
         """Return the same without the predictions, which take time on a large table.
 
         Args:
             n: The number of rows.
             without: The positions of rows to leave out.
+            find: A class or tag to search for. That needs no model.
         """
         check_integer("n", n)
         data, is_allowed = self.data, ~self.data.audit.is_marked
         is_allowed[np.asarray(without, dtype=int)] = False
         among = data.for_estimator(is_allowed)
+        if find is not None:
+            return data.rows[self.rows.likeness.search_space.best(self._wanted(find), n, among)], {}
         if self.can_predict:
             return data.rows[self.model.suggest(n, among=among)], {}
         # The labels are all the same, so only their places matter.
@@ -142,6 +149,30 @@ class Snapshot:
             data.encoded, n, y, graph=data.network, among=among, unlabeled=None, random_state=seed, as_frame=True
         )
         return data.rows[found["row"].to_numpy(int)], {"reason": pa.array(found["reason"].tolist(), pa.string())}
+
+    def search_status(self, find: Any, recall: float = 0.95, level: float = 0.9) -> SearchStatus:
+        """Return whether a search can stop. That needs no model.
+
+        Args:
+            find: The class or tag.
+            recall: The share of its rows that must be found.
+            level: The confidence level.
+        """
+        data, wanted = self.data, self._wanted(find)
+        own, record = slice(len(data.rows)), data.audit.counts.iloc[data.rows]
+        return search_status(wanted.name, wanted.is_found[own], ~wanted.is_known[own], record, recall, level)
+
+    def search_notes(self, find: Any, recall: float | None = None) -> list[str]:
+        """Say what a search goes by, and whether it can stop.
+
+        Args:
+            find: The class or tag.
+            recall: The share of its rows that must be found, if that is to be judged.
+        """
+        wanted = self._wanted(find)
+        source = counted(n, "labelled row") if (n := wanted.is_found.sum()) else f"the words {wanted.words!r}"
+        status = [] if recall is None else [str(self.search_status(find, recall))]
+        return [f"Searched for {wanted.name!r}, from {source}.", *status]
 
     def suspects(self) -> pd.DataFrame:
         """Return the labels that look wrong by id, the most doubtful first."""
@@ -218,6 +249,14 @@ class Snapshot:
         )
         drawn._fitted = fitted
         return drawn
+
+    def _wanted(self, find: Any) -> Wanted:
+        labels, words = self.data.labels, model.described(self.data, self.options)
+        name = Wanted.name_among(find, labels.task, list(labels.index))
+        cells = pd.Series(labels.labels[self.data.shown.places], dtype=object)
+        having = [label for label in cells.dropna().unique() if name in labels.kind.names_in(label)]
+        wanted = Wanted(name, cells.isin(having).to_numpy(), cells.notna().to_numpy(), words.get(name))
+        return wanted.checked(self.data.encoded.encode_names is not None, list(labels.index))
 
     def _name_of(self, row: Any) -> Any:
         """The id of one of the estimator's rows. One from another file is named with that file."""

@@ -123,7 +123,16 @@ def test_a_changed_cell_of_the_audit_is_named(run, accepted, column, cell):
 def test_a_prediction_on_record_is_read_back_as_a_spreadsheet_spells_it(written, read, number):
     for before, after in zip(written, read, strict=True):
         entry = pd.Series(
-            {"round": number, "drawn": 1, "drawn_from": 9, "since": 1, "until": 1, "top": 5, "predicted": before}
+            {
+                "round": number,
+                "drawn": 1,
+                "drawn_from": 9,
+                "since": 1,
+                "until": 1,
+                "top": 5,
+                "joined": 1,
+                "predicted": before,
+            }
         )
         cell = write_clause(next(entry.to_frame().T.itertuples()), 20)
         assert read_prediction(cell, class_by_name(read)) == after

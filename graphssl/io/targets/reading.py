@@ -52,7 +52,7 @@ def read_labels(
         targets = read_numbers(tables, names[0], unlabeled)
     else:
         targets = _read_names(TASKS[task], tables, names, unlabeled, case, named)
-    if needs_labels or (named and TASKS[task].has_one_name):
+    if needs_labels:
         _require_enough(targets[0], np.concatenate([target.labels for target in targets]), tables[0])
     return targets
 

@@ -22,7 +22,7 @@ from graphssl.review.audit_record import NOT_RANDOM
 from graphssl.workbench.earlier.record_cells import as_json, read_counts, read_prediction, write_clause
 from graphssl.workbench.wording import refuse_changed
 
-_TESTED = ("since", "until", "top")
+_TESTED = ("since", "until", "top", "joined")
 _MARK = re.compile(r"round ([1-9]\d{0,8}) \((\d{1,9}) of (\d{1,9}) rows\)")
 
 
@@ -67,17 +67,17 @@ class AuditMarks:
     @cached_property
     def rounds(self) -> dict[int, np.ndarray]:
         """The positions of each round's rows."""
-        rounds = self._counts["round"].to_numpy()
+        rounds = self.counts["round"].to_numpy()
         return {int(number): np.flatnonzero(rounds == number) for number in np.unique(rounds[rounds > 0])}
 
     @property
     def is_marked(self) -> np.ndarray:
-        return self._counts["round"].to_numpy() > 0
+        return self.counts["round"].to_numpy() > 0
 
     def record(self, named: Callable[[str], Any]) -> pd.DataFrame:
         """The audit as an estimator's `audit_`, with a row for each of the table's. `named` finds a class by name."""
         predicted = np.fromiter((read_prediction(clause, named) for clause in self.records.categories), dtype=object)
-        return self._counts.assign(predicted=pd.Series(predicted[self.records.codes], dtype=object))
+        return self.counts.assign(predicted=pd.Series(predicted[self.records.codes], dtype=object))
 
     def following(self, record: pd.DataFrame) -> "AuditMarks":
         """The audit after a fit, from its `audit_` indexed by position in the table. Only new entries are written."""
@@ -101,7 +101,7 @@ class AuditMarks:
         """The marks. One that was emptied is put back, since leaving out a drawn row would bias the audit."""
         marks = np.asarray(self.marks, dtype=object)
         for number, rows in self.rounds.items():
-            mark = f"round {number} ({self._counts['drawn'][rows[0]]} of {len(marks)} rows)"
+            mark = f"round {number} ({self.counts['drawn'][rows[0]]} of {len(marks)} rows)"
             marks[rows] = next(filter(None, marks[rows]), mark)
         return pa.array(marks, pa.string(), mask=marks == "")
 
@@ -111,7 +111,7 @@ class AuditMarks:
         return counts.iloc[self.records.codes].reset_index(drop=True)
 
     @cached_property
-    def _counts(self) -> pd.DataFrame:
+    def counts(self) -> pd.DataFrame:
         """Marks without a record give only the size of the table, from which rows may have been deleted since."""
         counts = self._on_record.copy()
         for mark in filter(None, self.marks.categories):

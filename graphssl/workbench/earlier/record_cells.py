@@ -3,6 +3,7 @@
 A row that could have been drawn reads `round 1 tests "cat", top 37%`. A row that was drawn must not show its
 prediction, so it reads `rounds 1 to 2 test sealed 3f9a2c71d0e4, top 37%; drawn in round 2, 400 of 2540 rows`. The seal
 keeps the prediction from the eye of whoever labels the row. It is no secret from someone who sets out to read it.
+If the row could also have been drawn in rounds that tested another prediction, it has `, here since round 1`.
 """
 
 import hashlib
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from graphssl.review.audit_record import BANDS, NOT_RANDOM, UNLIKE
+from graphssl.review.audit_record import BANDS, COUNTS, NOT_RANDOM, UNLIKE
 
 QUOTED = r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*"'
 _UNLIKE, _OTHER = "unlike every label", "other"
@@ -23,7 +24,7 @@ _PREDICTION = rf"{QUOTED}|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|null"
 AUDIT_CLAUSE = (
     rf"(?:round (?P<since>{_NUMBER}) tests|rounds (?P<first>{_NUMBER}) to (?P<until>{_NUMBER}) test) "
     rf"(?:(?P<prediction>{_PREDICTION})|sealed (?P<seal>(?:[0-9a-f]{{2}})+)), "
-    rf"(?:top (?P<top>[1-9]\d?|{BANDS})%|{_UNLIKE})"
+    rf"(?:top (?P<top>[1-9]\d?|{BANDS})%|{_UNLIKE})(?:, here since round (?P<joined>{_NUMBER}))?"
     rf"(?:; drawn in round (?P<round>{_NUMBER}), (?P<drawn>{_NUMBER}) of (?P<drawn_from>{_NUMBER}|{_OTHER}) rows)?"
 )
 _SALT_BYTES = 3
@@ -33,7 +34,7 @@ def read_counts(clause: str) -> dict[str, int]:
     """A clause's entries in the record, apart from the prediction. An empty clause has zeros."""
     found = re.fullmatch(AUDIT_CLAUSE, clause)
     if found is None:
-        return {"round": 0, "drawn": 0, "drawn_from": 0, "since": 0, "until": 0, "top": 0}
+        return dict.fromkeys(COUNTS, 0)
     return {
         "round": int(found["round"] or 0),
         "drawn": int(found["drawn"] or 0),
@@ -41,6 +42,7 @@ def read_counts(clause: str) -> dict[str, int]:
         "since": int(found["since"] or found["first"]),
         "until": int(found["since"] or found["until"]),
         "top": int(found["top"] or UNLIKE),
+        "joined": int(found["joined"] or found["since"] or found["first"]),
     }
 
 
@@ -60,6 +62,8 @@ def read_prediction(clause: str, named: Callable[[str], Any]) -> Any:
 def write_clause(entry: Any, width: int) -> str:
     """The clause for a row of the record. Sealed predictions are padded to one `width`, and salted by their `Index`."""
     place = _UNLIKE if entry.top == UNLIKE else f"top {entry.top}%"
+    if entry.joined != entry.since:
+        place += f", here since round {entry.joined}"
     rounds = f"round {entry.since} tests"
     if entry.since != entry.until:
         rounds = f"rounds {entry.since} to {entry.until} test"

@@ -1,0 +1,36 @@
+"""The views in which a search for a rare class compares the rows."""
+
+from functools import partial
+
+import numpy as np
+
+from graphssl._utils.arrays import in_memory
+from graphssl._utils.notes import Option
+from graphssl.auto.workspace import Workspace
+from graphssl.encoding.encoded import Encoded
+from graphssl.review.search import SearchSpace
+
+
+def search_space(workspace: Workspace, encoded: Encoded, seed: int) -> SearchSpace:
+    """A search has too few labels of its class to choose among the views, so each kind of data has fixed ones."""
+    views, columns = workspace.views, None
+    if workspace.network is not None:
+        chosen = views.get("smoothed", views["position"])
+    elif encoded.blocks:
+        chosen = [workspace.main]
+    else:
+        chosen, columns = views.get("ranked", [workspace.main]), in_memory(workspace.features)
+    points = [in_memory(workspace.rows(view).features) for view in chosen]
+    likeness = partial(_likeness, workspace, encoded) if encoded.encode_names else None
+    return SearchSpace(points, seed, columns, likeness)
+
+
+def _likeness(workspace: Workspace, encoded: Encoded, words: str) -> np.ndarray:
+    """The cosine of each row's texts with the words."""
+    assert encoded.encode_names is not None
+    if not (query := encoded.encode_names([words])).any():
+        raise ValueError(
+            f"No row has that label, and {words!r} says nothing about the texts. Label one row of it, or describe it "
+            f"in {Option('classes')} with words that the texts use."
+        )
+    return np.sum([workspace.rows(view).features @ view(query)[0] for view in workspace.views["text"]], axis=0)

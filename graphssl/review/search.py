@@ -1,0 +1,144 @@
+"""The search for a rare class: which unlabelled rows are the most likely to have it."""
+
+import difflib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg
+from sklearn.metrics.pairwise import euclidean_distances
+
+from graphssl._utils.arrays import Features, in_memory
+from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
+from graphssl._utils.notes import Option
+from graphssl._utils.parameters import check_integer
+from graphssl._utils.wording import listed
+from graphssl.linalg.norms import positive_median
+from graphssl.models.model import Model
+from graphssl.neighbors import resolve_metric, unit_rows
+from graphssl.plugin.trees import BaggedTrees
+from graphssl.tasks import Labels
+
+# With these limits, a round costs the same however long the search has run.
+_MOST_FOUND, _MOST_OTHERS, _PRESUMED = 300, 400, 200
+_NOISE, _PRESUMED_NOISE = 0.1, 1.0
+_TREES = 50
+_MISSPELT = 0.85
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The class or tag of a search, which rows have it, which rows have any label, and the user's description of it."""
+
+    name: Any
+    is_found: np.ndarray
+    is_known: np.ndarray
+    description: str | None = None
+
+    @classmethod
+    def of(cls, find: Any, labels: Labels, classes: Any) -> Self:
+        """`classes` is the estimator's parameter."""
+        names = labels.task.names.tolist()
+        name = cls.name_among(find, labels.task.name, names)
+        is_found = np.zeros(len(labels), dtype=bool)
+        if name in names:
+            at = names.index(name)
+            is_found = labels.values == at if labels.task.has_one_name else labels.values[:, at]
+        return cls(name, is_found, labels.is_known, classes.get(name) if isinstance(classes, Mapping) else None)
+
+    @staticmethod
+    def name_among(find: Any, task: str, names: Sequence[Any]) -> Any:
+        """The known class or tag that is meant, or else a new one."""
+        if task == "numbers":
+            raise ValueError(f"{Option('find')} searches for a class or a tag, and these labels are numbers.")
+        if np.ndim(find) or isinstance(find, set | frozenset | Mapping) or not str(find).strip():
+            raise ValueError(f"{Option('find')} takes the name of one class or tag, not {find!r}.")
+        if same := [name for name in names if name == find or str(name) == str(find)]:
+            return same[0]
+        folded = {str(name).casefold(): name for name in names}
+        if close := difflib.get_close_matches(str(find).casefold(), folded, 1, _MISSPELT):
+            raise ValueError(
+                f"No label is {find!r}. Did you mean {folded[close[0]]!r}? If it is another one, label a row of it, or "
+                f"for text name it in {Option('classes')}."
+            )
+        return find
+
+    @property
+    def words(self) -> str:
+        return self.description or str(self.name)
+
+    def checked(self, has_text: bool, names: Sequence[Any]) -> Self:
+        """Refuse a search that has nothing to start from."""
+        if not (self.is_found.any() or (has_text and any(map(str.isalpha, self.words)))):
+            known = f" The labels have {listed(sorted(map(str, names)), 20)}." if len(names) else ""
+            reason = "Describe it in words, or label" if has_text else "Without a column of text to go by, first label"
+            raise ValueError(f"No label is {self.name!r}.{known} {reason} one row of it.")
+        return self
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """What a search compares the rows by. None of it depends on the labels.
+
+    Attributes:
+        points: The rows in some spaces where distances mean something.
+        columns: The rows' own columns, if single ones may tell the class.
+        likeness: For text, a function from some words to each row's likeness to them.
+    """
+
+    points: Sequence[Features]
+    seed: int
+    columns: Features = None
+    likeness: Callable[[str], np.ndarray] | None = None
+
+    @classmethod
+    def of_model(cls, model: Model) -> Self:
+        """The spaces of one fixed method."""
+        spaces = [(in_memory(points), metric) for points, metric in model.spaces()]
+        points = [unit_rows(rows) if resolve_metric(metric, rows) == "cosine" else rows for rows, metric in spaces]
+        return cls(points, model.samples.seed, None if model.knowledge.network else points[0])
+
+    def best(self, wanted: Wanted, n: int, is_allowed: np.ndarray) -> np.ndarray:
+        """The n allowed rows without a label that are the most likely to have the class, the likeliest first."""
+        check_integer("n", n, minimum=0)
+        rows = np.flatnonzero(is_allowed & ~wanted.is_known)
+        return rows[np.argsort(-self._scores(wanted)[rows], kind="stable")[:n]] if len(rows) else rows
+
+    def _scores(self, wanted: Wanted) -> np.ndarray:
+        """The sum of several models' standardised scores for the class against all others.
+
+        As in continuous active learning, random unlabelled rows are presumed not to have it, which nearly all do not.
+        """
+        rng = np.random.default_rng([self.seed, int(wanted.is_known.sum())])
+        groups = wanted.is_found, wanted.is_known & ~wanted.is_found, ~wanted.is_known
+        sizes = _MOST_FOUND, _MOST_OTHERS, min(_PRESUMED, (np.count_nonzero(groups[2]) + 3) // 4)
+        parts = [rng.permutation(np.flatnonzero(each))[:size] for each, size in zip(groups, sizes, strict=True)]
+        if not len(parts[0]):
+            assert self.likeness is not None
+            return self.likeness(wanted.words)
+        rows = np.concatenate(parts)
+        targets, noise = wanted.is_found[rows], np.where(wanted.is_known[rows], _NOISE, _PRESUMED_NOISE)
+        scores = np.mean([_standard(_kernel_scores(each, rows, targets, noise)) for each in self.points], axis=0)
+        if self.columns is not None:
+            trees = BaggedTrees.grow("best", _TREES, self.columns[rows], targets, self.seed, max_features="sqrt")
+            scores += _standard(trees.votes(self.columns)[:, -1])
+        return scores
+
+
+def _kernel_scores(points: Features, rows: np.ndarray, targets: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The mean k(x, X) (K + diag(noise))⁻¹ y of a Gaussian process, with k = exp(−distance / median distance)."""
+    known = points[rows]
+    distances = euclidean_distances(known.astype(np.float64))
+    scale = positive_median(distances[-_PRESUMED:].ravel())
+    weights = linalg.solve(np.exp(-distances / scale) + np.diag(noise), targets.astype(float), assume_a="sym")
+
+    def of_chunk(chunk: slice) -> np.ndarray:
+        return np.exp(euclidean_distances(points[chunk], known) / -scale) @ weights
+
+    with single_threaded_blas():
+        return np.concatenate(map_threads(of_chunk, row_chunks(points.shape[0], len(rows), 1 << 20)))
+
+
+def _standard(scores: np.ndarray) -> np.ndarray:
+    return (scores - scores.mean()) / (scores.std() or 1)
