@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from graphssl._utils.arrays import in_memory
-from graphssl._utils.notes import Option
 from graphssl.auto.workspace import Workspace
 from graphssl.encoding.encoded import Encoded
 from graphssl.review.search import SearchSpace
@@ -28,9 +27,5 @@ def search_space(workspace: Workspace, encoded: Encoded, seed: int) -> SearchSpa
 def _likeness(workspace: Workspace, encoded: Encoded, words: str) -> np.ndarray:
     """The cosine of each row's texts with the words."""
     assert encoded.encode_names is not None
-    if not (query := encoded.encode_names([words])).any():
-        raise ValueError(
-            f"No row has that label, and {words!r} says nothing about the texts. Label one row of it, or describe it "
-            f"in {Option('classes')} with words that the texts use."
-        )
+    query = encoded.encode_names([words])
     return np.sum([workspace.rows(view).features @ view(query)[0] for view in workspace.views["text"]], axis=0)

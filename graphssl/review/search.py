@@ -23,7 +23,8 @@ from graphssl.tasks import Labels
 # With these limits, a round costs the same however long the search has run.
 _MOST_FOUND, _MOST_OTHERS, _PRESUMED = 300, 400, 200
 _NOISE, _PRESUMED_NOISE = 0.1, 1.0
-_TREES = 50
+_TREES, _TREE = 50, {"max_features": "sqrt", "min_samples_leaf": 3}
+_WORDS_WEIGHT = 0.3
 _MISSPELT = 0.85
 
 
@@ -68,9 +69,13 @@ class Wanted:
     def words(self) -> str:
         return self.description or str(self.name)
 
+    @property
+    def has_words(self) -> bool:
+        return any(map(str.isalpha, self.words))
+
     def checked(self, has_text: bool, names: Sequence[Any]) -> Self:
         """Refuse a search that has nothing to start from."""
-        if not (self.is_found.any() or (has_text and any(map(str.isalpha, self.words)))):
+        if not (self.is_found.any() or (has_text and self.has_words)):
             known = f" The labels have {listed(sorted(map(str, names)), 20)}." if len(names) else ""
             reason = "Describe it in words, or label" if has_text else "Without a column of text to go by, first label"
             raise ValueError(f"No label is {self.name!r}.{known} {reason} one row of it.")
@@ -109,35 +114,52 @@ class SearchSpace:
         """The sum of several models' standardised scores for the class against all others.
 
         As in continuous active learning, random unlabelled rows are presumed not to have it, which nearly all do not.
+        Each of those is scored as if it had been left out, so that the presumption does not hide it.
         """
         rng = np.random.default_rng([self.seed, int(wanted.is_known.sum())])
         groups = wanted.is_found, wanted.is_known & ~wanted.is_found, ~wanted.is_known
         sizes = _MOST_FOUND, _MOST_OTHERS, min(_PRESUMED, (np.count_nonzero(groups[2]) + 3) // 4)
         parts = [rng.permutation(np.flatnonzero(each))[:size] for each, size in zip(groups, sizes, strict=True)]
+        likeness = _standard(self.likeness(wanted.words)) if self.likeness and wanted.has_words else np.zeros(1)
         if not len(parts[0]):
-            assert self.likeness is not None
-            return self.likeness(wanted.words)
+            if not likeness.any():
+                raise ValueError(
+                    f"No label is {wanted.name!r}, and {wanted.words!r} says nothing about the texts. Label one row of "
+                    f"it, or describe it in {Option('classes')} with words that the texts use."
+                )
+            return likeness
         rows = np.concatenate(parts)
         targets, noise = wanted.is_found[rows], np.where(wanted.is_known[rows], _NOISE, _PRESUMED_NOISE)
         scores = np.mean([_standard(_kernel_scores(each, rows, targets, noise)) for each in self.points], axis=0)
         if self.columns is not None:
-            trees = BaggedTrees.grow("best", _TREES, self.columns[rows], targets, self.seed, max_features="sqrt")
-            scores += _standard(trees.votes(self.columns)[:, -1])
-        return scores
+            scores += _standard(_tree_scores(self.columns, rows, targets, self.seed))
+        return scores + _WORDS_WEIGHT * likeness
 
 
 def _kernel_scores(points: Features, rows: np.ndarray, targets: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """The mean k(x, X) (K + diag(noise))⁻¹ y of a Gaussian process, with k = exp(−distance / median distance)."""
+    """The mean k(x, X) (K + diag(noise))⁻¹ y of a Gaussian process, with k = exp(−distance² / median distance²)."""
     known = points[rows]
-    distances = euclidean_distances(known.astype(np.float64))
-    scale = positive_median(distances[-_PRESUMED:].ravel())
-    weights = linalg.solve(np.exp(-distances / scale) + np.diag(noise), targets.astype(float), assume_a="sym")
+    squares = euclidean_distances(known.astype(np.float64), squared=True)
+    scale = positive_median(squares[-_PRESUMED:].ravel())
+    inverse = linalg.inv(np.exp(-squares / scale) + np.diag(noise))
+    weights = inverse @ targets
 
     def of_chunk(chunk: slice) -> np.ndarray:
-        return np.exp(euclidean_distances(points[chunk], known) / -scale) @ weights
+        return np.exp(euclidean_distances(points[chunk], known, squared=True) / -scale) @ weights
 
     with single_threaded_blas():
-        return np.concatenate(map_threads(of_chunk, row_chunks(points.shape[0], len(rows), 1 << 20)))
+        scores = np.concatenate(map_threads(of_chunk, row_chunks(points.shape[0], len(rows), 1 << 20)))
+    scores[rows] = targets - weights / np.diag(inverse)
+    return scores
+
+
+def _tree_scores(columns: Features, rows: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
+    """The votes of a random forest in which the class weighs as much as all others."""
+    balance = np.where(targets, np.sum(~targets) / np.sum(targets), 1)
+    trees = BaggedTrees.grow("best", _TREES, columns[rows], targets, seed, balance, **_TREE)
+    scores = trees.votes(columns)[:, 1]
+    scores[rows] = trees.out_of_bag[:, 1]
+    return scores
 
 
 def _standard(scores: np.ndarray) -> np.ndarray:
