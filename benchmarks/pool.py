@@ -7,6 +7,7 @@ offsets are then fitted again without it, with the class shares and the temperat
 """
 
 import argparse
+import copy
 import pickle
 import warnings
 from collections import defaultdict
@@ -34,7 +35,7 @@ def data_sets(folders):
     """Yield the kind and name of each set, a function that gives its features, classes and edges, and its labels."""
     for folder in folders:
         for path in sorted(folder.glob("tables/*.csv.gz")):
-            yield "tables", path.name.split(".")[0], lambda path=path: _table(path), (40, 150)
+            yield "tables", path.name.split(".")[0], lambda path=path: _table(path), (40, 150, 10)
         for path in sorted([*folder.glob("*.npz"), *folder.glob("vectors/*.npz")]):
             yield "vectors", path.stem, lambda path=path: (*suite.load_set(path.parent, path.stem), None), (3, 20)
         for path in sorted(folder.glob("networks/*.npz")):
@@ -55,12 +56,18 @@ def _network(path):
 
 
 def draw(kind, X, truth, edges, n_labels, seed):
-    """Random rows, and random labels with at least one of each class. Only for tables is `n_labels` the total."""
+    """Random rows, and random labels with at least one of each class. 
+
+    Up to 20, `n_labels` is for each class: on average, or for a table exactly, as far as half of the class goes.
+    """
     rng = np.random.default_rng(seed)
     if edges is None:
         rows = rng.permutation(len(truth))[:MAX_ROWS]
         X, truth = X.iloc[rows] if kind == "tables" else X[rows].astype(float), truth[rows]
     truth, order = np.unique(truth, return_inverse=True)[1], rng.permutation(len(truth))
+    if kind == "tables" and n_labels <= 20:
+        classes = (order[truth[order] == code] for code in range(truth.max() + 1))
+        return X, truth, keep_labels(truth, np.concatenate([rows[: min(n_labels, 1 + len(rows) // 2)] for rows in classes]))
     first = order[np.unique(truth[order], return_index=True)[1]]
     count = min(n_labels if kind == "tables" else n_labels * len(first), len(truth) // 2)
     return X, truth, keep_labels(truth, np.r_[first, order[~np.isin(order, first)][: max(count - len(first), 0)]])
@@ -105,7 +112,7 @@ def record(X, truth, y, edges):
 
 def blended(case, left_out=()):
     """The unlabelled rows' scores without the candidates of these names."""
-    kept, stack = ~np.isin(case["names"], list(left_out)), pickle.loads(pickle.dumps(case["stack"]))
+    kept, stack = ~np.isin(case["names"], list(left_out)), copy.copy(case["stack"])
     stack._held_out, stack._prior = stack._held_out[kept], stack._prior[kept] / stack._prior[kept].sum()
     return np.tensordot(stack.member_weights(), case["scores"][kept], 1)
 

@@ -20,9 +20,11 @@ from graphssl.models.calibration import USUAL_SHARPNESS, ScoredRows, log_prior_o
 _SHARPNESSES = USUAL_SHARPNESS * np.exp(np.linspace(-1.5, 3, 10))
 _BIASES = 161
 _BINS = 64
-# The concentrations of the Dirichlet priors, from very unequal shares to nearly equal ones. All are equally likely.
+# The concentrations of the Dirichlet priors, from very unequal shares to nearly equal ones.
 LEAST_CONCENTRATION = 0.8
 _CONCENTRATIONS = (LEAST_CONCENTRATION, 3, 20, 100, 500)
+# From this many classes on, all are equally likely. A few classes are seldom of one size, as many often are by design.
+_MANY_CLASSES = 10
 # Prior probabilities of how the labels were chosen: at random, or class by class in equal, nearly equal or any numbers.
 _AT_RANDOM, _EQUAL, _NEARLY_EQUAL, _ANY = 0.77, 0.17, 0.02, 0.04
 # The probability that a class runs out of rows before it has as many labels as the others.
@@ -88,6 +90,7 @@ class ShareGrid:
         by_class, if_by_class = self._update(priors, self.cautious)
         by_class += [_log_chance_of_choosing(self.counts, np.max(self.known / mean)) for mean in if_by_class[:, 0]]
         evidence = np.r_[at_random + self._update(counted, self.cautious)[0], by_class]
+        evidence += np.tile(_log_prior(concentrations, len(self.counts)), 2)
         moments = np.concatenate([self._update(counted, self.of_labels)[1], if_by_class])
         return _summarize(np.tensordot(softmax(evidence), moments, 1))
 
@@ -132,7 +135,13 @@ class ShareGrid:
 def shares_from_counts(counts: np.ndarray) -> np.ndarray:
     """The posterior mean of the class shares from the label counts alone."""
     smoothed = np.add.outer(_CONCENTRATIONS, counts)
-    return softmax(_log_chances(counts, _CONCENTRATIONS)) @ (smoothed / smoothed.sum(axis=1, keepdims=True))
+    weights = softmax(_log_chances(counts, _CONCENTRATIONS) + _log_prior(_CONCENTRATIONS, len(counts)))
+    return weights @ (smoothed / smoothed.sum(axis=1, keepdims=True))
+
+
+def _log_prior(concentrations: Sequence[float], n_classes: int) -> np.ndarray:
+    """The log of each concentration's prior weight, up to a constant."""
+    return -max(1 - n_classes / _MANY_CLASSES, 0) * np.log(concentrations)
 
 
 def _margins(rows: ScoredRows, shares: np.ndarray) -> np.ndarray:
