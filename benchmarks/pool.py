@@ -56,7 +56,7 @@ def _network(path):
 
 
 def draw(kind, X, truth, edges, n_labels, seed):
-    """Random rows, and random labels with at least one of each class. 
+    """Random rows, and random labels with at least one of each class.
 
     Up to 20, `n_labels` is for each class: on average, or for a table exactly, as far as half of the class goes.
     """
@@ -67,7 +67,11 @@ def draw(kind, X, truth, edges, n_labels, seed):
     truth, order = np.unique(truth, return_inverse=True)[1], rng.permutation(len(truth))
     if kind == "tables" and n_labels <= 20:
         classes = (order[truth[order] == code] for code in range(truth.max() + 1))
-        return X, truth, keep_labels(truth, np.concatenate([rows[: min(n_labels, 1 + len(rows) // 2)] for rows in classes]))
+        return (
+            X,
+            truth,
+            keep_labels(truth, np.concatenate([rows[: min(n_labels, 1 + len(rows) // 2)] for rows in classes])),
+        )
     first = order[np.unique(truth[order], return_index=True)[1]]
     count = min(n_labels if kind == "tables" else n_labels * len(first), len(truth) // 2)
     return X, truth, keep_labels(truth, np.r_[first, order[~np.isin(order, first)][: max(count - len(first), 0)]])

@@ -70,8 +70,6 @@ class NodeViews(DropsCaches):
         }
         if self._main is not None:
             makers |= {
-                "principal": lambda: self._prepared.own,
-                "neighbours'": lambda: _scaled(self._around),
                 "contrasted": lambda: _scaled(self._own - self._around),
                 "twice smoothed": lambda: PredictPropagate(restart=0, n_steps=2).prepare(self._graph, self._node)[2],
                 "smoothed": self._smoothed,

@@ -88,8 +88,8 @@ def linear(ridge: float) -> Use:
 
 MAIN, OTHER, ROOT, RANKED, STANDARDISED = ("main",), ("other",), ("root",), ("ranked",), ("standardised",)
 BASIC, WHITENED, SPHERED = ("main", "whitened"), ("whitened",), ("sphered",)
-CHEAP, COSTLY = (*BASIC, "root"), ("cosine", "flattened", "sphered")
-FOR_TABLES, FOR_SIGNALS = (*CHEAP, "sphered"), (*CHEAP, *OTHER, *COSTLY)
+FLATTENED = ("flattened",)
+FOR_SIGNALS = (*WHITENED, *ROOT, *FLATTENED, *SPHERED)
 TEXT, IMAGE = ("text",), ("image",)
 WHOLES, PARTS = (*TEXT, *IMAGE, "joined"), (*TEXT, *IMAGE, "joined", "part")
 
@@ -116,44 +116,31 @@ SPREADING, TWO_STEPS = use("spreading", alpha=0.85, tol=1e-4), use("predict_prop
 # fmt: off
 BY_DISTANCE = (
     #   views         builder              solver           prior when
-    Row(MAIN,         KNN_30,              FAR,             0.3,  (up_to(14_000), few_dimensions, scattered_labels)),
     Row(MAIN,         KNN_30,              NEAR,            1,    (up_to(20_000), few_dimensions)),
-    Row(MAIN,         KNN_10,              NEAR,            1,    (table,)),
-    Row(WHITENED,     KNN_10,              NEAR,            1,    (table,)),
-    Row(SPHERED,      KNN_10,              NEAR,            1,    (table, up_to(100_000))),
-    Row(CHEAP,        KNN_10,              FAR,             0.3,  (no_table, scattered_labels)),
-    Row(CHEAP,        KNN_10,              NEAR,            1,    (no_table,)),
-    Row(OTHER,        KNN_10,              FAR,             0.3,  (no_table, cheap_search, scattered_labels)),
+    Row(BASIC,        KNN_10,              NEAR,            1),
+    Row(ROOT,         KNN_10,              FAR,             0.3,  (no_table, scattered_labels)),
+    Row(ROOT,         KNN_10,              NEAR,            1,    (no_table,)),
     Row(OTHER,        KNN_10,              NEAR,            1,    (no_table, cheap_search)),
-    Row(COSTLY,       KNN_10,              FAR,             0.3,  (no_table, up_to(14_000), scattered_labels)),
-    Row(("cosine",),  KNN_10,              NEAR,            1,    (no_table,)),
-    Row(("flattened",), KNN_10,            NEAR,            1,    (no_table, up_to(30_000))),
+    Row(FLATTENED,    KNN_10,              NEAR,            1,    (no_table, up_to(30_000))),
+    Row(SPHERED,      KNN_10,              FAR,             0.3,  (no_table, up_to(14_000), scattered_labels)),
     Row(SPHERED,      KNN_10,              NEAR,            1,    (no_table, up_to(40_000))),
-    Row(BASIC,        KNN_4,               FAR,             0.3,  (no_table, up_to(14_000), scattered_labels)),
-    Row(BASIC,        KNN_4,               NEAR,            1,    (no_table, up_to(25_000))),
     Row(MAIN,         KNN_10,              LONG_MATERN,     1,    (few_labels, far_from_labels)),
     Row(BASIC,        KNN_5,               PATHS,           3,    (no_table, up_to(12_000), few_dimensions)),
-    Row(BASIC,        KNN_5,               PATHS,           1,    (no_table, up_to(12_000), many_dimensions)),
+    Row(WHITENED,     KNN_5,               PATHS,           1,    (no_table, up_to(12_000), many_dimensions)),
     Row(MAIN,         use("discriminant"), MATERN,          3,    (not_tiny, small, no_network)),
     Row(MAIN,         use("tangent"),      use("harmonic"), 1,    (not_tiny, up_to(200_000), few_dimensions)),
-    Row(FOR_TABLES,   None,                gaussian(2, 0.03), 0.1, (table,)),
-    Row(FOR_TABLES,   None,                linear(0.3), 0.1, (table,)),
     Row(FOR_SIGNALS,  None,                gaussian(0.5, 0.03), 0.1, (no_table,)),
-    Row(FOR_SIGNALS,  None,                gaussian(2, 0.03), 0.1, (no_table,)),
-    Row(FOR_SIGNALS,  None,                linear(0.3), 0.1, (no_table,)),
-    Row(FOR_SIGNALS,  None,                linear(0.02), 0.1, (no_table,)),
+    Row((*FLATTENED, *SPHERED), None,      linear(0.02),    0.1,  (no_table,)),
+    Row(("cosine",),  None,                linear(0.3),     0.1,  (no_table,)),
 )
 """Methods that rely on the distances between rows. On a table, uninformative columns add noise to those."""
 
 BY_COLUMN = (
+    Row(RANKED,       None,                use("additive"),                 3),
     Row(RANKED,       None,                use("forest"),                   1),
     Row(RANKED,       None,                RANDOM_TREES,                    1),
-    Row(RANKED,       None,                gaussian(0.5, 0.5),              1),
-    Row(RANKED,       None,                linear(1),                       1.2),
     Row(RANKED,       None,                gaussian(0.5, 0.2, relevance=0.5), 1),
-    Row(RANKED,       None,                gaussian(0.5, 0.2, relevance=1), 1),
-    Row(RANKED,       use("relevance"),    MATERN,                          0.7,  (up_to(15_000),)),
-    Row(ROOT,         None,                gaussian(0.5, 0.3),              0.5,  (table,)),
+    Row(RANKED,       None,                linear(1),                       1.2),
     Row(STANDARDISED, None,                FEW_RANDOM_TREES,                0.3,  (dense_signals,)),
 )
 """Methods that select the informative columns, or that are regularised enough to tolerate the others."""
@@ -178,11 +165,9 @@ BY_NETWORK = (
     Row(NODE,         NETWORK,             TWO_STEPS,                       2),
     Row(NODE,         UNWEIGHTED,          use("predict_propagate"),        3,    (weighted,)),
     Row(("smoothed",), None,               gaussian(0.5, 1.5),              15),
-    Row(("principal", "twice smoothed"), None, gaussian(0.5, 1.5),          1),
     Row(("degree", "position"), None,      gaussian(0.5, 1.5),              1),
     Row(("own", "combined"), None,         linear(0.3),                     4),
     Row(("side by side",), None,           use("forest", n_trees=60),       1),
-    Row(("neighbours'",), None,            gaussian(0.5, 1.5),              1,    (moderate,)),
     Row(("contrasted", "link", "directed"), None, linear(1),                1,    (moderate,)),
     Row(TEXT,         NETWORK,             SELF_TRAINING,                   3,    (has_network, has_names)),
 )

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_digits
 
 from graphssl import AutoGraphClassifier
 from graphssl.auto import pool
@@ -35,10 +36,10 @@ def spirals(rng):
     return radius[:, None] * np.c_[np.cos(angle), np.sin(angle)] + 0.1 * rng.normal(size=(600, 2)), truth
 
 
-def close_loops(rng):
-    angle = np.linspace(0, 2 * np.pi, 60, endpoint=False)
-    planes = rng.normal(size=(2, 100)) + 0.17 * rng.normal(size=(8, 2, 100))
-    return (np.c_[np.cos(angle), np.sin(angle)] @ planes).reshape(480, 100), np.repeat(np.arange(8), 60)
+def too_few_rows_to_learn_a_metric(rng):
+    X, truth = load_digits(return_X_y=True)
+    rows = np.flatnonzero(np.isin(truth, [3, 5, 8, 9]))[:110]
+    return X[rows], truth[rows]
 
 
 def words_whose_topics_mislead(rng):
@@ -48,9 +49,9 @@ def words_whose_topics_mislead(rng):
     return sparse.csr_array(rng.poisson(rates).astype(float)), truth
 
 
-def percent_wrong(make_data, per_class):
+def percent_wrong(make_data, per_class, seed):
     X, truth = make_data(np.random.default_rng(0))
-    rng, y = np.random.default_rng(0), np.full(len(truth), -1)
+    rng, y = np.random.default_rng(seed), np.full(len(truth), -1)
     for label in np.unique(truth):
         y[rng.choice(np.flatnonzero(truth == label), per_class, replace=False)] = label
     return 100 * np.mean(AutoGraphClassifier().fit_predict(X, y)[y < 0] != truth[y < 0])
@@ -59,11 +60,11 @@ def percent_wrong(make_data, per_class):
 # The last number lies between the error with the family and the error without it.
 CASES = {
     "forest": (thresholds, 60, 8),
-    "relevance": (two_useful_columns, 25, 11),
+    "additive": (two_useful_columns, 25, 10),
     "tangent": (crossing_planes, 8, 3),
     "discriminant": (clusters_in_noise, 3, 8),
     "shortest_paths": (spirals, 1, 18),
-    "gaussian_process": (close_loops, 1, 54),
+    "gaussian_process": (too_few_rows_to_learn_a_metric, 1, 6),
     "kernel_ridge": (words_whose_topics_mislead, 40, 20),
 }
 
@@ -72,11 +73,12 @@ CASES = {
 @pytest.mark.parametrize("family", CASES)
 def test_the_blend_needs_each_family(monkeypatch, family):
     make_data, per_class, limit = CASES[family]
-    assert percent_wrong(make_data, per_class) < limit
+    seeds = range(5 if family == "gaussian_process" else 1)
+    assert np.mean([percent_wrong(make_data, per_class, seed) for seed in seeds]) < limit
 
     def is_other(row):
         return family not in (row.builder and row.builder.name, row.solver.name, *row.solver.parameters)
 
     for table in ("BY_DISTANCE", "BY_COLUMN"):
         monkeypatch.setattr(pool, table, tuple(filter(is_other, getattr(pool, table))))
-    assert percent_wrong(make_data, per_class) > limit
+    assert np.mean([percent_wrong(make_data, per_class, seed) for seed in seeds]) > limit

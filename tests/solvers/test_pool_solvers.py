@@ -6,6 +6,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import LogisticRegression
 from toy_data import blobs, random_connected_graph
 
 from graphssl import Graph, GraphClassifier, Samples, make_builder, make_solver
@@ -92,3 +93,13 @@ def test_a_job_past_a_solvers_limit_is_refused_before_the_graph_is_built(solver)
     X = np.random.default_rng(0).normal(size=(600_000, 2))
     with pytest.raises(ValueError, match=r"limit|at most"):
         GraphClassifier(NeverBuilt(), solver).fit(X, np.where(np.arange(600_000) < 30_000, X[:, 0] > 0, -1))
+
+
+def test_the_additive_model_finds_a_bent_column_among_many_of_noise():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 80)) * np.logspace(0, 4, 80) + 1e4
+    bent, straight = (X[:, 7] - 1e4) / X[:, 7].std(), (X[:, 50] - 1e4) / X[:, 50].std()
+    truth = (2 * np.exp(-(bent**2)) + straight / 2 > 1.1).astype(int)
+    y = np.where(np.arange(600) < 150, truth, -1)
+    line = LogisticRegression().fit(np.c_[bent, straight][:150], truth[:150]).predict(np.c_[bent, straight])
+    assert np.mean(solve("additive", X, y).scores.argmax(axis=1) == truth) > max(0.85, np.mean(line == truth) + 0.15)
