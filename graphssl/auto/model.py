@@ -7,7 +7,7 @@ import numpy as np
 
 from graphssl._utils.arrays import Features
 from graphssl.auto.blend import Blend
-from graphssl.auto.conditions import Job
+from graphssl.auto.conditions import Job, has_network, table
 from graphssl.data.view import View
 from graphssl.graph import Graph
 from graphssl.models.class_model import ClassModel
@@ -17,7 +17,7 @@ from graphssl.models.induction import fill_unreached
 from graphssl.models.model import Knowledge
 from graphssl.models.space import GraphSpace
 
-_REVIEWED_VIEWS = 3
+_REVIEWED_VIEWS, _MANY_CLASSES = 3, 10
 
 
 class BlendModel(ClassModel):
@@ -26,6 +26,9 @@ class BlendModel(ClassModel):
     def __init__(self, job: Job, blend: Blend, knowledge: Knowledge) -> None:
         self.samples, self.blend, self.knowledge = job.samples, blend, knowledge
         self.follows_shares = bool(self.samples.class_counts.all()) or knowledge.class_shares is not None
+        if table(job) and not has_network(job):
+            # A table's few classes are seldom of one size. Many classes often are, by design.
+            self.unevenness = max(1 - self.samples.n_classes / _MANY_CLASSES, 0)
         self.reference = job.reference()
         self._combine()
         self.blend.release()

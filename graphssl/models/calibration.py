@@ -27,12 +27,14 @@ class ScoredRows:
         weights: The share of the whole data set that each row represents.
         truth: The class of each held-out row.
         class_counts: The number of labels of each class, held out or not.
+        unevenness: u, where a Dirichlet prior on the class shares with the concentration α has the weight α^−u.
     """
 
     scores: np.ndarray
     weights: np.ndarray
     truth: np.ndarray
     class_counts: np.ndarray
+    unevenness: float = 0
 
     @classmethod
     def of(cls, held_out: HeldOut, scores: np.ndarray, samples: Samples, reached: np.ndarray) -> "ScoredRows":

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -29,9 +30,11 @@ class ClassModel(Model):
     Attributes:
         follows_shares: Whether the scores get offsets that match the class shares. If not, a row gets the class with
             its highest score.
+        unevenness: How strongly classes of different sizes are expected (see `ScoredRows`).
     """
 
     follows_shares: bool
+    unevenness = 0.0
 
     @abstractmethod
     def held_out(self, enough: int | None = None) -> HeldOut:
@@ -39,7 +42,8 @@ class ClassModel(Model):
 
     @rebuildable
     def scored_rows(self) -> ScoredRows:
-        return ScoredRows.of(self.held_out(ENOUGH_TO_CALIBRATE), self.scores, self.samples, self.reached)
+        rows = ScoredRows.of(self.held_out(ENOUGH_TO_CALIBRATE), self.scores, self.samples, self.reached)
+        return replace(rows, unevenness=self.unevenness)
 
     @cached_property
     def shares(self) -> ClassShares:

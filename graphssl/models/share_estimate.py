@@ -23,8 +23,6 @@ _BINS = 64
 # The concentrations of the Dirichlet priors, from very unequal shares to nearly equal ones.
 LEAST_CONCENTRATION = 0.8
 _CONCENTRATIONS = (LEAST_CONCENTRATION, 3, 20, 100, 500)
-# From this many classes on, all are equally likely. A few classes are seldom of one size, as many often are by design.
-_MANY_CLASSES = 10
 # Prior probabilities of how the labels were chosen: at random, or class by class in equal, nearly equal or any numbers.
 _AT_RANDOM, _EQUAL, _NEARLY_EQUAL, _ANY = 0.77, 0.17, 0.02, 0.04
 # The probability that a class runs out of rows before it has as many labels as the others.
@@ -55,6 +53,7 @@ class ShareGrid:
         of_place: The log weight of the decision boundary's position. It is higher in a gap, and falls steeply where
             either side would have fewer rows than it has labels.
         of_choice: The log Bayes factor for labels that may have been chosen by their margins, against random ones.
+        unevenness: As in `ScoredRows`.
     """
 
     counts: np.ndarray
@@ -64,6 +63,7 @@ class ShareGrid:
     cautious: np.ndarray
     of_place: np.ndarray
     of_choice: float
+    unevenness: float
 
     @classmethod
     def of(cls, rows: ScoredRows, shares: np.ndarray) -> "ShareGrid":
@@ -76,7 +76,8 @@ class ShareGrid:
         searched = margins if np.ptp(rows.class_counts) else margins[:0]
         of_choice = sum(_log_factor_of_choice(rows, margin, caution) for margin in searched) / 2
         of_place = of_gaps + _log_chance_of_room(rows, share)
-        return cls(rows.class_counts, rows.known_shares, share, of_labels, caution * of_labels, of_place, of_choice)
+        likelihoods = of_labels, caution * of_labels, of_place, of_choice
+        return cls(rows.class_counts, rows.known_shares, share, *likelihoods, rows.unevenness)
 
     def posterior(self, concentrations: Sequence[float] = _CONCENTRATIONS) -> Shares:
         """The posterior, averaged over several Dirichlet priors and over two ways of choosing the labels.
@@ -90,7 +91,7 @@ class ShareGrid:
         by_class, if_by_class = self._update(priors, self.cautious)
         by_class += [_log_chance_of_choosing(self.counts, np.max(self.known / mean)) for mean in if_by_class[:, 0]]
         evidence = np.r_[at_random + self._update(counted, self.cautious)[0], by_class]
-        evidence += np.tile(_log_prior(concentrations, len(self.counts)), 2)
+        evidence += np.tile(-self.unevenness * np.log(concentrations), 2)
         moments = np.concatenate([self._update(counted, self.of_labels)[1], if_by_class])
         return _summarize(np.tensordot(softmax(evidence), moments, 1))
 
@@ -132,16 +133,11 @@ class ShareGrid:
         return evidence, np.stack(moments, axis=1)
 
 
-def shares_from_counts(counts: np.ndarray) -> np.ndarray:
+def shares_from_counts(counts: np.ndarray, unevenness: float = 0) -> np.ndarray:
     """The posterior mean of the class shares from the label counts alone."""
     smoothed = np.add.outer(_CONCENTRATIONS, counts)
-    weights = softmax(_log_chances(counts, _CONCENTRATIONS) + _log_prior(_CONCENTRATIONS, len(counts)))
+    weights = softmax(_log_chances(counts, _CONCENTRATIONS) - unevenness * np.log(_CONCENTRATIONS))
     return weights @ (smoothed / smoothed.sum(axis=1, keepdims=True))
-
-
-def _log_prior(concentrations: Sequence[float], n_classes: int) -> np.ndarray:
-    """The log of each concentration's prior weight, up to a constant."""
-    return -max(1 - n_classes / _MANY_CLASSES, 0) * np.log(concentrations)
 
 
 def _margins(rows: ScoredRows, shares: np.ndarray) -> np.ndarray:

@@ -110,7 +110,7 @@ def _weight_of_given(shares: np.ndarray) -> np.ndarray:
 
 def estimate_shares(rows: ScoredRows) -> tuple[Shares, ShareGrid]:
     """Return the posterior and its grid, assuming that each class's labels are typical of that class."""
-    grid = ShareGrid.of(rows, shares_from_counts(rows.class_counts))
+    grid = ShareGrid.of(rows, shares_from_counts(rows.class_counts, rows.unevenness))
     if len(rows.class_counts) > 2:
         grid = ShareGrid.of(rows, grid.posterior().mean)
     return grid.posterior(), grid
@@ -123,7 +123,7 @@ def _estimate(rows: ScoredRows, coverage: Coverage) -> tuple[Shares, Shares, Sha
         counted = np.bincount(rows.scores.argmax(axis=1), rows.weights, len(rows.class_counts)) + 1 / len(rows.scores)
         by_names = Shares.as_sure_as(counted / counted.sum(), _NAMES_AS_LABELS + rows.class_counts.sum())
         return by_names, by_names, None
-    (estimated, grid), counted = estimate_shares(rows), shares_from_counts(rows.class_counts)
+    (estimated, grid), counted = estimate_shares(rows), shares_from_counts(rows.class_counts, rows.unevenness)
     is_disputed = np.abs(estimated.mean - counted).sum() / 2 > _NEGLIGIBLE_SHIFT
     if is_disputed and coverage.is_partial(estimated.mean):
         # Few rows resemble labels from one small region, so the posterior would make their commonest class look rare.
