@@ -9,7 +9,7 @@ from graphssl._utils.wording import counted
 from graphssl.review.positions import read_positions
 from graphssl.web.group import Requests
 
-_REASONS = ("suggested", "random", "chosen", "grid", "selected", "suspect", "contradiction", "audit")
+_REASONS = ("suggested", "search", "random", "chosen", "grid", "selected", "suspect", "contradiction", "audit")
 
 
 class Decisions(Requests):

@@ -176,6 +176,7 @@ def _summary(view: View) -> dict[str, Any]:
         "target": ", ".join(data.target.titles),
         "task": data.task,
         "decimal": data.target.decimal or data.table.decimal,
+        "has_text": data.encoded.encode_names is not None,
         "sign": data.target.sign,
         "is_task_open": view.snapshot.rows.is_task_open and not data.given.any(),
         "needs": None if data.can_learn else data.target.enough,

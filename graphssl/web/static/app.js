@@ -15,7 +15,7 @@ import { ReviewView } from "./views/review.js";
 import { SignOffView } from "./views/sign-off.js";
 
 const VIEWS = [
-  { title: "Label", routes: ["label", "grid"], view: LabelView },
+  { title: "Label", routes: ["label", "grid", "find"], view: LabelView },
   { title: "Progress", routes: ["progress"], view: ProgressView },
   { title: "Explore", routes: ["explore"], view: ExploreView },
   { title: "Review", routes: ["review"], view: ReviewView },

@@ -56,7 +56,7 @@ export function useKeys(handler) {
       const dialog = [...document.querySelectorAll("dialog[open]")].at(-1);
       const isCovered = dialog && !dialog.contains(element.current);
       if (isCovered || event.defaultPrevented || event.isComposing || event.altKey) return;
-      const isInField = event.target.matches("select, input:not([type=checkbox])");
+      const isInField = event.target.matches("input:not([type=checkbox])");
       // A key that is held down must not label row after row.
       if (!event.repeat && latest.current(event, isInField)) event.preventDefault();
     }

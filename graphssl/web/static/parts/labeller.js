@@ -12,11 +12,12 @@ const REASONS = {
   suggested: "Chosen because its label teaches the most",
   random: "Chosen at random while the model catches up",
   grid: "You unticked it, so its label teaches the most",
+  search: "The likeliest to be what you search for",
   audit: "Drawn at random for the audit",
 };
 
-/** `children` are shown when the queue has no row left. */
-export function Labeller({ queue, children }) {
+/** `children` are shown when the queue has no row left, and the names in `first` get the first keys. */
+export function Labeller({ queue, first, children }) {
   const { cards, isLast, error } = queue.use();
   const { task } = server.use();
   const card = cards?.[0];
@@ -43,7 +44,7 @@ export function Labeller({ queue, children }) {
         <${RowInFull} card=${card} />
       </div>
       <div class="panel">
-        <${Picker} key=${card.row} guess=${usableGuess(card)} onPick=${queue.label} />
+        <${Picker} key=${card.row} guess=${usableGuess(card)} first=${first} onPick=${queue.label} />
         <footer>
           <button onClick=${queue.skip}>${card.is_audited ? "Later" : "Skip"} <kbd>→</kbd></button>
           ${card.guess && task === "classes" && html`<small><kbd>Enter</kbd> takes the marked class</small>`}

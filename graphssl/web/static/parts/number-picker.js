@@ -23,7 +23,7 @@ export function NumberPicker({ guess, onPick }) {
     onPick(Number(typed().replace(",", ".")));
   }
   return html`
-    <form class="number-picker" onSubmit=${submit}>
+    <form class="field-and-button" onSubmit=${submit}>
       <input ref=${field} data-focus required autocomplete="off" aria-label="The number"
         placeholder=${sign ? `Type the number, in ${sign}` : "Type the number"}
         onInput=${() => field.current.setCustomValidity(fault(typed(), decimal))} />

@@ -17,18 +17,18 @@ export function Picker(props) {
   return html`<${{ classes: ClassPicker, tags: TagPicker, numbers: NumberPicker }[task]} ...${props} />`;
 }
 
-function ClassPicker({ guess, label, onPick }) {
+function ClassPicker({ guess, label, first, onPick }) {
   const confirm = guess && (() => onPick(guess.label));
   const marked = [label ?? guess?.label];
-  return html`<${Choices} guess=${guess} marked=${marked} onChoose=${onPick} onEnter=${confirm} />`;
+  return html`<${Choices} guess=${guess} first=${first} marked=${marked} onChoose=${onPick} onEnter=${confirm} />`;
 }
 
-function TagPicker({ guess, label, onPick }) {
+function TagPicker({ guess, label, first, onPick }) {
   const [edited, setEdited] = useState(null);
   const tags = edited ?? label ?? guess?.label ?? [];
   const toggle = (tag) => setEdited(tags.includes(tag) ? tags.filter((each) => each !== tag) : [...tags, tag]);
   return html`
-    <${Choices} guess=${guess} marked=${tags} areTags onChoose=${toggle} onEnter=${() => onPick(tags)} />
+    <${Choices} guess=${guess} first=${first} marked=${tags} areTags onChoose=${toggle} onEnter=${() => onPick(tags)} />
     <button class="primary save-tags" onClick=${() => onPick(tags)}>
       ${tags.length ? `Save ${tags.length === 1 ? "this tag" : `these ${tags.length} tags`}` : "Save with no tags"}
       <kbd>Enter</kbd>
@@ -36,28 +36,28 @@ function TagPicker({ guess, label, onPick }) {
 }
 
 /** The names that get a button. Up to ten keep their keys. Of more, a row shows its likeliest. */
-function withKeys(all, likeliest, marked) {
+function withKeys(all, first, likeliest, marked) {
   const likely = all.length > KEYS.length ? likeliest.filter((name) => all.includes(name)) : [];
-  const keyed = [...new Set([...likely, ...all])].slice(0, KEYS.length);
+  const keyed = [...new Set([...first, ...likely, ...all])].slice(0, KEYS.length);
   // Nobody would press 1 for the class 0.
   const areDigits = keyed.every((name) => KEYS.includes(name));
   const choices = keyed.map((name, at) => ({ name, key: areDigits ? name : KEYS[at] }));
   return [...choices, ...marked.filter((name) => name && !keyed.includes(name)).map((name) => ({ name }))];
 }
 
-function Choices({ guess, marked, areTags, onChoose, onEnter }) {
+function Choices({ guess, first = [], marked, areTags, onChoose, onEnter }) {
   const { all } = names.use();
   const field = useRef();
   // A guess that comes late must not give the keys another meaning.
   const settled = useRef({ from: performance.now() + SETTLING_MS }).current;
   if (performance.now() < settled.from) settled.likeliest = guess?.likely.map(([name]) => name) ?? [];
-  const choices = withKeys(all, settled.likeliest, marked);
+  const choices = withKeys(all, first, settled.likeliest, marked);
   const chances = new Map(guess?.likely);
   const element = useKeys((event, isInField) => {
     if (isInField || event.ctrlKey || event.metaKey) return false;
     const choice = choices.find(({ key }) => key === event.key);
     if (choice) onChoose(choice.name);
-    else if (event.key === "Enter" && onEnter && !event.target.matches("a, button, summary")) onEnter();
+    else if (event.key === "Enter" && onEnter && !event.target.matches("a, button, select, summary")) onEnter();
     else {
       // The letter then lands in the field.
       if (/^[^\s?]$|^Process$|^Dead$/u.test(event.key)) field.current.focus();

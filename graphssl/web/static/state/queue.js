@@ -56,8 +56,8 @@ function createCards() {
   };
 }
 
-/** Cards that the server fills up. */
-function createQueue(isAudit) {
+/** Cards that the server fills up: with suggested rows, those of the audit, or those of a search for `find`. */
+export function createQueue({ isAudit = false, find = null } = {}) {
   const queue = createCards();
   let postponed = [];
   let isAsking = false;
@@ -71,7 +71,7 @@ function createQueue(isAudit) {
     const held = (queue.cards() ?? []).slice(0, 2).map((card) => card.row);
     const then = basis();
     try {
-      const body = { tab: sessionStorage.tab, audit: isAudit, held, without: unseenRows(), postponed };
+      const body = { tab: sessionStorage.tab, audit: isAudit, find, held, without: unseenRows(), postponed };
       const answer = await ask("next", body);
       const since = outbox.get().made.filter((decision) => !made.includes(decision));
       const gone = new Set([...unseenRows(), ...since.flatMap((decision) => decision.body.rows ?? [])]);
@@ -113,7 +113,7 @@ function createQueue(isAudit) {
   return { use, label: queue.label, skip: isAudit ? postpone : queue.skip };
 }
 
-export const suggestedQueue = createQueue(false);
-export const auditQueue = createQueue(true);
+export const suggestedQueue = createQueue();
+export const auditQueue = createQueue({ isAudit: true });
 /** The rows that were unticked in the grid. Without their labels, the model would meet only its successes. */
 export const untickedQueue = createCards();

@@ -8,48 +8,42 @@ import { names } from "../state/names.js";
 import { suggestedQueue } from "../state/queue.js";
 import { server } from "../state/server.js";
 import { counted, quoted, TASKS, whole } from "../words.js";
+import { Find, SearchState } from "./find.js";
 import { Grid } from "./grid.js";
 import { Estimate } from "./progress.js";
 
+const MODES = { label: "One at a time", grid: "Many at once", find: "Search for one" };
+
 export function LabelView({ route }) {
-  const { task, audit, skipped, labelled } = server.use();
-  const isGrid = route === "grid" && task !== "numbers";
-  const mode = (hash, title) =>
-    html`<a href=${`#${hash}`} aria-current=${String(isGrid === (hash === "grid"))}>${title}</a>`;
+  const { task, audit, labelled } = server.use();
+  const mode = route in MODES && task !== "numbers" ? route : "label";
+  const link = ([hash, title]) => html`<a href=${`#${hash}`} aria-current=${String(hash === mode)}>${title}</a>`;
   return html`
     <div class="with-aside">
       <div class="stack">
         ${labelled === 0 && html`<${TaskChoice} />`}
-        ${
-          labelled > 0 &&
-          task !== "numbers" &&
-          html`
-          <nav class="segments" aria-label="How to label">${mode("label", "One at a time")}${mode("grid", "Many at once")}</nav>`
-        }
-        ${
-          audit.rows > 0 &&
-          html`
-          <p class="note">There is <a href="#sign-off">an audit</a>. If more labels change a row's prediction, that row
-            cannot be accepted until you audit more rows.</p>`
-        }
-        ${
-          isGrid
-            ? html`<${Grid} />`
-            : html`
-          <${Labeller} queue=${suggestedQueue}>
-            <${Empty} title="No row is left to label">
-              <p>${skipped > 0 && html`You skipped <a href="#explore?state=skipped">some rows</a>. `}
-                You can <a href="#review">review the labels</a> or <a href="#sign-off">export them</a>.</p>
-            <//>
-          <//>`
-        }
+        ${task !== "numbers" && html`<nav class="segments" aria-label="How to label">${Object.entries(MODES).map(link)}</nav>`}
+        ${audit.rows > 0 && mode !== "find" && html`<${AuditNote} />`}
+        <${{ label: OneAtATime, grid: Grid, find: Find }[mode]} />
       </div>
       <aside class="stack">
-        <div class="panel"><${Estimate} /></div>
+        ${mode === "find" ? html`<${SearchState} />` : html`<div class="panel"><${Estimate} /></div>`}
         ${task !== "numbers" && html`<${NameList} />`}
       </aside>
     </div>`;
 }
+
+const AuditNote = () => html`
+  <p class="note">There is <a href="#sign-off">an audit</a>. If more labels change a row's prediction, that row cannot be
+    accepted until you audit more rows.</p>`;
+
+const OneAtATime = () => html`
+  <${Labeller} queue=${suggestedQueue}>
+    <${Empty} title="No row is left to label">
+      <p>${server.use().skipped > 0 && html`You skipped <a href="#explore?state=skipped">some rows</a>. `}
+        You can <a href="#review">review the labels</a> or <a href="#sign-off">export them</a>.</p>
+    <//>
+  <//>`;
 
 /** Until the first label, the user may say what kind of labels the rows get. */
 function TaskChoice() {

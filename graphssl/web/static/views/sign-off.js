@@ -73,17 +73,22 @@ function Audit() {
     </div>`;
 }
 
+/** Draw so many rows with the request `draw_audit`, and go to label them. */
+export async function startAudit(request, count) {
+  const state = await request.run({ count });
+  if (!state) return;
+  server.set(state);
+  location.hash = "audit";
+}
+
 function AuditStep() {
   const { audit, rows, labelled } = server.use();
   const [count, setCount] = useState(Math.min(200, Math.ceil((rows - labelled) / 4)));
   const drawing = useRequest("draw_audit");
   const ending = useRequest("end_audit");
-  async function draw(event) {
+  function draw(event) {
     event.preventDefault();
-    const state = await drawing.run({ count: Number(count) });
-    if (!state) return;
-    server.set(state);
-    location.hash = "audit";
+    startAudit(drawing, Number(count));
   }
   function end() {
     const question =
