@@ -134,7 +134,7 @@ def stop(encoded, truth, repeats):
 def report(runs, keys):
     groups = runs.groupby(keys, sort=False)
     means = groups.mean(numeric_only=True).round(1).assign(Runs=groups.size()).reset_index()
-    print_table(means.columns, means.fillna("").to_numpy().tolist())
+    print_table(means.columns, means.astype(object).fillna("").to_numpy().tolist())
 
 
 if __name__ == "__main__":

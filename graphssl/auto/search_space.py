@@ -21,7 +21,7 @@ def search_space(workspace: Workspace, encoded: Encoded, seed: int) -> SearchSpa
         chosen, columns = views.get("ranked", [workspace.main]), in_memory(workspace.features)
     points = [in_memory(workspace.rows(view).features) for view in chosen]
     likeness = partial(_likeness, workspace, encoded) if encoded.encode_names else None
-    return SearchSpace(points, seed, columns, likeness)
+    return SearchSpace(points, seed, columns, likeness, is_content=bool(encoded.blocks) and not workspace.network)
 
 
 def _likeness(workspace: Workspace, encoded: Encoded, words: str) -> np.ndarray:

@@ -3,11 +3,13 @@
 import difflib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy import linalg
 from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.svm import SVC
 
 from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.chunks import map_threads, row_chunks, single_threaded_blas
@@ -90,12 +92,14 @@ class SearchSpace:
         points: The rows in some spaces where distances mean something.
         columns: The rows' own columns, if single ones may tell the class.
         likeness: For text, a function from some words to each row's likeness to them.
+        is_content: Whether the points hold text or pictures, where an SVM finds more than a Gaussian process.
     """
 
     points: Sequence[Features]
     seed: int
     columns: Features = None
     likeness: Callable[[str], np.ndarray] | None = None
+    is_content: bool = False
 
     @classmethod
     def of_model(cls, model: Model) -> Self:
@@ -114,7 +118,6 @@ class SearchSpace:
         """The sum of several models' standardised scores for the class against all others.
 
         As in continuous active learning, random unlabelled rows are presumed not to have it, which nearly all do not.
-        Each of those is scored as if it had been left out, so that the presumption does not hide it.
         """
         rng = np.random.default_rng([self.seed, int(wanted.is_known.sum())])
         groups = wanted.is_found, wanted.is_known & ~wanted.is_found, ~wanted.is_known
@@ -130,27 +133,47 @@ class SearchSpace:
             return likeness
         rows = np.concatenate(parts)
         targets, noise = wanted.is_found[rows], np.where(wanted.is_known[rows], _NOISE, _PRESUMED_NOISE)
-        scores = np.mean([_standard(_kernel_scores(each, rows, targets, noise)) for each in self.points], axis=0)
+        score = _margin_scores if self.is_content else partial(_process_scores, noise=noise)
+        scores = np.mean([_standard(score(each, rows, targets)) for each in self.points], axis=0)
         if self.columns is not None:
             scores += _standard(_tree_scores(self.columns, rows, targets, self.seed))
         return scores + _WORDS_WEIGHT * likeness
 
 
-def _kernel_scores(points: Features, rows: np.ndarray, targets: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """The mean k(x, X) (K + diag(noise))⁻¹ y of a Gaussian process, with k = exp(−distance² / median distance²)."""
-    known = points[rows]
-    squares = euclidean_distances(known.astype(np.float64), squared=True)
-    scale = positive_median(squares[-_PRESUMED:].ravel())
+def _process_scores(points: Features, rows: np.ndarray, targets: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The mean k(x, X) (K + diag(noise))⁻¹ y of a Gaussian process, with k = exp(−distance² / median distance²).
+
+    Each training row is scored as if it had been left out.
+    """
+    squares, scale = _squared_distances(points[rows])
     inverse = linalg.inv(np.exp(-squares / scale) + np.diag(noise))
     weights = inverse @ targets
+    scores = _kernel_sums(points, rows, weights, scale)
+    scores[rows] = targets - weights / np.diag(inverse)
+    return scores
+
+
+def _margin_scores(points: Features, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The scores of an SVM in which the class weighs as much as all others."""
+    squares, scale = _squared_distances(points[rows])
+    machine = SVC(kernel="precomputed", class_weight="balanced").fit(np.exp(-2 * squares / scale), targets)
+    return _kernel_sums(points, rows[machine.support_], machine.dual_coef_[0], scale / 2)
+
+
+def _squared_distances(known: Features) -> tuple[np.ndarray, float]:
+    """Those between the training rows, and their median from the last rows, which are random ones."""
+    squares = euclidean_distances(known.astype(np.float64), squared=True)
+    return squares, positive_median(squares[-_PRESUMED:].ravel())
+
+
+def _kernel_sums(points: Features, rows: np.ndarray, weights: np.ndarray, scale: float) -> np.ndarray:
+    known = points[rows]
 
     def of_chunk(chunk: slice) -> np.ndarray:
         return np.exp(euclidean_distances(points[chunk], known, squared=True) / -scale) @ weights
 
     with single_threaded_blas():
-        scores = np.concatenate(map_threads(of_chunk, row_chunks(points.shape[0], len(rows), 1 << 20)))
-    scores[rows] = targets - weights / np.diag(inverse)
-    return scores
+        return np.concatenate(map_threads(of_chunk, row_chunks(points.shape[0], len(rows), 1 << 20)))
 
 
 def _tree_scores(columns: Features, rows: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:

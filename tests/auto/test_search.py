@@ -52,6 +52,10 @@ def test_a_network_without_features_is_searched_along_its_edges():
     assert IS_RARE[graphssl.suggest(None, 8, only([0, 1]), graph=network, find="fraud")].sum() >= 7
 
 
+def test_text_starts_from_one_example_whatever_the_class_is_called():
+    assert set(graphssl.suggest(TEXTS, 7, ["zzz", *[None] * 23], find="zzz", encoder=WORDS)) == set(range(1, 8))
+
+
 def test_text_starts_from_a_name_or_a_description():
     assert set(graphssl.suggest(TEXTS, 8, find="refund", encoder=WORDS)) == set(range(8, 16))
     assert set(graphssl.suggest(TEXTS, 8, find="A", classes={"A": "late parcel"}, encoder=WORDS)) == set(range(8))
