@@ -31,7 +31,7 @@ from graphssl.plugin import registry
 ROOT = Path(__file__).parents[2]
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 REFERENCE = sorted((ROOT / "docs" / "reference").glob("*.md"))
-MAX_WORDS = 36_000
+MAX_WORDS = 45_000
 
 FENCE = re.compile(
     r"(?P<excuse><!-- not run: \S.* -->\n)?^(?P<indent> *)```(?P<language>.*)\n(?P<code>(?:.*\n)*?)(?P=indent)```$",

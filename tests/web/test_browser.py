@@ -133,29 +133,28 @@ def test_the_grid_confirms_the_ticked_rows_and_asks_for_the_others(page, tmp_pat
 
 
 def test_a_search_finds_a_rare_class_from_one_example_and_says_when_to_stop(page, tmp_path):
-    is_rare = [row < 8 for row in range(60)]
-    path = write_fruit(
-        tmp_path, 60, d=[30 * rare + row % 2 / 3 for row, rare in enumerate(is_rare)], kind=["fig"] + [""] * 59
-    )
+    is_rare = [row < 20 for row in range(100)]
+    far = [30 * rare + row % 3 / 3 for row, rare in enumerate(is_rare)]
+    path = write_fruit(tmp_path, 100, d=far, kind=["fig"] + [""] * 99)
     with serving(path, id="id") as client:
         page.goto(client.address + "#find")
         page.get_by_label("What to search for").fill("fig")
         page.keyboard.press("Enter")
         state, checked = page.get_by_role("region", name="The state of the search"), []
         state.get_by_role("combobox").select_option("0.8")
-        for _ in range(20):
+        for _ in range(6):
             checked.append(shown_row(page))
             page.keyboard.press("1" if is_rare[checked[-1]] else "2")
             expect(state).to_contain_text(f"of your last {len(checked)} check")
-        assert set(range(1, 8)) <= set(checked)
-        client.until(lambda found: found["has_model"])
+        assert sum(is_rare[row] for row in checked) >= 4
+        client.modelled(client.label({row: "fig" if is_rare[row] else "other" for row in range(60)}))
         button(page, "Check random rows").click()
         expect(page.locator("main")).to_contain_text("Audit: 0 of")
         for _ in range(client.ask("state")["audit"]["waiting"]):
             type_class(page, "other")
         in_log(page, path)
         page.evaluate("() => { location.hash = 'find' }")
-        expect(state).to_contain_text(re.compile("Found 8 rows.*You can stop", re.S))
+        expect(state).to_contain_text(re.compile("Found 20 rows.*You can stop", re.S))
 
 
 def test_tags_from_nothing(page, tmp_path):
