@@ -149,7 +149,7 @@ BY_CONTENT = (
     Row(WHOLES,       KNN_15,              NOISY,                           6,    (few_labels,)),
     Row(WHOLES,       KNN_15,              MATERN,                          6,    (many_labels,)),
     Row(IMAGE,        KNN_15,              SELF_TRAINING,                   6),
-    Row(TEXT,         KNN_15,              SELF_TRAINING,                   2,    (small_or_nameless,)),
+    Row(TEXT,         KNN_15,              ONE_ROUND,                       4,    (small_or_nameless,)),
     Row(TEXT,         KNN_15,              SELF_TRAINING,                   3,    (has_names,)),
     Row(TEXT,         KNN_15,              ONE_ROUND,                       2,    (has_names,)),
     Row(PARTS,        None,                gaussian(0.5, 0.1),              0.7),
