@@ -3,22 +3,26 @@
 The data folder holds text/NAME.csv.gz, with the columns `text` and `label`, and images/cifar10.zip.
 """
 
+import os
 import tempfile
 import time
 import warnings
 import zipfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import graphssl
 from benchmarks.common import argument_parser, draw_per_class, in_fresh_process, print_table
-from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL
+from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL, TextModel
 
 SETS = ("banking77", "clinc150", "stackoverflow", "reviews")
+MODELS = (DEFAULT_TEXT_MODEL, "sentence-transformers/all-MiniLM-L6-v2")
 
 
 def read(folder, name):
@@ -32,11 +36,11 @@ def random_splits(labels, per_class, repeats):
         yield is_labeled, ~is_labeled
 
 
-def splits(table, repeats):
+def splits(table, repeats, per_class=5):
     """The standard five labels a class and the test rows, or else random draws."""
     if "shot5" in table:
         return [(table.shot5.to_numpy() == 1, (table.split == "test").to_numpy())]
-    return list(random_splits(table.label.to_numpy(), 5, repeats))
+    return list(random_splits(table.label.to_numpy(), per_class, repeats))
 
 
 def score(label_all, truth, draws):
@@ -79,6 +83,46 @@ def text(folder, repeats):
     print_table(["Method", *SETS], [[title, *(column[title] for column in columns)] for title in columns[0]])
 
 
+def models(folder, repeats):
+    print("Accuracy in percent, log loss, and the gap in points between mean confidence and accuracy.")
+    print("The two sets with standard labels have five a class, and the others twenty.\n")
+    rows = []
+    for path in sorted(Path(folder).glob("text/*.csv.gz")):
+        table = pd.read_csv(path, keep_default_na=False)
+        if "label" in table:
+            cells = [cell for model in MODELS for cell in with_model(model, table, splits(table, repeats, 20))]
+            rows.append([path.name.removesuffix(".csv.gz"), *cells])
+    print_table(["Set", *(title for model in MODELS for title in (model, "Log loss", "Gap", "Fit, s"))], rows)
+
+
+def with_model(model, table, draws):
+    truth, encoder, found = table.label.to_numpy(dtype=object), graphssl.TableEncoder(text_model=model), []
+    # Encoded first, with the classes' names, so that the times are those of the fits alone.
+    TextModel(model).embed([*table.text, *table.label.str.replace("_", " ").unique()])
+    for given, scored in draws:
+        started = time.process_time()
+        clf = graphssl.AutoGraphClassifier(encoder=encoder).fit(table.text, np.where(given, truth, None))
+        chances, seconds = clf.label_distributions_[scored], time.process_time() - started
+        right = 100 * np.mean((clf.transduction_ == truth)[scored])
+        loss = log_loss(truth[scored], chances, labels=clf.classes_)
+        found.append([right, loss, abs(100 * chances.max(axis=1).mean() - right), seconds])
+    return [f"{mean:.{digits}f}" for mean, digits in zip(np.mean(found, axis=0), (1, 2, 1, 1), strict=True)]
+
+
+def encoding(folder, _):
+    print("Texts encoded in a CPU second, with an empty cache.\n")
+    rows = []
+    for name in MODELS:
+        with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, GRAPHSSL_CACHE=empty):
+            model = TextModel(name)
+            rows.append([name])
+            for data in ("banking77", "reviews"):
+                texts, started = read(folder, data).text.sample(500, random_state=0).tolist(), time.process_time()
+                model.embed(texts)
+                rows[-1].append(f"{len(texts) / (time.process_time() - started):.0f}")
+    print_table(["Model", "banking77", "reviews"], rows)
+
+
 def setfit(folder, _):
     """One draw, with the paper's 20 pairs of each kind for each label. It needs the package setfit."""
     from datasets import Dataset
@@ -88,7 +132,7 @@ def setfit(folder, _):
     truth, draws = table.label.to_numpy(dtype=object), splits(table, 1)
 
     def fine_tune(y):
-        model, given = SetFitModel.from_pretrained(DEFAULT_TEXT_MODEL), table[pd.notna(y)]
+        model, given = SetFitModel.from_pretrained(MODELS[1]), table[pd.notna(y)]
         with tempfile.TemporaryDirectory() as output:
             settings = TrainingArguments(output, num_iterations=20, save_strategy="no", report_to="none")
             Trainer(model, settings, Dataset.from_dict(given.to_dict("list"))).train()
@@ -130,7 +174,7 @@ def scale(folder, _):
 
 
 if __name__ == "__main__":
-    parts = {"text": text, "setfit": setfit, "images": images, "scale": scale}
+    parts = {"text": text, "models": models, "encoding": encoding, "setfit": setfit, "images": images, "scale": scale}
     parser = argument_parser(__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--repeats", type=int, default=5)

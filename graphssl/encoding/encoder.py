@@ -62,9 +62,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             distinct cells for categories are recognised without this.
         text_model: The pretrained model for text: a name on the Hugging Face hub, a folder, or None for the words
             alone. "auto" is the environment variable `GRAPHSSL_TEXT_MODEL` if it is set, and else None unless the
-            extra `models` is installed. With the extra, `fit` gives a column in English
-            `sentence-transformers/all-MiniLM-L6-v2`, and any other column
-            `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2` if that knows its language.
+            extra `models` is installed. With the extra, `fit` gives a column in English `intfloat/e5-small-v2`,
+            and any other column `sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2` if that knows its
+            language.
         images: The names or positions of columns that hold the paths of pictures, absolute or from the working
             directory. A file that cannot be read counts as an empty cell, and causes a warning.
         image_model: The pretrained model for pictures: a name on the Hugging Face hub, or a folder.

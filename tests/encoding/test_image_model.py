@@ -191,7 +191,8 @@ def test_a_text_model_labels_from_class_names_that_no_text_holds(tmp_path):
     animals = ["My dog barks at night", "The kitten chased a mouse", "Horses graze in the field", "A parrot can talk"]
     meals = ["We had pasta with cheese", "Bake the bread for an hour", "This soup needs salt", "Pizza for dinner again"]
     (tmp_path / "notes.csv").write_text("\n".join(["note", *animals, *meals]))
-    model = "sentence-transformers/all-MiniLM-L6-v2"
+    model = "intfloat/e5-small-v2"
     result = run("label", tmp_path / "notes.csv", "--classes", "animals,food", "--text-model", model)
     assert printed(result)["predicted"].tolist() == ["animals"] * 4 + ["food"] * 4
-    assert f"The text model is {model}. Its vectors are cached in {graphssl.cache_folder()}." in result.stderr
+    assert f"The text model is {model}, with its prompt 'query: '." in result.stderr
+    assert f"Its vectors are cached in {graphssl.cache_folder()}." in result.stderr

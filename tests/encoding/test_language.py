@@ -25,7 +25,7 @@ GERMAN = ["Wo bleibt meine Lieferung", "Bitte die Bestellung stornieren", "Die R
     ],
 )
 def test_english_is_recognised_in_short_texts_and_beside_a_stray_one(texts):
-    assert default_for(pa.array(texts)) == "sentence-transformers/all-MiniLM-L6-v2"
+    assert default_for(pa.array(texts)) == "intfloat/e5-small-v2"
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from graphssl import TableEncoder
+from graphssl.encoding.pretrained import text_model
 from graphssl.encoding.pretrained.text_model import TextModel
 
 pytestmark = [
@@ -38,6 +39,13 @@ def tiny(folder, seed=0, half=None, **options):
     return model.float()
 
 
+@pytest.fixture(autouse=True)
+def _exact_vectors(monkeypatch):
+    """Random weights make all texts alike, and these tests tell the models apart by the vectors as they come."""
+    monkeypatch.setattr(text_model, "_MOST_IN_COMMON", np.inf)
+    monkeypatch.setattr(text_model, "_has_bfloat16", lambda: False)
+
+
 def expected(model, texts, prompt=""):
     return model.encode([prompt + text for text in texts], prompt="", normalize_embeddings=True)
 
@@ -49,8 +57,8 @@ def downloaded(tmp_path, monkeypatch):
     monkeypatch.setenv("GRAPHSSL_CACHE", str(tmp_path / "vectors"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
-    def put(name, seed):
-        repository, commit = tmp_path / "hub" / f"models--sentence-transformers--{name}", f"{seed:040}"
+    def put(name, seed, owner="sentence-transformers"):
+        repository, commit = tmp_path / "hub" / f"models--{owner}--{name}", f"{seed:040}"
         (repository / "refs").mkdir(parents=True, exist_ok=True)
         (repository / "refs" / "main").write_text(commit)
         return tiny(repository / "snapshots" / commit, seed)
@@ -112,7 +120,7 @@ def test_a_renamed_copy_keeps_the_prompt_of_its_card_for_each_piece_of_a_long_te
 
 
 @pytest.mark.parametrize("half", ["float16", "bfloat16"])
-def test_a_cpu_computes_in_float32(tmp_path, half, monkeypatch):
+def test_a_cpu_without_bfloat16_computes_in_float32(tmp_path, half, monkeypatch):
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     monkeypatch.setattr("torch.backends.mps.is_available", lambda: False)
     model = tiny(tmp_path, half=half)
@@ -121,7 +129,10 @@ def test_a_cpu_computes_in_float32(tmp_path, half, monkeypatch):
 
 def test_each_column_gets_the_model_of_its_language_and_keeps_it_for_new_rows(downloaded, monkeypatch):
     monkeypatch.delenv("GRAPHSSL_TEXT_MODEL")
-    english, any_language = downloaded("all-MiniLM-L6-v2", 1), downloaded("paraphrase-multilingual-MiniLM-L12-v2", 2)
+    english, any_language = (
+        downloaded("e5-small-v2", 1, "intfloat"),
+        downloaded("paraphrase-multilingual-MiniLM-L12-v2", 2),
+    )
     table = pd.DataFrame(
         {
             "en": ["Where is my parcel now?", "You charged my card twice", "The invoice shows the wrong amount"],
@@ -132,6 +143,6 @@ def test_each_column_gets_the_model_of_its_language_and_keeps_it_for_new_rows(do
     assert "The text model for de is sentence-transformers/paraphrase-multilingual" in " ".join(encoder.notes_)
     swapped = table.set_axis(["de", "en"], axis=1)
     features = pickle.loads(pickle.dumps(encoder)).transform(swapped)
-    for column, model in (("en", english), ("de", any_language)):
+    for column, model, prompt in (("en", english, "query: "), ("de", any_language, "")):
         found = features[:, (encoder.feature_sources_ == column) & (encoder.feature_kinds_ == "sentence")]
-        np.testing.assert_allclose(found, expected(model, swapped[column]), atol=1e-5)
+        np.testing.assert_allclose(found, expected(model, swapped[column], prompt), atol=1e-5)

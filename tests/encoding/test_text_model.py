@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from sklearn.preprocessing import normalize
 
 from graphssl import AutoGraphClassifier, TableEncoder, cache_folder
 from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL, TextModel
@@ -20,7 +21,24 @@ def model():
 
 
 def test_the_vectors_are_the_librarys(model):
-    np.testing.assert_allclose(model.embed(TEXTS), model._model().encode(TEXTS), atol=1e-5)
+    """Apart from their origin, and from rounding on a CPU with bfloat16."""
+    own = model._model().encode(["query: " + text for text in TEXTS]) - model.origin
+    assert (np.diag(model.embed(TEXTS) @ normalize(own).T) > 0.999).all()
+
+
+def test_unrelated_texts_are_nearly_orthogonal_though_the_model_makes_them_alike(model):
+    texts = ["Penguins huddle to keep warm", "The invoice is overdue", "Tighten the bolt", "A sonnet has 14 lines"]
+    pairs, own, vectors = np.triu_indices(4, 1), model._model().encode(texts, prompt="query: "), model.embed(texts)
+    assert (own @ own.T)[pairs].min() > 0.65
+    assert abs(vectors @ vectors.T)[pairs].max() < 0.35
+
+
+def test_the_default_model_tells_praise_from_complaints_about_other_things(model):
+    things = ["hotel", "camera", "novel", "soup", "concert", "sofa"]
+    verdicts = [("superb", "awful"), ("a delight", "a letdown"), ("flawless", "useless")]
+    texts = [f"The {thing} was {verdicts[at % 3][side]}" for at, thing in enumerate(things) for side in (0, 1)]
+    clf = AutoGraphClassifier(encoder=TableEncoder(text_model=model.name))
+    assert clf.fit_predict(texts, [0, 1, 0, 1] + [None] * 8).tolist() == [0, 1] * 6
 
 
 def test_the_end_of_a_long_text_counts_as_much_as_its_start(model):

@@ -15,8 +15,9 @@ from graphssl.encoding.language import language_shares
 from graphssl.encoding.pretrained.cache import content_key
 from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
 from graphssl.encoding.pretrained.prompts import find_prompt
+from graphssl.neighbors import unit_rows
 
-DEFAULT_TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_TEXT_MODEL = "intfloat/e5-small-v2"
 MULTILINGUAL_TEXT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The languages on that model's card, then Chinese and Norwegian, and then close varieties of some of them.
 _ITS_LANGUAGES = (
@@ -26,13 +27,37 @@ _ITS_LANGUAGES = (
 _NEARLY_ALL = 0.9
 # Room for the model's special tokens, and for a word that is cut in two and then takes more tokens.
 _SPARE_TOKENS = 8
+# These share no subject, so the mean of their vectors is what a model puts into every text.
+_UNRELATED = (
+    "The river floods the valley every spring.",
+    "how do i change the oil in my car",
+    "Prices rose by two percent last month.",
+    "She plays the violin in a small orchestra.",
+    "please send me the report by friday",
+    "Error while opening the file",
+    "Who won the match last night?",
+    "Add the flour and stir for a minute.",
+    "my knee hurts when i climb stairs",
+    "The court will hear the case in May.",
+    "Blue cotton shirt with long sleeves",
+    "we are going to the beach tomorrow",
+    "Light from distant stars takes years to reach us.",
+    "Can you tell me where the station is?",
+    "The king died without an heir.",
+    "i forgot to feed the cat",
+)
+_MOST_IN_COMMON = 0.5
 
 
 class TextModel(PretrainedModel):
     """A text that is too long for the model is cut into even pieces, and gets the mean of their vectors.
 
+    Some models, such as E5, give even unrelated texts a cosine of 0.75. Beside the words' features, the differences
+    between their vectors would hardly count, so the common part is subtracted.
+
     Attributes:
         prompt: The words that the model expects in front of each text, or "".
+        origin: The mean vector of unrelated texts, or None if it makes up less than half of their squared length.
     """
 
     library, noun, batch_size = "sentence_transformers", "text", 512
@@ -40,6 +65,12 @@ class TextModel(PretrainedModel):
     main_files = ("modules.json", "config.json")
     probe = content_key(b"a"), "a"
     prompt = _modules = ""
+    origin: np.ndarray | None = None
+
+    def __init__(self, name: str | Path) -> None:
+        super().__init__(name)
+        mean = self.embed(_UNRELATED).mean(axis=0)
+        self.origin = mean if mean @ mean > _MOST_IN_COMMON else None
 
     @classmethod
     def resolve(cls, asked: str | Path | None) -> str | Path | None:
@@ -53,8 +84,9 @@ class TextModel(PretrainedModel):
         # Texts of one length share a batch without padding.
         order = np.argsort([-len(text) for text in texts], kind="stable")
         ordered = [texts[at] for at in order]
-        vectors = self.vectors([content_key(text.encode()) for text in ordered], ordered)
-        return np.array(vectors, dtype=np.float32)[np.argsort(order)]
+        found = self.vectors([content_key(text.encode()) for text in ordered], ordered)
+        vectors = np.array(found, dtype=np.float32)[np.argsort(order)]
+        return vectors if self.origin is None else unit_rows(vectors - self.origin)
 
     def title(self) -> str:
         return f"{super().title()}, with its prompt {self.prompt!r}" if self.prompt else super().title()
@@ -85,13 +117,16 @@ class TextModel(PretrainedModel):
         return model.float() if model.device.type == "cpu" else model
 
     def _encode(self, model: Any, contents: Sequence[str]) -> list[np.ndarray]:
+        import torch
+
         pieces = [_pieces(model, text, self.prompt) for text in contents]
         flat = [piece for parts in pieces for piece in parts]
-        vectors = model.encode(
-            flat, prompt=self.prompt or None, batch_size=64, normalize_embeddings=True, show_progress_bar=False
-        )
+        with torch.autocast("cpu", torch.bfloat16, enabled=_has_bfloat16()):
+            vectors = model.encode(
+                flat, prompt=self.prompt or None, batch_size=64, normalize_embeddings=True, show_progress_bar=False
+            )
         sums = np.add.reduceat(vectors.astype(np.float32), np.cumsum([0, *map(len, pieces[:-1])]))
-        return list(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30))
+        return list(unit_rows(sums))
 
 
 def default_for(texts: pa.Array) -> str | None:
@@ -103,6 +138,13 @@ def default_for(texts: pa.Array) -> str | None:
         return DEFAULT_TEXT_MODEL
     known = sum(shares.get(language, 0) for language in _ITS_LANGUAGES.split())
     return MULTILINGUAL_TEXT_MODEL if known > 1 - _NEARLY_ALL else None
+
+
+def _has_bfloat16() -> bool:
+    """Whether the CPU multiplies in bfloat16, which is then about three times as fast. An older PyTorch cannot say."""
+    import torch
+
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
 
 
 def _pieces(model: Any, text: str, prompt: str) -> list[str]:
