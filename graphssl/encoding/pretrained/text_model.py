@@ -144,7 +144,7 @@ def _has_bfloat16() -> bool:
     """Whether the CPU multiplies in bfloat16, which is then about three times as fast. An older PyTorch cannot say."""
     import torch
 
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def _pieces(model: Any, text: str, prompt: str) -> list[str]:
