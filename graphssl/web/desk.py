@@ -22,6 +22,7 @@ from graphssl.web.signing_off import SigningOff
 from graphssl.web.view import View
 from graphssl.workbench.bench import Workbench
 from graphssl.workbench.likeness import Likeness
+from graphssl.workbench.rows import Rows
 from graphssl.workbench.snapshot import Snapshot
 
 # Suggestions come as a batch of rows that are unlike each other, so a few decisions do not outdate them.
@@ -79,6 +80,10 @@ class Desk:
         guesses = self.view().guesses
         return guesses.snapshot if guesses else self.work.snapshot()
 
+    def likeness(self, rows: Rows) -> Likeness | None:
+        """That of these rows, once its graph and map are ready."""
+        return rows.likeness if self.map.value is rows.likeness else None
+
     def follow(self) -> None:
         """Tell the stages that the log has changed."""
         with self._lock:
@@ -98,11 +103,10 @@ class Desk:
             "modelled": view.guesses and view.guesses.snapshot.version,
             "estimate": view.guesses and view.guesses.estimate,
             "is_fitting": self.model.input is not view.snapshot and view.data.can_learn,
-            "has_map": self.map.value is view.snapshot.rows.likeness,
+            "has_map": self.likeness(view.snapshot.rows) is not None,
             "failure": self.labels.failure or self.model.failure or self.guesses.failure,
             "revisions": {
                 "predictions": self.labels.revision + self.guesses.revision,
-                "model": view.guesses and view.guesses.snapshot.version,
                 "suggestions": self.suggestions.revision,
             },
         }
@@ -149,7 +153,7 @@ class Desk:
         snapshot = self.model.value if latest and latest.can_predict else latest
         if snapshot is None or skipped is None:
             return None
-        n_decided = int(np.sum(snapshot.data.given & ~snapshot.data.audit.is_marked)) + len(skipped)
+        n_decided = int(snapshot.data.is_learned_from.sum()) + len(skipped)
         before, n_before = self.suggestions.input or (None, 0)
         is_alike = before and before.can_predict and are_comparable(before.data, snapshot.data)
         return None if is_alike and abs(n_decided - n_before) < _DECISIONS_A_BATCH else (snapshot, n_decided)

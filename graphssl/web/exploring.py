@@ -10,7 +10,6 @@ from graphssl._utils.parameters import check_choice, check_integer
 from graphssl.io.tables.table import did_you_mean
 from graphssl.web.group import Requests, read_rows
 from graphssl.web.view import packed, plain
-from graphssl.workbench.likeness import Likeness
 
 _MOST_LISTED, _NEIGHBORS = 200, 8
 
@@ -20,7 +19,7 @@ class Exploring(Requests):
         """Each row's two coordinates in 16 bits, once the map is laid out."""
         if self._desk.map.failure:
             raise ValueError(self._desk.map.failure)
-        likeness = self._likeness()
+        likeness = self._desk.likeness(self._work._rows)
         return {"places": likeness and packed((likeness.places * 65535).round().astype("<u2"))}
 
     def colors(self) -> Any:
@@ -52,7 +51,7 @@ class Exploring(Requests):
             is_match = is_match & (given if state == "labelled" else ~given)
         if state == "skipped":
             is_match = is_match & np.isin(np.arange(len(given)), self._work._skipped())
-        if region and (likeness := self._likeness()):
+        if region and (likeness := self._desk.likeness(view.snapshot.rows)):
             is_match = is_match & likeness.within(np.array(region, dtype=float))
         rows = np.flatnonzero(is_match)
         if order != "table":
@@ -82,7 +81,8 @@ class Exploring(Requests):
 
     def row(self, row: int) -> Any:
         """One row in full, with its neighbours and the labels that it has had."""
-        view, likeness = self._desk.view(), self._likeness()
+        view = self._desk.view()
+        likeness = self._desk.likeness(view.snapshot.rows)
         [card] = view.cards(read_rows(view, [row]), in_full=True)
         neighbors = likeness and view.cards(likeness.neighbors(row)[: 0 if view.data.is_hidden[row] else _NEIGHBORS])
         history = self._work.history()
@@ -109,7 +109,3 @@ class Exploring(Requests):
         cards = view.cards(own[labels["labeled_row"].to_numpy(int)])
         pairs = [{"card": card, "influence": share} for card, share in zip(cards, labels["influence"], strict=True)]
         return {"labels": pairs, "columns": list(map(str, found["columns"].iloc[0]))}
-
-    def _likeness(self) -> Likeness | None:
-        likeness = self._desk.map.value
-        return likeness if likeness is self._work._rows.likeness else None

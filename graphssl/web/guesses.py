@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from graphssl.graph.filters import Shape, filters_of
 from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.learning_curve import present_point
 from graphssl.workbench.snapshot import Snapshot
 
 _LIKELY, _CORRELATED_ROWS = 10, 2000
@@ -38,8 +39,8 @@ class Guesses:
     def __init__(self, fitted: Snapshot, latest: Snapshot) -> None:
         self.snapshot, self.version, data = fitted, latest.version, fitted.data
         results = self._results = fitted.model._results
-        error = dict(zip(("error", "low", "high"), map(float, results.error), strict=True))
-        self.estimate = None if np.isnan(error["error"]) else error | {"is_audited": results.is_audited}
+        point = present_point(fitted)
+        self.estimate = point and point._asdict() | {"is_audited": results.is_audited}
         self._place = data.for_table(np.arange(len(data.rows)), -1)
         self._ends = results.intervals() if data.task == "numbers" else None
 
@@ -135,7 +136,7 @@ def are_comparable(fitted: Dataset, latest: Dataset) -> bool:
 
 def _later_labels(fitted: Dataset, latest: Dataset) -> np.ndarray:
     """The table's rows with a label that the model will learn from, and has not seen."""
-    is_new = latest.given & ~latest.audit.is_marked
+    is_new = latest.is_learned_from
     is_new[is_new] = fitted.target.labels[is_new] != latest.target.labels[is_new]
     return is_new
 

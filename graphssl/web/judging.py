@@ -37,7 +37,7 @@ class Judging(Requests):
 
     def review(self) -> Any:
         """The suspect labels and the contradictions, apart from those that someone has looked at here."""
-        snapshot, view, likeness = self._desk.fitted(), self._desk.view(), self._desk.map.value
+        snapshot, view = self._desk.fitted(), self._desk.view()
         target, is_open = snapshot.data.target, view.data.given & ~self._are_confirmed(view)
         rows, columns = snapshot.suspected()
         predicted = target.labels_of(columns["predicted"].to_pylist())
@@ -49,7 +49,7 @@ class Judging(Requests):
         cards = view.cards(row for row, _ in listed)
         suspects = [{"card": card, "predicted": label} for card, (_, label) in zip(cards, listed, strict=True)]
         contradictions = None
-        if likeness is view.snapshot.rows.likeness:
+        if likeness := self._desk.likeness(view.snapshot.rows):
             pairs = [pair for pair in likeness.contradictions(view.data) if is_open[list(pair[:2])].any()][:_LISTED]
             contradictions = [{"cards": view.cards(pair[:2]), "are_identical": not pair[2]} for pair in pairs]
         return {"version": view.snapshot.version, "suspects": suspects, "contradictions": contradictions}
@@ -71,6 +71,6 @@ def _figures(line: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _examples(groups: list[list[int]], view: View) -> list[dict[str, Any]]:
-    own, is_free = view.data.rows, ~(view.data.given | view.data.audit.is_marked)
+    own, is_free = view.data.rows, view.data.is_free
     in_table = (own[[row for row in rows if row < len(own)]] for rows in groups)
     return [{"rows": len(rows), "cards": view.cards(rows[is_free[rows]][:_EXAMPLES])} for rows in in_table if len(rows)]

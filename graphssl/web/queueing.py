@@ -43,7 +43,7 @@ class Queueing(Requests):
         if not (audit or find or held or without) and len(desk.view().data.table) <= _MOST_ROWS_TO_WAIT:
             desk.live.wait(lambda: desk.suggestions.revision or desk.model.failure, _PATIENT_SECONDS)
         view = desk.view()
-        is_open = view.data.is_hidden if audit else ~(view.data.given | view.data.audit.is_marked)
+        is_open = view.data.is_hidden if audit else view.data.is_free
         is_open = is_open & view.data.for_table(np.ones(len(view.data.y), dtype=bool), False)
         is_open[read_rows(view, without)] = False
         if not audit:

@@ -39,7 +39,7 @@ class View:
     @property
     def is_guessed(self) -> np.ndarray:
         """The rows whose predictions may be shown."""
-        return ~(self.data.given | self.data.audit.is_marked) & (self.guesses is not None)
+        return self.data.is_free & (self.guesses is not None)
 
     @property
     def confidence(self) -> np.ndarray:

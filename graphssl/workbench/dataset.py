@@ -106,6 +106,16 @@ class Dataset:
         return self.audit.is_marked & ~self.given
 
     @property
+    def is_learned_from(self) -> np.ndarray:
+        """Which of the table's rows have a label that the model may see."""
+        return self.given & ~self.audit.is_marked
+
+    @property
+    def is_free(self) -> np.ndarray:
+        """Which of the table's rows have no label, and are not in the audit."""
+        return ~(self.given | self.audit.is_marked)
+
+    @property
     def y_to_learn(self) -> np.ndarray:
         """The labels without those of the audit."""
         return np.where(self.for_estimator(self.audit.is_marked), np.array(None), self.y)

@@ -69,7 +69,7 @@ class Likeness:
         The closest pair comes first, and no row is in two. Numbers differ if they are over a standard deviation apart.
         The audit's rows are left out, since changing their labels to suit other rows would bias it.
         """
-        labelled = np.flatnonzero((data.given & ~data.audit.is_marked)[data.rows])
+        labelled = np.flatnonzero(data.is_learned_from[data.rows])
         if len(labelled) < 2:
             return []
         rows, search = data.rows[labelled], NeighborSearch(in_memory(self._space[1][labelled]))

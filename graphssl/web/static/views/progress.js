@@ -37,8 +37,8 @@ export function Estimate() {
 }
 
 export function ProgressView() {
-  const { has_model, revisions, task, rows, labelled, audit } = server.use();
-  const { answer, error } = useAnswer("progress", {}, revisions.model);
+  const { has_model, modelled, task, rows, labelled, audit } = server.use();
+  const { answer, error } = useAnswer("progress", {}, modelled);
   if (!has_model) return html`<${NoModel} />`;
   if (!answer?.curve) return error ? html`<${Failed} error=${error} />` : html`<${Busy} title="Testing the model" />`;
   const { showError, error: measure } = TASKS[task];
