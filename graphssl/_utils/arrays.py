@@ -17,6 +17,14 @@ def is_dask_array(X: Any) -> bool:
     return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
 
 
+def from_torch(X: Any) -> Any:
+    """A torch tensor's values as a numpy array. Anything else is left as it is."""
+    if "torch" not in sys.modules or not isinstance(X, sys.modules["torch"].Tensor):
+        return X
+    # numpy lacks bfloat16 and the narrower floats.
+    return (X.float() if X.is_floating_point() and X.element_size() < 4 else X).numpy(force=True)
+
+
 def row_blocks(array: Any) -> list[tuple[int, Any]]:
     """The first row and the delayed contents of each chunk of a Dask array."""
     starts = np.cumsum([0, *array.chunks[0][:-1]]).tolist()

@@ -118,4 +118,5 @@ def _content(row: ShownRow) -> str:
     from graphssl.io.tables.shown_rows import clipped
 
     cells = ", ".join(f"{title} = {clipped(cell, _LONGEST_CELL)}" for title, cell in row.cells.items())
-    return " | ".join(filter(None, [*(clipped(text, _LONGEST_TEXT) for text in row.texts), *row.pictures, cells]))
+    paths = [picture for picture in row.pictures if isinstance(picture, str)]
+    return " | ".join(filter(None, [*(clipped(text, _LONGEST_TEXT) for text in row.texts), *paths, cells]))

@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 @table_options
 @model_options
 @click.option(
-    "--out", type=NEW_FILE, help="The .csv, .tsv, .parquet or .xlsx file to write. By default, CSV is printed."
+    "--out",
+    type=NEW_FILE,
+    help="The .csv, .tsv, .parquet, .xlsx or .jsonl file to write, or a .json file for Label Studio to import. By "
+    "default, CSV is printed.",
 )
 @click.option(
     "--graphml", type=NEW_FILE, help="Also write the graph to this GraphML file, with ids, labels and confidence."
@@ -49,10 +52,10 @@ def label(
 ) -> None:
     """Fill in the missing labels of a table.
 
-    Writes the rows and columns of FILE (CSV, TSV, Parquet or xlsx), and adds the columns `predicted` and
-    `confidence`. Numbers get a 90% interval instead, in `predicted_low` and `predicted_high`. FILE may also be a
-    folder of pictures, whose subfolders name the labelled classes.
-    For a network, add --edges, or give a .graphml file as FILE. The summary goes to standard error.
+    Writes the rows and columns of FILE (CSV, TSV, Parquet, xlsx, JSON, SQLite, RIS or fastText), and adds the columns
+    `predicted` and `confidence`. Numbers get a 90% interval instead, in `predicted_low` and `predicted_high`. FILE may
+    also be a folder of pictures or text files, whose subfolders name the labelled classes.
+    For a network, add --edges, or give a .graphml or .gml file as FILE. The summary goes to standard error.
     """
     from graphssl.workbench.export import Files
 
@@ -103,11 +106,16 @@ def _changes(export: Export, n_guarded: int) -> list[str]:
 
 def _how_to_run_again(data: Dataset, out: Path | None) -> list[str]:
     """What someone must know to label the output again, if it holds the paths of pictures."""
-    from graphssl.encoding.cells import without_missing
+    from graphssl.encoding.cells import holds_text, without_missing
+    from graphssl.io.tables.compression import format_suffix
+    from graphssl.io.tables.formats import JSON_LINES, PARQUET
 
     table = data.table
     if not (out and data.images):
         return []
+    if any(not holds_text(table.schema.field(at).type) for at in data.images):
+        keeps_them = format_suffix(out) in (*PARQUET, *JSON_LINES, ".json")
+        return [] if keeps_them else ["It lacks the pictures. For an output to label again, write Parquet or JSON."]
     if table.path.is_dir():
         options = ["--target", data.target.title, "--images", table.title(data.images[0]), "--out", str(out)]
         command = shlex.join(["graphssl", "label", str(out), *options])

@@ -218,7 +218,7 @@ table_options = _option_group(
         help="The pretrained model for text: a name on the Hugging Face hub, a folder, or `none` for the words alone. "
         "By default, one that suits the texts' language is used if the extra `models` is installed.",
     ),
-    _columns("--images", "These columns hold the paths of pictures, relative to the folder of FILE."),
+    _columns("--images", "These columns hold pictures: their bytes, or their paths from the folder of FILE."),
     click.option(
         "--image-model",
         metavar="NAME",
@@ -256,7 +256,7 @@ table_options = _option_group(
     click.option(
         "--sheet",
         metavar="NAME",
-        help="The workbook's sheet to read. By default, the first that has the target column.",
+        help="The workbook's sheet or the database's table to read. By default, the first that has the target column.",
     ),
     click.option(
         "--header-row",

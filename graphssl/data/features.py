@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from graphssl._utils.arrays import Features, is_dask_array, row_blocks
+from graphssl._utils.arrays import Features, from_torch, is_dask_array, row_blocks
 from graphssl._utils.chunks import map_threads, row_chunks
 
 _DENSE_SHARE = 2 / 3
@@ -19,6 +19,7 @@ def check_features(X: Any) -> Features:
     """Return X as finite floats. Sparse data stays sparse, and float arrays and memory maps are not copied."""
     if is_dask_array(X):
         return _check_dask_array(X)
+    X = from_torch(X)
     columns = list(X.columns) if isinstance(X, pd.DataFrame) else None
     if columns is not None:
         X = _frame_to_array(X)

@@ -1,6 +1,7 @@
 """Arrow columns as text and as floats."""
 
-from typing import TypeAlias
+from hashlib import sha256
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,8 @@ from graphssl._utils.text import MISSING
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 
+# How Hugging Face's `datasets` holds a picture: by its file's content, its path or both.
+PICTURES = pa.struct({"bytes": pa.large_binary(), "path": pa.string()})
 _MISSING_CELLS = pa.array(sorted(MISSING))
 _PLAIN_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
@@ -31,6 +34,10 @@ def is_vector(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType) and is_number(kind.value_type)
 
 
+def is_pictures(kind: pa.DataType) -> bool:
+    return pa.types.is_struct(kind) and sorted(field.name for field in kind) == ["bytes", "path"]
+
+
 def fits_float32(kind: pa.DataType) -> bool:
     """Whether float32 holds every value of this type of numbers or vectors exactly."""
     kind = kind.value_type if is_vector(kind) else kind
@@ -45,13 +52,25 @@ def as_floats(column: Cells) -> np.ndarray:
 
 
 def as_text(column: Cells) -> Cells:
-    """A column of any type as text. Missing values, NaN among them, are null."""
+    """A column of any type as text. Missing values, NaN among them, are null. A picture gives its name."""
+    if is_pictures(column.type):
+        names = as_text(pc.struct_field(column, "path")).to_pylist()
+        contents = (cell.as_py() for cell in pc.struct_field(column, "bytes"))
+        pairs = zip(names, contents, strict=True)
+        return pa.array(
+            [name or (sha256(each).hexdigest()[:16] if each else None) for name, each in pairs], pa.string()
+        )
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), pa.scalar(None, column.type), column)
     try:
         return column.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+
+
+def whole_characters(cell: Any) -> str:
+    """A cell as text that Arrow takes. Half a character, as of an emoji that was cut in two, becomes U+FFFD."""
+    return str(cell).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def distinct_texts(column: Cells) -> tuple[list[str], np.ndarray]:

@@ -12,9 +12,10 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.utils import check_array
 
+from graphssl._utils.arrays import from_torch
 from graphssl._utils.chunks import row_chunks
 from graphssl._utils.wording import counted, listed
-from graphssl.encoding.cells import CellError, Cells, as_floats, is_text, is_vector, numbers_among
+from graphssl.encoding.cells import CellError, Cells, as_floats, is_text, is_vector, numbers_among, whole_characters
 from graphssl.encoding.codings import Coding
 from graphssl.encoding.images import Unreadable
 
@@ -111,13 +112,14 @@ class InMemory(Source):
             X = pd.DataFrame({"text": pd.Series(X.to_pylist() if hasattr(X, "to_pylist") else list(X), dtype=object)})
         elif hasattr(X, "to_arrow") and hasattr(X, "columns"):
             # Polars before 1.3 has no Arrow stream, and can crash when numpy converts it.
-            X = X.to_arrow()
+            wide = {name: float for name, kind in zip(X.columns, X.dtypes, strict=True) if str(kind).endswith("Int128")}
+            X = (X.cast(wide) if wide else X).to_arrow()  # Arrow has no integers of 128 bits.
         elif hasattr(X, "__arrow_c_stream__") and not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):
             X = pa.table(X)
         elif not isinstance(X, pd.DataFrame):
             self.has_names = False
             # Left to numpy, numbers beside text would become text.
-            array = check_array(X, dtype=object if isinstance(X, list) else None, ensure_all_finite=False)
+            array = check_array(from_torch(X), dtype=object if isinstance(X, list) else None, ensure_all_finite=False)
             X = pd.DataFrame(array, columns=[f"x{at}" for at in range(array.shape[1])], copy=False)
         self._table = X
         self.labels = list(X.columns) if isinstance(X, pd.DataFrame) else X.column_names
@@ -159,7 +161,7 @@ def is_sentences(X: Any, if_blank: bool = False) -> bool:
 
 def _from_pandas(column: pd.Series) -> Cells:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, levels = column.cat.codes.to_numpy(), pa.array(map(_text, column.cat.categories), pa.string())
+        codes, levels = column.cat.codes.to_numpy(), pa.array(map(whole_characters, column.cat.categories), pa.string())
         return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=column.cat.ordered)
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
@@ -173,13 +175,8 @@ def _from_pandas(column: pd.Series) -> Cells:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeEncodeError):
         # Cells of several types, or broken text.
-        texts = [_text(cell.tolist() if isinstance(cell, np.ndarray) else cell) for cell in column]
+        texts = [whole_characters(cell.tolist() if isinstance(cell, np.ndarray) else cell) for cell in column]
         return pa.array(texts, pa.string(), mask=column.isna().to_numpy())
-
-
-def _text(cell: Any) -> str:
-    """A cell as text that Arrow takes. Half a character, as of an emoji that was cut in two, becomes U+FFFD."""
-    return str(cell).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _without_views(cells: Cells) -> Cells:

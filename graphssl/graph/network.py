@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from graphssl._utils.arrays import from_torch
 from graphssl._utils.wording import counted, listed
 from graphssl.graph import formats
 from graphssl.graph.adjacency_table import read_adjacency_table
@@ -68,6 +69,7 @@ def read_edges(graph: Any) -> EdgeList:
         )
     if formats.is_graph(graph):
         return formats.read_any(graph)
+    graph = from_torch(graph)
     shape: tuple[int, ...] = getattr(graph, "shape", ())
     # A smaller square may be two or three edges.
     if len(shape) == 2 and shape[0] == shape[1] > 3 and not hasattr(graph, "columns"):

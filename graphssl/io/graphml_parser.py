@@ -111,8 +111,8 @@ class Items:
                 yield key
 
 
-class GraphmlFile:
-    """All nodes and edges of a file, including those of nested graphs. The file may be compressed.
+class NetworkFile:
+    """The nodes and edges of a file.
 
     Attributes:
         source: The id of each edge's first node.
@@ -121,14 +121,25 @@ class GraphmlFile:
         attributes: The attributes of the whole graph.
         key_ids: The ids of the keys that are declared.
         n_groups: The number of nodes that hold a graph.
+        has_made_up_ids: Whether the format makes its writers number the nodes, whatever their names are.
+    """
+
+    def __init__(self) -> None:
+        self.nodes, self.edges, self.n_groups = Items("node"), Items("edge"), 0
+        self.source, self.target = list[Any](), list[Any]()
+        self.attributes, self.key_ids = dict[str, Any](), set[str]()
+        self.is_directed = self.has_made_up_ids = False
+
+
+class GraphmlFile(NetworkFile):
+    """All nodes and edges of a GraphML file, including those of nested graphs. The file may be compressed.
 
     Raises:
         ValueError: If it is not valid GraphML, or is not one graph of ordinary edges.
     """
 
     def __init__(self, path: Path) -> None:
-        self.nodes, self.edges, self.n_groups = Items("node"), Items("edge"), 0
-        self.source, self.target = list[Any](), list[Any]()
+        super().__init__()
         faults = (ElementTree.ParseError, LookupError, ValueError, *(DAMAGED if is_compressed(path) else ()))
         with open_file(path, "rb") as file:
             try:

@@ -89,7 +89,13 @@ def open_parquet(path: str | os.PathLike[str]) -> "pq.ParquetFile":
     import pyarrow.parquet as pq  # Slow to import, and a CSV file does not need it.
 
     opened = partial(pq.ParquetFile, path, pre_buffer=False, buffer_size=1 << 15)
-    file = opened(coerce_int96_timestamp_unit="us")
+    try:
+        file = opened(coerce_int96_timestamp_unit="us")
+    except pa.ArrowNotImplementedError as error:
+        raise ValueError(
+            f"{path} has a column of a type that Arrow cannot read, such as Polars' Int128 ({error}). Cast it to Int64 "
+            "or Float64, and save the file again."
+        ) from None
     if paths := [column.path for column in file.schema if column.physical_type == "INT96"]:
         fine = opened(coerce_int96_timestamp_unit="ns")
         file, unused = (fine, file) if _needs_nanoseconds(file, fine, paths) else (file, fine)

@@ -5,20 +5,20 @@ import io
 
 import numpy as np
 
-from graphssl.encoding.pretrained.pictures import UnreadableError, opened, read_tiles
+from graphssl.encoding.pretrained.pictures import Picture, UnreadableError, opened, read_tiles
 
 _LONGER_SIDE = 192
 # Under the EXIF tag for orientation, the values from this one on swap width and height.
 _ORIENTATION, _FIRST_SIDEWAYS = 0x0112, 5
 
 
-def thumbnail(path: str) -> str | None:
+def thumbnail(path: Picture) -> str | None:
     """A small `as_jpeg`, as a data URL."""
     content = as_jpeg(path, _LONGER_SIDE)
     return None if content is None else f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
 
 
-def as_jpeg(path: str, longer_side: int) -> bytes | None:
+def as_jpeg(path: Picture, longer_side: int) -> bytes | None:
     """The picture as the model saw it, upright and in RGB, and at most this large. None if it cannot be read."""
     from PIL import Image
 

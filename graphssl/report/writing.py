@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from graphssl._utils.arrays import is_dask_array
 from graphssl._utils.atomic import check_writable
 from graphssl.encoding.codings import BLOCK_KINDS, Kind
+from graphssl.encoding.images import pictures_in
 from graphssl.encoding.sources import is_sentences
 from graphssl.io.tables.shown_rows import FIRST_COLUMNS, ShownRow
 from graphssl.report.page import Page
@@ -96,8 +98,12 @@ def _describe(estimator: Any, X: Any, names: pd.Index, rows: Sequence[int] | np.
     for name, column in frame.items():
         kind = kinds.get(str(name))
         for row, cell, is_filled in zip(shown, column, column.notna(), strict=True):
-            if is_filled and kind in BLOCK_KINDS:
-                (row.pictures if kind == Kind.IMAGE else row.texts).append(str(cell))
+            if is_filled and kind == Kind.IMAGE:
+                row.pictures += filter(
+                    None, pictures_in(pa.array([cell if isinstance(cell, bytes | dict) else str(cell)]))
+                )
+            elif is_filled and kind in BLOCK_KINDS:
+                row.texts.append(str(cell))
             elif is_filled and name in others:
                 row.cells[str(name)] = str(cell)
     return shown

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
+from graphssl._utils.arrays import from_torch
 from graphssl._utils.text import trimmed
 
 UNLABELED = -1
@@ -47,7 +48,7 @@ def as_label_array(y: Any) -> np.ndarray:
     elif hasattr(y, "null_count") and not hasattr(y, "columns"):
         # Arrow arrays and Polars series.
         y = y.to_pylist() if hasattr(y, "to_pylist") else y.to_list()
-    labels = np.asarray(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    labels = np.asarray(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(from_torch(y))
     if labels.ndim == 2 and labels.shape[1] == 1:
         message = "A column-vector y was passed when a 1d array was expected. It is read as one label a row."
         warnings.warn(message, DataConversionWarning, stacklevel=4)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from graphssl._utils.arrays import from_torch
 from graphssl._utils.parameters import check_choice
 from graphssl.tasks.cells import as_label_array, distinct_labels, is_auto, is_unlabeled, possible_markers
 from graphssl.tasks.classes import Classes
@@ -35,6 +36,7 @@ def recognise(y: Any, task: str = "auto", unlabeled: Any = "auto", among: Collec
         ValueError: If the labels are of another task, or leave it in doubt.
     """
     check_choice("task", task, ("auto", *among))
+    y = from_torch(y)
     name = _settle(find_signs(y, unlabeled), among) if task == "auto" else task
     return TASKS[name].of(y, unlabeled, is_declared=task != "auto" or _is_categorical(y))
 

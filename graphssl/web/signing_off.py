@@ -13,7 +13,7 @@ from graphssl.workbench.log_file import log_path
 
 _PRECISIONS = np.arange(100, 200) / 200
 # For each suffix, the end of the file's name and the argument of `Workbench.export` that takes it.
-_KINDS = dict.fromkeys(["csv", "xlsx", "parquet"], ("labelled", "path")) | {
+_KINDS = dict.fromkeys(["csv", "xlsx", "parquet", "jsonl", "json"], ("labelled", "path")) | {
     "html": ("report", "report"),
     "graphml": ("graph", "graphml"),
 }
@@ -61,6 +61,6 @@ class SigningOff(Requests):
 
 
 def _free_path(table: Path, ending: str, suffix: str) -> Path:
-    start = str(log_path(table)).removesuffix(".labels.sqlite").removesuffix(".graphml")
+    start = str(log_path(table)).removesuffix(".labels.sqlite").removesuffix(".graphml").removesuffix(".gml")
     paths = (Path(f"{start}-{ending}{f'-{n}' if n > 1 else ''}.{suffix}") for n in itertools.count(1))
     return next(path for path in paths if not (path.exists() or path.is_symlink()))

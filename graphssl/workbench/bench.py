@@ -38,7 +38,7 @@ class Workbench:
     it. The table itself changes only if you export over it. Threads may share a workbench, and processes a log.
 
     Args:
-        table: A table's file, a folder of pictures, or a DataFrame. It may have no labels yet.
+        table: A table's file, a folder of pictures or texts, or a DataFrame. It may have no labels yet.
         target: The column of labels, or a list of columns that are one tag each. The table need not have it.
         log: Another file for the log. A DataFrame needs it, or its labels last only as long as the workbench.
         store: A graph database, to which each `export` also writes the rows, the graph and the labels.
@@ -358,7 +358,8 @@ class Workbench:
         """Write the table with the present labels in its target column, and with the results.
 
         Args:
-            path: A .csv, .tsv, .parquet or .xlsx file, which may be the table's own, or None to write only the others.
+            path: A .csv, .tsv, .parquet, .xlsx, .jsonl or .json file, which may be the table's own, or None to write
+                only the others. A .json file holds tasks and predictions for Label Studio.
             graphml: A file for the graph.
             report: A file for the web page on how good the labels are.
             **columns: Further columns, as in `results`.

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl.encoding.cells import as_text, distinct_texts
-from graphssl.encoding.images import resolve_paths
+from graphssl.encoding.images import pictures_in, resolve_paths
+from graphssl.encoding.pretrained.pictures import Picture
 from graphssl.io.tables.table import fold
 from graphssl.workbench.dataset import Dataset
 
@@ -52,10 +53,10 @@ class OwnCells:
         names = (term["column"].strip('"') for term in _TERM.finditer(query) if term["column"])
         return {name: self._by_name.get(fold(name)) for name in names}
 
-    def pictures(self, row: int) -> list[str]:
-        """The paths at which a row's pictures open."""
+    def pictures(self, row: int) -> list[Picture]:
+        """A row's pictures."""
         base = self._table.base or self._table.path.parent
-        paths = (resolve_paths(self._column(at).take([row]), base).to_pylist()[0] for at in self._images)
+        paths = (pictures_in(resolve_paths(self._column(at)[row : row + 1], base))[0] for at in self._images)
         return [path for path in paths if path]
 
     def matching(self, query: str) -> np.ndarray:

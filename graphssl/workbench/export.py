@@ -12,8 +12,10 @@ import pyarrow as pa
 
 from graphssl._utils.atomic import check_outputs
 from graphssl._utils.notes import Option, OptionError
+from graphssl.io.tables.compression import format_suffix
 from graphssl.io.tables.folder import paths_from
-from graphssl.io.tables.reading import PARQUET, read_table
+from graphssl.io.tables.formats import JSON_LINES, PARQUET, can_write
+from graphssl.io.tables.reading import read_table
 from graphssl.io.tables.result_columns import (
     CONFIDENCE,
     HIGH,
@@ -26,8 +28,9 @@ from graphssl.io.tables.result_columns import (
 )
 from graphssl.io.tables.review import Review
 from graphssl.io.tables.table import ReadOptions, SheetLayout, Table, TableError, TextLayout, fold
-from graphssl.io.tables.writing import Output, can_write
+from graphssl.io.tables.writing import Output
 from graphssl.io.targets.overlay import Overlay
+from graphssl.io.targets.target import Target
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin.registry import name_with_parameters
 from graphssl.workbench import model
@@ -56,11 +59,15 @@ class Files(NamedTuple):
         """Whether the labelled table is a Parquet file."""
         return bool(self.out and self.out.suffix.lower() in PARQUET)
 
+    @property
+    def is_json(self) -> bool:
+        return bool(self.out and format_suffix(self.out) in (*JSON_LINES, ".json"))
+
     def check(self, source: TableOptions, options: ModelOptions, log: Path | None) -> None:
         """Refuse, before any work is done, what could not be written or would overwrite an input."""
         if self.out and not can_write(self.out):
             advice = f" For GraphML, use {Option('graphml')}." if self.out.suffix.lower() == ".graphml" else ""
-            raise OptionError(f"{self.out} must end in .csv, .tsv, .csv.gz, .parquet or .xlsx.{advice}")
+            raise OptionError(f"{self.out} must end in .csv, .tsv, .csv.gz, .parquet, .xlsx, .jsonl or .json.{advice}")
         if self.report and self.report.suffix.lower() not in (".html", ".htm"):
             raise OptionError(f"{self.report} must end in .html.")
         check_outputs(self, [source.vectors, source.edges, log, *options.learn_from])
@@ -129,15 +136,15 @@ class Export:
 
     def write_table(self, stream: BinaryIO | None = None) -> int:
         """Write the labelled table, or else CSV to the `stream`. Return how many cells got a formula guard."""
-        target, out, added = self.data.target, self.files.out, self.outcome.columns
-        is_parquet = self.files.is_parquet
+        target, out, added = self._target, self.files.out, self.outcome.columns
+        has_lists = self.files.is_parquet or self.files.is_json
         # A table without the label column gets one, in which to review the predictions.
-        own = target.in_columns(target.labels, is_parquet) if target.position is None else {}
-        if is_parquet:
+        own = target.in_columns(target.labels, has_lists) if target.position is None else {}
+        if has_lists:
             labels = added.keys() & {PREDICTED, SUSPECTED[target.task]}
             added = added | {name: target.in_parquet(added[name]) for name in labels}
         if out:
-            n_guarded = self.output.write(out, own | added, Review(target.title, target.choices(), target.given))
+            n_guarded = self.output.write(out, own | added, self._review())
         else:
             n_guarded = self.output.write_text(stream, own | added) if stream else 0
         if self.review.audit and self.outcome.snapshot:
@@ -235,18 +242,38 @@ class Export:
         )
         return save_state(self._store, state)
 
+    @property
+    def _target(self) -> Target:
+        """Only Parquet keeps the names of classes that are written as codes."""
+        return replace(self.data.target, codes=None) if self.files.is_json else self.data.target
+
+    def _review(self) -> Review:
+        data, target = self.data, self.data.target
+
+        def predictions() -> list[list[Any] | None]:
+            cells = self.outcome.columns[PREDICTED].to_pylist()
+            if target.task == "numbers":
+                return [None if cell is None else [cell] for cell in cells]
+            return [None if label is None else list(target.kind.names_in(label)) for label in target.labels_of(cells)]
+
+        content = next(map(data.table.title, [*data.images, *data.contents]), None)
+        return Review(target.title, target.choices(), target.given, target.columns, content, predictions)
+
     def _checked_output(self) -> Output:
         """Make room for the added columns, and refuse an output that could not be written."""
-        data, target, out = self.data, self.data.target, self.files.out
+        data, target, out = self.data, self._target, self.files.out
+        protected = (path for table in data.shown.tables for path in table.protected)
+        if out and out.exists() and any(path.exists() and out.samefile(path) for path in protected):
+            raise TableError(f"{out} cannot be written back in the form that it has. Write to another file.")
         # After a renaming, the same command would read our column in place of the user's.
         if fold(target.title) in set(map(fold, self._types)) - set(RESULTS):
             raise ValueError(f"This run would add a column with the name of your target, {target.title!r}. Rename it.")
         is_parquet = self.files.is_parquet
         table, shown = data.file if is_parquet else data.table, {}
         if data.changed and target.position is not None:
-            shown = target.written_into(table, data.changed, is_parquet)
+            shown = target.written_into(table, data.changed, is_parquet or self.files.is_json)
         if out and table.path.is_dir():
-            shown[data.images[0]] = paths_from(out.parent, table.column(data.images[0]), table.path)
+            shown[0] = paths_from(out.parent, table.column(0), table.path)
         earlier = data.earlier.beside(table.names, self._types, is_in_place=table.is_at(out))
         output = Output(Overlay.of(table, shown) if shown else table, earlier, target.position, data.id_position)
         output.edited = dict.fromkeys(shown, data.changed)
@@ -302,10 +329,10 @@ class Export:
 
 def _numbers_in_output(table: Table, out: Path | None) -> np.ndarray:
     """Each row's number in the file that `Output` wrote. Only a workbook that stays one keeps its empty rows."""
-    layout, suffix = table.layout, out.suffix.lower() if out else ""
+    layout, suffix = table.layout, format_suffix(out) if out else ""
     if suffix == ".xlsx" and isinstance(layout, SheetLayout) and layout.header_row:
         return table.row_numbers
-    first = 1 if suffix in PARQUET else 2
+    first = 1 if suffix in (*PARQUET, *JSON_LINES, ".json") else 2
     if isinstance(layout, TextLayout) and table.is_at(out):
         first += len(layout.title)
     return first + np.arange(len(table))

@@ -2,6 +2,7 @@
 
 import contextvars
 import json
+import os
 import threading
 import warnings
 from contextlib import nullcontext, suppress
@@ -226,5 +227,6 @@ def _stamp(source: TableOptions) -> Any:
     """What changes when the table's file is saved."""
     if source.frame is not None or not source.file.is_file():
         return None
-    status = source.file.stat()
-    return status.st_mtime_ns, status.st_size
+    # A SQLite database may keep its latest changes in a second file.
+    files = [path for path in (str(source.file), f"{source.file}-wal") if os.path.exists(path)]
+    return [(status.st_mtime_ns, status.st_size) for status in map(os.stat, files)]

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
+from graphssl.encoding.cells import as_text, is_pictures
 from graphssl.io.tables.folder import paths_from
 from graphssl.io.tables.result_columns import is_result_name
 from graphssl.io.tables.table import Table, TableError, fold
@@ -38,6 +39,7 @@ class Ids:
         if position is None:
             return pd.Index(table.row_numbers, name="row")
         column = table.column(position)
+        column = as_text(column) if is_pictures(column.type) else column
         ids = ColumnType.of(column, None, verbatim=True).convert(column) if not column.null_count else column
         return pd.Index(ids.to_pandas(), name=table.title(position))
 
@@ -99,4 +101,5 @@ class _OwnColumns:
     def __getitem__(self, name: str) -> pa.ChunkedArray:
         column, folder = self._table.column(self._positions[name]), self._table.path
         # The paths of a folder's pictures lead from the working directory, which may be another one next time.
-        return pa.chunked_array([paths_from(folder, column, folder)]) if folder.is_dir() else column
+        is_paths = folder.is_dir() and self._positions[name] == 0
+        return pa.chunked_array([paths_from(folder, column, folder)]) if is_paths else column

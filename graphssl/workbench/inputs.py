@@ -7,17 +7,19 @@ from functools import partial
 from pathlib import Path
 
 from graphssl._utils.notes import Option
-from graphssl.io.tables.folder import read_folder
+from graphssl.encoding.cells import is_pictures
+from graphssl.encoding.images import holds_pictures
+from graphssl.io.tables.folder import PATH_COLUMN, read_folder
 from graphssl.io.tables.frame import read_frame
 from graphssl.io.tables.node_table import bookkeeping
 from graphssl.io.tables.reading import finished, read_by_any_name, read_one_of_several, read_table
 from graphssl.io.tables.result_columns import EarlierResults
 from graphssl.io.tables.table import ReadOptions, Table, TableError, fold
+from graphssl.io.tables.tools_columns import tools_columns
 from graphssl.workbench.features.source import ColumnChoice
 from graphssl.workbench.network import has_network
 from graphssl.workbench.options import TableOptions
 
-_PATH_COLUMN = "path"
 # Each name that a file lacks costs one more reading of its first rows.
 _NAMES_TO_TRY = 3
 
@@ -32,26 +34,24 @@ def read_tables(
             raise TableError(f"{path} is given twice. {Option('learn_from')} takes another file.")
     reading = ReadOptions(options.encoding, options.decimal, options.sheet, options.header_row)
 
-    def folder(path: Path) -> Table:
-        if fold(path_column(options)) == fold(target):
-            raise TableError(f"The paths and the labels cannot both be in {target!r}. Change {Option('target')}.")
-        return read_folder(path, path_column(options), target)
+    def folder(path: Path, reading: ReadOptions) -> Table:
+        return read_folder(path, path_column(options), target, replace(reading, sheet=None, header_row=None))
 
     others = []
     for path in learn_from:
         # The sheet and the header's row are those of FILE. Having no header must hold for all, or no name would match.
         shared = replace(reading, sheet=None, header_row=0 if options.header_row == 0 else None)
         read = partial(read_by_any_name, path, [target]) if path in logged else partial(read_table, path, target)
-        table = folder(path) if path.is_dir() else read_one_of_several(read, shared)
+        table = read_one_of_several(partial(folder, path) if path.is_dir() else read, shared)
         if path not in logged:
             table.find(target)
         others.append(table)
     if options.frame is not None:
         return [finished(read_frame(options.frame, options.file), reading), *others]
-    if options.file.is_dir():
-        return [folder(options.file), *others]
+    if options.file.is_dir() and not needs_target:
+        return [folder(options.file, reading), *others]
     if needs_target:
-        read = partial(read_table, options.file, target)
+        read = partial(folder, options.file) if options.file.is_dir() else partial(read_table, options.file, target)
         table = read_one_of_several(read, reading) if options.edges else read(reading)
         table.find(target)
         return [table]
@@ -63,28 +63,41 @@ def read_tables(
 
 def path_column(options: TableOptions) -> str:
     """The name of the column of paths in the table that a folder becomes."""
-    return options.images[0] if options.images else _PATH_COLUMN
+    return options.images[0] if options.images else PATH_COLUMN
 
 
 def choose_columns(
     table: Table, tables: Sequence[Table], options: TableOptions, in_use: Collection[int], earlier: EarlierResults
 ) -> tuple[ColumnChoice, dict[str, list[int]]]:
     """The columns of one of the `tables` that may be features, and by reason those that are left out unasked."""
-    has_folder = any(each.path.is_dir() for each in tables)
     select = partial(_select, table, tables)
     wanted, ignored, categorical, text = map(
         select, (options.features, options.ignore, options.categorical, options.text)
     )
-    images = select(options.images or ([path_column(options)] if has_folder else []))
+    images = select(options.images or [name for each in tables for name in each.images])
+    # What a format declares counts unless the options say otherwise.
+    free = (wanted if options.features else set(range(len(table.names)))) - {*ignored, *categorical, *in_use}
+    text |= select([name for each in tables for name in each.texts]) & free - images
+    images |= select([name for each in tables for name in picture_columns(each)]) & free - text
     # Only a column that is named exactly is forced to be a feature. One that matches a pattern may still be left out.
     named = select(options.features, patterns=False)
     predictions = sorted({*earlier.replaced, *(set(earlier.no_features) - named - text)} - set(in_use))
-    own = set(bookkeeping(table) if has_network(options) else ()) - {*named, *categorical, *text, *images, *in_use}
+    asked = {*named, *categorical, *text, *images, *in_use}
+    unused = {"names, drawing or bookkeeping": bookkeeping(table) if has_network(options) else []} | tools_columns(
+        table
+    )
+    own = {at for columns in unused.values() for at in columns} - asked
     chosen = (wanted | categorical | text | images) if options.features else set(range(len(table.names)))
     # A path often serves as the id, and is still the way to its picture.
     positions = sorted(chosen - ignored - {*(set(in_use) - text - images), *predictions, *own})
-    left_out = {"predictions": predictions, "names, drawing or bookkeeping": sorted(own & chosen - ignored)}
-    return ColumnChoice(positions, named, categorical, text, images), left_out
+    left_out = {reason: sorted(own & chosen & set(columns) - ignored) for reason, columns in unused.items()}
+    return ColumnChoice(positions, named, categorical, text, images), {"predictions": predictions} | left_out
+
+
+def picture_columns(table: Table) -> list[str]:
+    """The columns that hold the bytes of pictures."""
+    found = [at for at, kind in enumerate(table.schema.types) if is_pictures(kind)]
+    return [table.names[at] for at in found if holds_pictures(next(table.batches([at]))[0])]
 
 
 def _select(table: Table, tables: Sequence[Table], values: Sequence[str], patterns: bool = True) -> set[int]:

@@ -32,11 +32,11 @@ from graphssl.workbench.features.features import TableFeatures, encode_features,
 from graphssl.workbench.features.joining import JoinedColumns
 from graphssl.workbench.features.source import FileColumns
 from graphssl.workbench.ids import open_log, row_keys
-from graphssl.workbench.inputs import choose_columns, read_tables
+from graphssl.workbench.inputs import choose_columns, picture_columns, read_tables
 from graphssl.workbench.label_log import LabelLog
 from graphssl.workbench.log_file import log_path
 from graphssl.workbench.merging import FileMerge
-from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges
+from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges, with_unlisted_nodes
 from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, TableOptions
 from graphssl.workbench.targets import recognise_task
 
@@ -64,6 +64,9 @@ def load(
     logs = _logs_of(learn_from, options)
     needs_labels = needs_labels and not logs
     files = read_tables(options, name, learn_from, logs, needs_target=needs_labels and not (learn_from or classes))
+    files[0] = with_unlisted_nodes(files[0], name, options)
+    if options.image_model and not (options.images or any(each.images or picture_columns(each) for each in files)):
+        raise OptionError(f"{Option('image_model')} needs pictures. Name their column with {Option('images')}.")
     # The codes of classes are amounts only if the user says so.
     tables = files if options.task == "numbers" else with_class_names(files, name, also_in_use)
     read_targets = partial(_read_targets, files, tables, options, classes)
@@ -89,8 +92,9 @@ def load(
     if classes and target.position is None:
         refuse_misplaced_labels(table, parts[0].columns.positions, classes)
     features, digest = _features([part.columns for part in parts], options, for_store)
-    for reason in parts[0].left_out:
-        if titles := list(dict.fromkeys(title for part in parts for title in part.left_out[reason] if title != RECORD)):
+    for reason in dict.fromkeys(reason for part in parts for reason in part.left_out):
+        left_out = (title for part in parts for title in part.left_out.get(reason, ()))
+        if titles := [title for title in dict.fromkeys(left_out) if title != RECORD]:
             features.notes.append(f"Left out ({reason}): {listed(titles)}.")
     if not features.names:
         features.notes.append("The nodes have no features, so only the edges are used.")
@@ -228,8 +232,6 @@ def _check_options(options: TableOptions, learn_from: Sequence[Path], classes: S
     if not options.targets and not (has_folder or classes):
         raise OptionError(f"Missing option '{Option('target')}'.")
     check_network_options(options, learn_from)
-    if options.image_model and not (options.images or has_folder):
-        raise OptionError(f"{Option('image_model')} needs pictures. Name their column with {Option('images')}.")
     given = vars(options) | {"learn_from": learn_from}
     others = [
         Option(name) for name in ("features", "ignore", "categorical", "text", "images", "learn_from") if given[name]

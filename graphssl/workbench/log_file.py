@@ -38,7 +38,7 @@ _CAUSES = {
     sqlite3.SQLITE_IOERR: "The disk may be full, over its quota or disconnected.",
     sqlite3.SQLITE_BUSY: "Another program has kept it locked for a minute.",
 }
-_FORMAT_SUFFIX = re.compile(r"(?i)(\.(csv|tsv|txt|xlsx|parquet|pq))?(\.(gz|bz2|xz))?$")
+_FORMAT_SUFFIX = re.compile(r"(?i)(\.(csv|tsv|txt|xlsx|parquet|pq|jsonl?|ndjson|ris|sqlite3?|db3?))?(\.(gz|bz2|xz))?$")
 
 
 class LabelLogError(OSError):

@@ -33,7 +33,7 @@ def recognise_task(
     are_categories = are_named or any(pa.types.is_dictionary(column.type) for column in columns)
     if any(holds_lists(column.type) for column in columns):
         signs = "tags"
-    elif are_categories or any(table.path.is_dir() for table in tables):
+    elif are_categories or any(table.has_classes for table in tables):
         signs = "classes"
     else:
         signs = read_signs(counts_as_text(_count_labels(columns), unlabeled))

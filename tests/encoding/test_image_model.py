@@ -3,12 +3,15 @@
 import io
 import pickle
 import shutil
+import sqlite3
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
 import igraph
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 from PIL import Image
@@ -16,6 +19,7 @@ from sklearn.datasets import load_sample_image
 
 import graphssl
 from graphssl.cli import main
+from graphssl.encoding.images import resolve_paths
 from graphssl.encoding.pretrained.image_model import DEFAULT_IMAGE_MODEL, ImageModel
 
 # `importorskip` would import torch in every worker that collects this file.
@@ -196,3 +200,57 @@ def test_a_text_model_labels_from_class_names_that_no_text_holds(tmp_path):
     assert printed(result)["predicted"].tolist() == ["animals"] * 4 + ["food"] * 4
     assert f"The text model is {model}, with its prompt 'query: '." in result.stderr
     assert f"Its vectors are cached in {graphssl.cache_folder()}." in result.stderr
+
+
+def test_pictures_may_be_bytes_in_any_format_that_holds_them(here):
+    paths = sorted(Path("photos").rglob("*.png"), key=lambda path: path.name)
+    labels = [None if path.parent.name == "photos" else path.parent.name for path in paths]
+    cells = [{"bytes": path.read_bytes(), "path": None} for path in paths]
+    cells[1], cells[2] = {"bytes": None, "path": str(paths[1])}, {"bytes": b"\x89PNG cut", "path": "cut.png"}
+    frame = pd.DataFrame({"image": cells, "label": labels})
+    frame.to_parquet("a.parquet")
+    result = run("label", "a.parquet", "--target", "label", *QUICK, "--out", "b.parquet", "--report", "b.html")
+    assert "cut.png in row 3" in result.stderr
+    assert "data:image/jpeg" in Path("b.html").read_text()
+    assert pd.read_parquet("b.parquet")["image"].tolist() == cells
+    assert pd.read_parquet("b.parquet")["predicted"].drop(2).tolist() == ["china"] * 3 + ["flower"] * 4
+
+    contents = frame.assign(image=[path.read_bytes() for path in paths])
+    with closing(sqlite3.connect("a.db")) as connection:
+        contents.to_sql("photos", connection, index=False)
+    run("label", "a.db", "--target", "label", *QUICK, "--out", "c.json")
+    work = graphssl.Workbench("c.json", target="label", builder="knn(n_neighbors=2)", solver="harmonic")
+    assert work.results()["predicted"].tolist() == ["china"] * 4 + ["flower"] * 4
+    assert work.snapshot().rows.cells.pictures(5) == [paths[5].read_bytes()]
+    assert "flower" in run("label", "photos", "--images", "image", "--learn-from", "a.db", *QUICK).stdout
+    encoded = (graphssl.TableEncoder(images=[0]).fit_transform(X) for X in (contents[["image"]], paths))
+    np.testing.assert_allclose(*encoded)
+
+
+@pytest.mark.parametrize("address", ["/data/local-files/?d=upload/1/a%20b.png", "/data/upload/1/a b.png"])
+def test_label_studios_addresses_lead_from_the_folder_of_the_export(tmp_path, address):
+    (path := tmp_path / "upload" / "1" / "a b.png").parent.mkdir(parents=True)
+    path.touch()
+    assert resolve_paths(pa.array([address]), tmp_path).to_pylist() == [str(path)]
+
+
+@pytest.mark.parametrize("form", ["gradients", "bfloat16"])
+def test_a_tensor_gives_the_same_as_its_values(form):
+    import torch
+
+    def tensor(values):
+        return torch.tensor(values, dtype=torch.float32, requires_grad=True).to(getattr(torch, form, torch.float32))
+
+    X = np.random.default_rng(0).integers(-40, 40, (30, 3)).astype(np.float32) / 4
+    y, ring = np.r_[X[:10, 0] > 0, [np.nan] * 20], np.roll(np.eye(30), 1, axis=0)
+    for estimator, graph in [
+        (graphssl.GraphClassifier(), None),
+        (graphssl.GraphRegressor(), None),
+        (graphssl.AutoGraphClassifier(), None),
+        (graphssl.GraphClassifier(solver="harmonic"), ring),
+    ]:
+        expected = estimator.fit(X, y, graph=graph).transduction_
+        estimator.fit(tensor(X), tensor(y), graph=None if graph is None else tensor(graph))
+        np.testing.assert_allclose(estimator.transduction_, expected)
+        if graph is None:
+            np.testing.assert_allclose(estimator.predict(tensor(X[:3] + 1)), estimator.predict(X[:3] + 1))

@@ -12,7 +12,7 @@ import numpy as np
 from graphssl import progress
 from graphssl._utils.notes import Option
 from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
-from graphssl.encoding.pretrained.pictures import UnreadableError, opened, opened_file, read_tiles
+from graphssl.encoding.pretrained.pictures import Picture, UnreadableError, opened, opened_file, read_tiles
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -36,7 +36,7 @@ class ImageModel(PretrainedModel):
     def is_installed(cls) -> bool:
         return super().is_installed() and all(map(importlib.util.find_spec, ("PIL", "tifffile", "imagecodecs")))
 
-    def embed(self, paths: Sequence[str]) -> np.ndarray:
+    def embed(self, paths: Sequence[Picture]) -> np.ndarray:
         """Vectors of length one, of shape (paths, width). A file that cannot be read gets zeros."""
         keys = {}
         with progress.bar("Reading images", len(paths)) as bar:
@@ -50,7 +50,7 @@ class ImageModel(PretrainedModel):
                 vectors[at] = vector
         return vectors
 
-    def _is_readable(self, content: str | None) -> bool:
+    def _is_readable(self, content: Picture | None) -> bool:
         if content is None:
             return True
         with suppress(UnreadableError), opened(content):
@@ -71,7 +71,7 @@ class ImageModel(PretrainedModel):
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
         return _Network(processor, model.to(device).eval(), has_pooler=not missing)
 
-    def _encode(self, model: "_Network", contents: Sequence[str | None]) -> list[np.ndarray | None]:
+    def _encode(self, model: "_Network", contents: Sequence[Picture | None]) -> list[np.ndarray | None]:
         """None among the contents stands for a blank picture."""
         from PIL import Image
 

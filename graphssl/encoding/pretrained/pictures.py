@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,9 @@ from graphssl.encoding.pretrained.deep_pictures import read_deep_tiff, with_full
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+Picture = str | bytes
+"""The path of a picture's file, or that file's content."""
 
 URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|data:")
 _MOST_TILES = 8
@@ -28,16 +31,16 @@ class UnreadableError(Exception):
 
 
 @contextmanager
-def opened_file(path: str) -> Iterator[BufferedReader]:
-    """Open a picture's file. Any failure, also within the block, becomes an `UnreadableError`."""
+def opened_file(path: Picture) -> Iterator[BufferedReader | BytesIO]:
+    """Open a picture's file, or its content. Any failure, also within the block, becomes an `UnreadableError`."""
     from PIL import Image
 
-    if URL.match(path):
+    if isinstance(path, str) and URL.match(path):
         raise UnreadableError("a URL, and nothing is downloaded")
     try:
-        if not Path(path).is_file():
+        if isinstance(path, str) and not Path(path).is_file():
             raise UnreadableError("not a file" if Path(path).exists() else "no such file")
-        with open(path, "rb") as file:
+        with open(path, "rb") if isinstance(path, str) else BytesIO(path) as file:
             yield file
     except (UnreadableError, ImportError):
         raise
@@ -51,7 +54,7 @@ def opened_file(path: str) -> Iterator[BufferedReader]:
 
 
 @contextmanager
-def opened(path: str) -> Iterator["Image"]:
+def opened(path: Picture) -> Iterator["Image"]:
     """A picture of 8 bits a channel, which may not be decoded yet. Failures are raised as by `opened_file`."""
     from PIL import Image
 
@@ -66,7 +69,7 @@ def opened(path: str) -> Iterator["Image"]:
         yield picture
 
 
-def read_tiles(path: str, size: tuple[int, int]) -> list["Image"]:
+def read_tiles(path: Picture, size: tuple[int, int]) -> list["Image"]:
     """The whole picture, upright and in RGB, resized to `size`, which is (width, height).
 
     A picture that is at least twice as wide as high, or the reverse, is cut into several tiles, so that it is neither

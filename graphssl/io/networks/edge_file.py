@@ -9,12 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphssl._utils.notes import Option
 from graphssl.encoding.cells import as_text
 from graphssl.graph.edge_columns import named_ends
 from graphssl.io.networks.node_ids import NodeIds
 from graphssl.io.tables.delimited import read_cells, reading_text
+from graphssl.io.tables.formats import DELIMITED, FORMATS, SQLITE, readable_format
 from graphssl.io.tables.grid import Head, filled, find_header, header_of
-from graphssl.io.tables.reading import PARQUET, finished, read_table, readable_format
+from graphssl.io.tables.reading import finished, read_table
+from graphssl.io.tables.sqlite import table_columns
 from graphssl.io.tables.table import ReadOptions, SheetLayout, Table, TableError, fold
 from graphssl.io.tables.text_layout import SEPARATORS, evenest_separator, first_lines, layout_with, split_lines
 
@@ -38,10 +41,12 @@ class EdgeFile:
     def read(self, options: ReadOptions) -> Table:
         """The table of edges. Without a header, its columns are numbered from 1."""
         suffix = readable_format(self.path)
-        if suffix in PARQUET:
-            table = read_table(self.path, None, options)
-        elif suffix == ".xlsx":
+        if suffix == ".xlsx":
             table = self._read_sheet(options)
+        elif suffix in SQLITE:
+            table = read_table(self.path, None, replace(options, sheet=self._table_of_edges()))
+        elif suffix in FORMATS and suffix not in DELIMITED:
+            table = read_table(self.path, None, options)
         else:
             with reading_text(self.path, options.encoding) as encoding:
                 table = self._read_text(encoding)
@@ -66,6 +71,19 @@ class EdgeFile:
         if len(heads) > 1:
             table.notes.append(f"Read the edges from the sheet {sheet!r}.")
         return _select(table, table.row_numbers > index)
+
+    def _table_of_edges(self) -> str:
+        """The first table of a database whose columns name the ends, or else its only one besides the nodes'."""
+        nodes = self.ids.table
+        tables = table_columns(self.path).items()
+        others = {name: columns for name, columns in tables if not (nodes.is_at(self.path) and columns == nodes.names)}
+        named = [name for name, columns in others.items() if self._named_header([columns]) is not None]
+        if not named and len(others) != 1:
+            raise TableError(
+                f"Cannot tell which table of {self.path} holds the edges. Name the columns of their ends with "
+                f"{Option('edge_columns')}."
+            )
+        return next(iter(named or others))
 
     def _read_text(self, encoding: str) -> Table:
         path = self.path

@@ -1,4 +1,4 @@
-"""The network on a table's rows, from a file of edges or from the table's own GraphML file."""
+"""The network on a table's rows, from a file of edges or from the table's own GraphML or GML file."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,12 +18,14 @@ from graphssl.graph.edge_list import EdgeList
 from graphssl.graph.edge_table import list_edges
 from graphssl.graph.network import Network, read_network
 from graphssl.io.networks.edge_file import NUMBER, EdgeFile
+from graphssl.io.networks.matrix import as_matrix, read_matrix_market
 from graphssl.io.networks.node_ids import UNKNOWN, NodeIds
 from graphssl.io.tables.compression import format_suffix
+from graphssl.io.tables.formats import NETWORKS
 from graphssl.io.tables.grid import HEAD_ROWS, header_of
-from graphssl.io.tables.node_table import NodeTable, bookkeeping
+from graphssl.io.tables.node_table import EdgeTable, NodeTable, bookkeeping
 from graphssl.io.tables.numbers import typed_numbers
-from graphssl.io.tables.reading import GRAPHML, read_one_of_several, read_table
+from graphssl.io.tables.reading import read_one_of_several, read_table
 from graphssl.io.tables.table import ReadOptions, Table, TableError, did_you_mean, fold, naming_file
 
 # Looking for a similar id compares it with each of them.
@@ -55,24 +57,19 @@ def read_table_edges(
     Args:
         nodes: The table.
         id_position: The column of their ids.
-        path: The file of edges, or None if `nodes` comes from a GraphML file.
+        path: The file of edges, or None if `nodes` has its own.
         options: The encoding and the decimal mark, in case the file needs them.
         ends: The names, or the numbers from 1, that the user gave for the columns of the ends.
         weight: The same for the column of weights, or "none".
     """
     ids = NodeIds(nodes, id_position if path else 0)
-    if path and format_suffix(path) != GRAPHML:
-        table = read_one_of_several(EdgeFile(path, ids, ends).read, options)
-        positions = _find_ends(table, ids, ends, weight)
+    table, positions = _edges_and_ends(ids, path, options, ends, weight)
+    if isinstance(table, EdgeTable):
+        is_directed = table.is_directed
+    else:
         # Gephi writes this column.
         types = (as_text(table.column(at)).unique().drop_null().to_pylist() for at in table.matches("Type"))
         is_directed = not any(set(map(fold, cells)) == {"undirected"} for cells in types)
-    else:
-        file = read_table(path, None, ReadOptions()) if path else nodes
-        assert isinstance(file, NodeTable)
-        if ends:
-            raise TableError(f"The edges of {file.path} name their ends themselves, so drop {Option('edge_columns')}.")
-        table, positions, is_directed = _with_known_names(file, ids) if path else file.edges, [0, 1], file.is_directed
     weighing = _find_weight(table, positions, weight)
     source, target, respelt = _rows_of_ends(table, positions, ids)
     numbers, notes = _distances(table, positions), [*table.notes, _describe(table, positions, weighing, weight is None)]
@@ -82,6 +79,38 @@ def read_table_edges(
         if n_missing := int(np.isnan(weights).sum()):
             notes.append(f"Gave the weight 1 to {counted(n_missing, 'edge')} without one.")
     return TableEdges(EdgeList(len(nodes), source, target, numbers, is_directed), notes + respelt)
+
+
+def unlisted_ids(ids: NodeIds, path: Path, options: ReadOptions, ends: Sequence[str], weight: str | None) -> list[str]:
+    """The ids in a file of edges that the table lacks. There are none if the two files have no id in common."""
+    table, positions = _edges_and_ends(ids, path, options, ends, weight)
+    columns = [as_text(table.column(at)).drop_null().unique().to_pylist() for at in positions]
+    found = [cell for cell in dict.fromkeys(columns[0] + columns[1]) if cell.strip()]
+    return ids.new_among(found) if any(cell in ids for cell in found) else []
+
+
+def _edges_and_ends(
+    ids: NodeIds, path: Path | None, options: ReadOptions, ends: Sequence[str], weight: str | None
+) -> tuple[Table, list[int]]:
+    """A table with a row for each edge, and the positions of the columns of the ends."""
+    table: Table
+    if path is None:
+        assert isinstance(ids.table, NodeTable)
+        table = ids.table.edges
+    elif format_suffix(path) in NETWORKS:
+        file = read_one_of_several(partial(read_table, path, None), options)
+        assert isinstance(file, NodeTable)
+        table = _with_known_names(file, ids)
+    elif format_suffix(path) == ".mtx":
+        table = read_matrix_market(path, ids)
+    else:
+        table = read_one_of_several(EdgeFile(path, ids, ends).read, options)
+        table = table if ends else as_matrix(table, ids) or table
+    if not isinstance(table, EdgeTable):
+        return table, _find_ends(table, ids, ends, weight)
+    if ends:
+        raise TableError(f"The edges of {table.path} name their ends themselves, so drop {Option('edge_columns')}.")
+    return table, [0, 1]
 
 
 def _find_ends(table: Table, ids: NodeIds, ends: Sequence[str], weight: str | None) -> list[int]:
@@ -125,8 +154,8 @@ def _find(table: Table, name: str) -> int:
 
 
 def _place(table: Table, edge: int) -> str:
-    """An edge, as the start of a sentence. A GraphML file has no rows to name."""
-    if format_suffix(table.path) != GRAPHML:
+    """An edge, as the start of a sentence."""
+    if not isinstance(table, EdgeTable):
         return f"Row {table.row_numbers[edge]} of {table.path}"
     return f"The edge from {table.column(0)[edge].as_py()!r} to {table.column(1)[edge].as_py()!r} in {table.path}"
 
@@ -164,18 +193,18 @@ def _rows_of_ends(table: Table, ends: Sequence[int], ids: NodeIds) -> tuple[np.n
 
 
 def _why_unknown(cell: str, unknown: pa.Array, ids: NodeIds, edges: Table) -> str:
-    table, is_graphml = ids.table, format_suffix(edges.path) == GRAPHML
+    table, has_rows = ids.table, not isinstance(edges, EdgeTable)
     if alike := ids.alike(cell):
         choices = " or ".join(f"{ids.ids[row].as_py()!r} (row {table.row_names[row]})" for row in alike[:2])
         return f"which may mean {choices} of {table.path}. Spell it exactly as there."
-    if edges.path == table.path and is_graphml:
+    if edges.path == table.path and not has_rows:
         return "which no node of the file has. Add the node, or delete the edge."
     message = f"which is not in column {ids.title!r} of {table.path}."
     if others := [repr(other[:40]) for other in unknown.to_pylist() if other != cell]:
         message += f" Nor {'are' if len(others) > 1 else 'is'} {listed(others, 5)}."
     if title := _column_with(table, unknown):
         return f"{message} The column {title!r} has them, so pass {Option('id', title)}."
-    if not is_graphml and len(edges.names) > 2 and 2 * len(unknown) > min(len(table), len(edges)):
+    if has_rows and len(edges.names) > 2 and 2 * len(unknown) > min(len(table), len(edges)):
         message += f" If other columns hold the ends, name them with {Option('edge_columns')}."
     elif len(table) <= _MOST_IDS_TO_SEARCH and not cell.isdecimal():
         message += did_you_mean(cell, ids.ids.to_pylist())
@@ -224,7 +253,7 @@ def _distances(table: Table, ends: Sequence[int]) -> dict[str, np.ndarray]:
 def _describe(table: Table, ends: Sequence[int], weighing: int | None, hints: bool) -> str:
     titles = [f"column {title}" if title.isdecimal() else title for title in map(table.title, range(len(table.names)))]
     read = f"Read {counted(len(table), 'edge')} from {table.path}"
-    if format_suffix(table.path) != GRAPHML:
+    if not isinstance(table, EdgeTable):
         read += f", from {titles[ends[0]]} to {titles[ends[1]]}"
     if weighing is not None:
         return f"{read}, weighted by {titles[weighing]}."

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
 
@@ -49,6 +50,11 @@ class NodeIds:
     def alike(self, cell: str) -> list[int]:
         """The rows whose ids differ from this one at most in spelling."""
         return self._rows_by_key.get(_key(cell), [])
+
+    def new_among(self, cells: Iterable[str]) -> list[str]:
+        """One spelling of each of these ids that no row has. If all are whole numbers, they are in rising order."""
+        new = [cell for key, cell in {_key(cell): cell for cell in cells}.items() if key not in self._rows_by_key]
+        return sorted(new, key=int) if all(map(str.isdecimal, new)) else new
 
     def rows_of(self, distinct: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """The row of each id, and whether it is spelt in another way there.

@@ -1,25 +1,34 @@
-"""A folder of pictures as a table of paths and labels."""
+"""A folder of pictures or of text files as a table of paths and labels."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from graphssl._utils.notes import Option
+from graphssl._utils.text import trimmed
 from graphssl._utils.wording import counted, listed
 from graphssl.encoding.images import PICTURE_SUFFIXES
+from graphssl.io.tables.delimited import reading_text
 from graphssl.io.tables.folder_classes import find_classes
-from graphssl.io.tables.table import Table, TableError
+from graphssl.io.tables.folder_metadata import read_metadata, with_metadata
+from graphssl.io.tables.records import MOST_CHARACTERS, too_large
+from graphssl.io.tables.table import ReadOptions, Table, TableError, fold
+from graphssl.io.tables.text_list import TEXT_COLUMN
 
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "icon\r"}
+_TEXTS_PER_PICTURE = 3
+PATH_COLUMN = "path"
 
 
-def read_folder(folder: Path, path_column: str, target: str) -> Table:
-    """A row for each picture. Its label is the subfolder that names its class, and is blank for a loose picture.
+def read_folder(folder: Path, path_column: str, target: str, options: ReadOptions | None = None) -> Table:
+    """A row for each picture or text file. Its label is in the metadata, or is the subfolder that names its class.
 
     The paths, in `path_column`, lead from the working directory. The labels are in the column `target`.
     """
+    options = options or ReadOptions()
     files, faults = list[Path](), list[str]()
     for file in _files(folder, Path(), [], faults):
         if (text := file.as_posix()) == text.encode(errors="replace").decode():
@@ -27,25 +36,51 @@ def read_folder(folder: Path, path_column: str, target: str) -> Table:
         else:
             faults.append(f"{text!a} (its name is not Unicode)")
     pictures = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
-    if not pictures:
-        raise TableError(f"The folder {folder} holds no pictures. Give a folder of pictures, or a table's file.")
-    labels, layout_notes = find_classes(folder, pictures)
+    texts = [file for file in files if file.suffix.lower() == ".txt"]
+    # Pictures may each have a caption or an annotation beside them.
+    are_texts = len(texts) > _TEXTS_PER_PICTURE * len(pictures)
+    items, noun = (texts, "text file") if are_texts else (pictures, "picture")
+    if not items:
+        raise TableError(
+            f"The folder {folder} holds no pictures and no .txt files. Give such a folder, or a table's file."
+        )
+    metadata = read_metadata(folder, files, target, options)
+    is_labelled = any(table.matches(target) for table in metadata)
+    labels, layout_notes = ([None] * len(items), []) if is_labelled else find_classes(folder, items)
+    metadata = [] if any(labels) else metadata
     prefix = _relative(folder, Path())
-    paths = [(prefix / file).as_posix() for file in pictures]
+    columns: dict[str, Sequence[str | None]] = {path_column: [(prefix / file).as_posix() for file in items]}
+    if are_texts:
+        columns[TEXT_COLUMN] = [_text(folder / file, options.encoding) for file in items]
+    if fold(target) in map(fold, columns):
+        raise TableError(f"The {noun}s and the labels cannot both be in {target!r}. Change {Option('target')}.")
 
     n_classes, n_loose = len(set(labels) - {None}), labels.count(None)
+    found = f"Found {counted(len(items), noun)} in {folder}"
     notes = [
-        f"Found {counted(len(pictures), 'picture')} in {folder}: {len(pictures) - n_loose:,} in "
-        f"{counted(n_classes, 'subfolder')} named as classes, and {n_loose:,} without a class.",
+        f"{found}, described in {listed([table.path.relative_to(folder).as_posix() for table in metadata])}."
+        if metadata
+        else f"{found}: {len(items) - n_loose:,} in {counted(n_classes, 'subfolder')} named as classes, and "
+        f"{n_loose:,} without a class.",
         *layout_notes,
     ]
-    if others := [file.as_posix() for file in files if file.suffix.lower() not in PICTURE_SUFFIXES]:
-        notes.append(f"Skipped what is not a picture: {listed(others, 3)}.")
+    used = {*items, *(table.path.relative_to(folder) for table in metadata)}
+    if others := [file.as_posix() for file in files if file not in used]:
+        notes.append(f"Skipped what is not a {noun}: {listed(others, 3)}.")
     if faults:
         notes.append(f"Could not read: {listed(faults, 3)}.")
-    cells = pa.table([pa.array(paths, pa.string()), pa.array(labels, pa.string())], [path_column, target])
+    cells = pa.table({name: pa.array(cells, pa.string()) for name, cells in (columns | {target: labels}).items()})
     # The rows are numbered as a spreadsheet will show the saved table.
-    return Table(folder, cells, np.arange(2, len(paths) + 2), notes=notes, base=Path())
+    table = Table(folder, cells, np.arange(2, len(items) + 2), notes=notes, base=Path(), has_classes=not metadata)
+    table.texts, table.images = ([TEXT_COLUMN], []) if are_texts else ([], [path_column])
+    return with_metadata(table, items, metadata) if metadata else table
+
+
+def _text(path: Path, encoding: str) -> str | None:
+    with reading_text(path, encoding), path.open(encoding=encoding) as file:
+        if len(text := file.read(MOST_CHARACTERS + 1)) > MOST_CHARACTERS:
+            raise too_large(str(path))
+    return trimmed(text) or None
 
 
 def paths_from(base: Path, paths: pa.ChunkedArray, folder: Path) -> pa.Array:

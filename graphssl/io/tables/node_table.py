@@ -1,4 +1,4 @@
-"""A GraphML file as a table with a row for each node, and a table with a row for each edge."""
+"""A network's file as a table with a row for each node, and a table with a row for each edge."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
-from graphssl.io.graphml_parser import CAPTION, GraphmlFile, Items
+from graphssl.io.graphml_parser import CAPTION, GraphmlFile, Items, NetworkFile
 from graphssl.io.tables.grid import as_cells
 from graphssl.io.tables.result_columns import has_predictions
 from graphssl.io.tables.table import PREDICTED, ReadOptions, Table, TableError, fold
@@ -24,25 +24,32 @@ _MADE_UP_ID = re.compile(r"n\d+(::n\d+)*")
 
 
 @dataclass(kw_only=True)
+class EdgeTable(Table):
+    """Edges that are no rows of their file. The first two columns hold their ends' ids, and the others attributes."""
+
+    is_directed: bool
+
+
+@dataclass(kw_only=True)
 class NodeTable(Table):
-    """The nodes of a GraphML file. The first column holds their ids, and the others their attributes.
+    """The nodes of a GraphML or GML file. The first column holds their ids, and the others their attributes.
 
     Attributes:
-        edges: The edges. The first two columns hold the ids of their ends, and the others their attributes.
-        is_directed: Whether any edge is directed.
+        edges: The edges.
+        has_made_up_ids: Whether a program made the ids up.
         captions: The positions of the attributes that name the nodes for a reader.
         drawing: The names of the attributes that only describe how the nodes are drawn.
     """
 
-    edges: Table
-    is_directed: bool
+    edges: EdgeTable
+    has_made_up_ids: bool
     captions: list[int]
     drawing: set[str]
 
     @cached_property
     def id_position(self) -> int:
         """The column by which a user knows the nodes: their ids, or their names if a program made the ids up."""
-        if "SUID" not in self.names and not all(map(_MADE_UP_ID.fullmatch, self.column(0).to_pylist())):
+        if not self.has_made_up_ids:
             return 0
         columns = {at: self.column(at) for at in self.captions}
         return next((at for at, names in columns.items() if len(names.drop_null().unique()) == len(self)), 0)
@@ -54,11 +61,14 @@ class NodeTable(Table):
         return np.array([f"{number} (node {name!r})" for number, name in pairs], dtype=object)
 
 
-def read_node_table(path: Path, target: str | None, options: ReadOptions) -> NodeTable:
-    """Read a GraphML file. Attributes that no node has are dropped, except the `target`."""
+def read_graphml_nodes(path: Path, target: str | None, options: ReadOptions) -> NodeTable:
+    return node_table(GraphmlFile(path), path, target, options)
+
+
+def node_table(file: NetworkFile, path: Path, target: str | None, options: ReadOptions) -> NodeTable:
+    """The tables of a file. Attributes that no node has are dropped, except the `target`."""
     if options.sheet or options.header_row is not None:
-        raise TableError(f"{path} is a GraphML file, which has no sheets and no header row to choose.")
-    file = GraphmlFile(path)
+        raise TableError(f"{path} holds a network, which has no sheets and no header row to choose.")
     if not file.nodes.ids:
         raise TableError(f"{path} has no nodes.")
     wanted = next((name for name in file.nodes.columns if fold(name) == fold(target or "")), None)
@@ -72,8 +82,10 @@ def read_node_table(path: Path, target: str | None, options: ReadOptions) -> Nod
         np.arange(2, len(cells) + 2),
         decimal=options.decimal,
         notes=_notes(file, wanted),
-        edges=Table(path, edge_cells, np.arange(1, len(edge_cells) + 1), decimal=options.decimal),
-        is_directed=file.is_directed,
+        edges=EdgeTable(
+            path, edge_cells, np.arange(len(edge_cells)), decimal=options.decimal, is_directed=file.is_directed
+        ),
+        has_made_up_ids=file.has_made_up_ids or "SUID" in names or all(map(_MADE_UP_ID.fullmatch, file.nodes.ids)),
         captions=[names.index(name) for name in ("name", CAPTION) if name in names and name != wanted],
         drawing=_drawing(file),
     )
@@ -96,14 +108,14 @@ def bookkeeping(table: Table) -> list[int]:
     return [at for at, name in enumerate(table.names) if name in own]
 
 
-def _drawing(file: GraphmlFile) -> set[str]:
+def _drawing(file: NetworkFile) -> set[str]:
     # Gephi declares this key even if no edge uses it. Without it, x or size alone may well be a measurement.
     if "edgelabel" in file.key_ids or file.nodes.columns.keys() >= _GEPHI:
         return _GEPHI | {"z", CAPTION}
     return {CAPTION, "url"} if file.nodes.has_captions else set()
 
 
-def _notes(file: GraphmlFile, target: str | None) -> list[str]:
+def _notes(file: NetworkFile, target: str | None) -> list[str]:
     notes = []
     if file.n_groups:
         notes.append(f"Read the nodes inside {counted(file.n_groups, 'group')}. Each group is a node too.")

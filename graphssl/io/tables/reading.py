@@ -10,64 +10,45 @@ import numpy as np
 import pyarrow as pa
 
 from graphssl.io.parquet import open_parquet
-from graphssl.io.tables.compression import format_suffix, is_compressed
-from graphssl.io.tables.delimited import read_delimited
-from graphssl.io.tables.node_table import read_node_table
+from graphssl.io.tables.compression import format_suffix, open_file
+from graphssl.io.tables.delimited import read_delimited, reading_text
+from graphssl.io.tables.fasttext import is_fasttext, read_fasttext
+from graphssl.io.tables.formats import reader_of
+from graphssl.io.tables.label_studio import by_task
 from graphssl.io.tables.numbers import decimal_mark
 from graphssl.io.tables.result_columns import RESULTS, holds_probability
+from graphssl.io.tables.ris import is_ris, read_ris
 from graphssl.io.tables.table import MissingHeaderError, ReadOptions, Table, TableError
 
-PARQUET = (".parquet", ".pq")
-GRAPHML = ".graphml"
-_ARCHIVES = (".zip", ".tar", ".tgz", ".7z", ".rar", ".zst")
-_AS_TABLE = "Save the table as a CSV, TSV, Parquet or xlsx file."
-# What to do with each format that would otherwise be taken for delimited text.
-_NOT_READ = {
-    (".xls", ".xlsb", ".xlsm", ".ods", ".numbers"): _AS_TABLE,
-    (".json", ".jsonl", ".ndjson", ".arff", ".svm", ".libsvm"): _AS_TABLE,
-    (".npy", ".npz", ".feather", ".arrow", ".orc", ".avro", ".pkl", ".pickle", ".h5", ".hdf5", ".sqlite"): _AS_TABLE,
-    (".dta", ".sav", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata"): _AS_TABLE,
-    (".xml",): f"{_AS_TABLE} If it is GraphML, end its name in .graphml.",
-    (".gexf", ".gephi", ".gml", ".xgmml", ".graphmlz", ".sif", ".cys", ".cx", ".net", ".dot", ".gv", ".mtx"): (
-        "Export the network as a .graphml file, or as a table of nodes and a table of edges."
-    ),
-}
+# So many characters show the format of a text file.
+_START = 1 << 20
 
 
 def read_table(path: Path, target: str | None, options: ReadOptions) -> Table:
-    """Read a Parquet, xlsx or GraphML file, or any other as delimited text. `target` helps to find the header."""
-    suffix = readable_format(path)
-    if suffix == GRAPHML:
-        return read_node_table(path, target, options)
-    if suffix in PARQUET:
-        try:
-            file = open_parquet(path)
-        except pa.ArrowInvalid as error:
-            raise TableError(f"{path} is not a Parquet file, or is damaged: {error}") from None
-        table = Table(path, file, np.arange(1, file.metadata.num_rows + 1))
-        check_distinct(table.names)
-    elif suffix == ".xlsx":
-        from graphssl.io.tables.xlsx_reader import read_workbook  # openpyxl is slow to import.
-
-        table = read_workbook(path, target, options)
-    else:
-        table = read_delimited(path, target, options)
-    return finished(table, options)
+    """Read a file in any of the `FORMATS`. `target` helps to find the header, the sheet and the labels."""
+    return finished(by_task(reader_of(path)(path, target, options), target), options)
 
 
-def readable_format(path: Path) -> str:
-    """The extension that tells the file's format. An empty file, and a format that is not read, are refused."""
-    suffix = format_suffix(path)
-    if suffix in _ARCHIVES or (is_compressed(path) and suffix in (".xlsx", *PARQUET)):
-        raise TableError(f"Cannot read {path} as it is packed. Unpack it; only text may be .gz, .bz2 or .xz.")
-    for suffixes, advice in _NOT_READ.items():
-        if suffix in suffixes:
-            raise TableError(f"Cannot read {path}: it is in the {suffix[1:].upper()} format. {advice}")
-    if not path.is_file():
-        raise TableError(f"Cannot read {path}. {_AS_TABLE}")
-    if not path.stat().st_size:
-        raise TableError(f"{path} is empty.")
-    return suffix
+def read_parquet(path: Path, target: str | None, options: ReadOptions) -> Table:
+    try:
+        file = open_parquet(path)
+    except pa.ArrowInvalid as error:
+        raise TableError(f"{path} is not a Parquet file, or is damaged: {error}") from None
+    table = Table(path, file, np.arange(1, file.metadata.num_rows + 1))
+    check_distinct(table.names)
+    return table
+
+
+def read_any_text(path: Path, target: str | None, options: ReadOptions) -> Table:
+    """Read delimited text, or one of the formats that have no ending of their own."""
+    if format_suffix(path) != ".csv" and options.header_row is None:
+        with reading_text(path, options.encoding), open_file(path, "rt", encoding=options.encoding) as file:
+            start = file.read(_START).removeprefix("\ufeff")
+        if is_fasttext(start, target):
+            return read_fasttext(path, target, options)
+        if is_ris(start):
+            return read_ris(path, target, options)
+    return read_delimited(path, target, options)
 
 
 def finished(table: Table, options: ReadOptions) -> Table:
@@ -99,7 +80,7 @@ def read_one_of_several(read: Callable[[ReadOptions], Table], options: ReadOptio
     return table
 
 
-def check_distinct(names: list[str]) -> None:
-    """Refuse repeated column names, since Parquet columns are found by name."""
+def check_distinct(names: list[str], kind: str = "Parquet") -> None:
+    """Refuse repeated column names, for a `kind` of file in which columns are found by name."""
     if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise TableError(f"A Parquet file cannot have two columns named {twice[0]!r}. Rename one, or use CSV.")
+        raise TableError(f"A {kind} file cannot have two columns named {twice[0]!r}. Rename one, or use CSV.")

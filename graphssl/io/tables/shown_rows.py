@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from graphssl.encoding.cells import as_text
-from graphssl.encoding.images import resolve_paths
+from graphssl.encoding.images import pictures_in, resolve_paths
+from graphssl.encoding.pretrained.pictures import Picture
 from graphssl.io.tables.table import Table
 
 # As many as fit on one line of a terminal, beside a row's number and class.
@@ -17,12 +18,12 @@ FIRST_COLUMNS = 6
 
 @dataclass
 class ShownRow:
-    """A row's name, its cells of free text, its other cells by column, and the paths at which its pictures open."""
+    """A row's name, its cells of free text, its other cells by column, and its pictures."""
 
     name: str
     texts: list[str] = field(default_factory=list)
     cells: dict[str, str] = field(default_factory=dict)
-    pictures: list[str] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,12 @@ class ShownRows:
     def _in_table(self, table: Table, positions: np.ndarray, others: Sequence[str]) -> list[ShownRow]:
         def filled(title: str, are_paths: bool = False) -> list[tuple[ShownRow, Any]]:
             found = table.matches(title) or [at for at in range(len(table.names)) if table.title(at) == title]
-            if not found or pa.types.is_nested(table.schema.field(found[0]).type):
+            if not found or (pa.types.is_nested(table.schema.field(found[0]).type) and not are_paths):
                 return []
             column = table.column(found[0]).take(positions)
-            cells = resolve_paths(column, table.base or table.path.parent) if are_paths else as_text(column)
-            return [(row, cell) for row, cell in zip(rows, cells.to_pylist(), strict=True) if cell]
+            base = table.base or table.path.parent
+            cells = pictures_in(resolve_paths(column, base)) if are_paths else as_text(column).to_pylist()
+            return [(row, cell) for row, cell in zip(rows, cells, strict=True) if cell]
 
         file = "" if table is self.tables[0] else f" of {table.path}"
         numbers = table.row_numbers if file or self.numbers is None else self.numbers

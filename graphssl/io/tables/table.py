@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -84,6 +84,25 @@ class SheetLayout:
     formulas: dict[tuple[int, int], str]
 
 
+@dataclass(frozen=True)
+class RecordLayout:
+    """The objects of a JSON file, kept so that they can be written back as they were.
+
+    Attributes:
+        records: The object of each row.
+        keys: The keys that lead to each column's field.
+        has_lists: Whether the labels stand in lists, even if they are classes.
+        blank: What an unlabelled row has in their place.
+        tasks: If the file is Label Studio's, the task from which each record was made.
+    """
+
+    records: Sequence[dict[str, Any]]
+    keys: Sequence[tuple[str, ...]]
+    has_lists: bool = False
+    blank: list[str] | None = None
+    tasks: Sequence[dict[str, Any]] | None = None
+
+
 @dataclass
 class Table:
     """The rows of a file. Columns are identified by position, because headers may repeat or be empty.
@@ -94,16 +113,24 @@ class Table:
         decimal: The decimal mark of numbers that are held as text, or None if it is unknown.
         was_guarded: Whether formula guards were removed from `cells`.
         base: The folder to which paths in the cells are relative, if it is not the file's own.
+        texts: The names of the columns that the format declares as free text.
+        images: The same for paths of pictures.
+        has_classes: Whether the labels are classes whatever they look like, as the names of folders are.
+        protected: The files that must not be written over, since they hold more than the table does.
     """
 
     path: Path
     cells: "pa.Table | pq.ParquetFile"
     row_numbers: np.ndarray
-    layout: TextLayout | SheetLayout | None = None
+    layout: TextLayout | SheetLayout | RecordLayout | None = None
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
     was_guarded: bool = False
     base: Path | None = None
+    texts: Sequence[str] = ()
+    images: Sequence[str] = ()
+    has_classes: bool = False
+    protected: Sequence[Path] = ()
 
     def __post_init__(self) -> None:
         self.schema = self.cells.schema if isinstance(self.cells, pa.Table) else self.cells.schema_arrow

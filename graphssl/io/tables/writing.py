@@ -4,36 +4,39 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphssl import progress
 from graphssl._utils.atomic import replacing
-from graphssl.io.tables.compression import compressing, format_suffix, is_compressed
+from graphssl.io.tables.compression import compressing, format_suffix
 from graphssl.io.tables.delimited_writer import write_delimited
+from graphssl.io.tables.formats import JSON_LINES, PARQUET, writer_of
 from graphssl.io.tables.parquet_schema import output_schema
-from graphssl.io.tables.reading import PARQUET, check_distinct
+from graphssl.io.tables.reading import check_distinct
 from graphssl.io.tables.result_columns import RECORD, EarlierResults
 from graphssl.io.tables.review import Review
 from graphssl.io.tables.table import SheetLayout, Table, TableError, TextLayout
 from graphssl.io.tables.typed import ColumnType
 
-DELIMITED = (".csv", ".tsv", ".txt")
 
+class Writing(NamedTuple):
+    """One file on its way. It is written to `temporary`, which then replaces `path`."""
 
-def can_write(path: Path) -> bool:
-    """Whether the name is that of a format that `Output` writes."""
-    return format_suffix(path) in (DELIMITED if is_compressed(path) else (*DELIMITED, ".xlsx", *PARQUET))
+    path: Path
+    temporary: Path
+    added: dict[str, pa.Array]
+    review: Review
 
 
 @dataclass
 class Output:
     """Writes a table's own cells with new result columns, which replace those of an earlier run.
 
-    In Parquet and xlsx, numbers that were read as text become numbers. The labels and ids, at the positions `target`
-    and `ids`, are converted only if no cell's text would change, so that the class 1.10 does not become 1.1.
+    In Parquet, xlsx and JSON, numbers that were read as text become numbers. The labels and ids, at the positions
+    `target` and `ids`, are converted only if no cell's text would change, so that the class 1.10 does not become 1.1.
     Labels that `are_amounts` are converted like any number, and they and their predictions have the mark `decimal`.
     `edited` has, by column, the rows in which `table` differs from its file.
     """
@@ -54,8 +57,8 @@ class Output:
     def check(self, path: Path, n_probabilities: int = 0) -> None:
         """Refuse, before any work is done, an output file that `write` could not write or that would lose content."""
         suffix = path.suffix.lower()
-        if suffix in PARQUET:
-            check_distinct(self._names({}))
+        if format_suffix(path) in (*PARQUET, *JSON_LINES, ".json"):
+            check_distinct(self.names({}), "Parquet" if suffix in PARQUET else "JSON")
         if suffix != ".xlsx":
             return
         from graphssl.io.tables import xlsx_parts, xlsx_writer
@@ -72,12 +75,7 @@ class Output:
     def write(self, path: Path, added: dict[str, pa.Array], review: Review) -> int:
         """Replace `path` atomically, and return how many cells got a formula guard. A workbook uses `review`."""
         with replacing(path) as temporary:
-            if format_suffix(path) in DELIMITED:
-                with temporary.open("wb") as file, compressing(file, path) as stream:
-                    guarded = self.write_text(stream, added, path)
-            else:
-                guarded = 0
-                self._write_typed(temporary, added, review)
+            guarded = writer_of(path)(self, Writing(path, temporary, added, review))
             if not isinstance(self.table.cells, pa.Table) and self.table.is_at(path):
                 # Windows cannot replace a file that is open.
                 self.table.cells.close()
@@ -94,15 +92,17 @@ class Output:
             }
         # A file that is written over itself keeps its cells, so it gets guards only if it had them.
         guard = not in_place or table.was_guarded
-        names, batches = self._names(added), self._batches(added)
+        names, batches = self.names(added), self._batches(added)
         return write_delimited(file, names, batches, layout, guard=guard, has_record=RECORD in added)
 
-    def _write_typed(self, path: Path, added: dict[str, pa.Array], review: Review) -> None:
-        if path.suffix.lower() in PARQUET:
-            self._write_parquet(path, added)
-            return
+    def as_delimited(self, writing: Writing) -> int:
+        with writing.temporary.open("wb") as file, compressing(file, writing.path) as stream:
+            return self.write_text(stream, writing.added, writing.path)
+
+    def as_workbook(self, writing: Writing) -> int:
         from graphssl.io.tables import xlsx_writer
 
+        _, path, added, review = writing
         if self._keeps_workbook:
             xlsx_writer.update_workbook(self.table, path, self.earlier, self.edited, added, review)
         else:
@@ -111,8 +111,8 @@ class Output:
             if isinstance(self.table.layout, TextLayout):
                 kind = ColumnType.of(review.classes, None, verbatim=True)
                 review = replace(review, classes=kind.convert(review.classes))
-            batches = self._typed_batches(added, self._types(added))
-            xlsx_writer.write_workbook(path, self._names(added), batches, added, review)
+            xlsx_writer.write_workbook(path, self.names(added), self.typed_batches(added), added, review)
+        return 0
 
     def _text_layout(self, path: Path) -> TextLayout:
         source = self.table.layout
@@ -120,7 +120,7 @@ class Output:
             return source
         separator = "\t" if format_suffix(path) == ".tsv" else ";" if self.table.decimal == "," else ","
         # Excel needs a byte-order mark to show accents. A file that is not plain UTF-8 is assumed to come from Excel.
-        from_excel = isinstance(source, SheetLayout) or (source is not None and source.encoding != "utf-8")
+        from_excel = isinstance(source, SheetLayout) or (isinstance(source, TextLayout) and source.encoding != "utf-8")
         return TextLayout(separator, "utf-8-sig" if from_excel and not self._is_ascii() else "utf-8")
 
     def _is_ascii(self) -> bool:
@@ -129,7 +129,8 @@ class Output:
             pc.all(pc.string_is_ascii(text), min_count=0).as_py() for text in texts
         )
 
-    def _names(self, added: dict[str, pa.Array]) -> list[str]:
+    def names(self, added: dict[str, pa.Array]) -> list[str]:
+        """The output's columns."""
         return [*(self.earlier.renamed.get(at, self.table.names[at]) for at in self.kept), *added]
 
     def _batches(self, added: dict[str, pa.Array]) -> Iterator[list[pa.Array]]:
@@ -153,17 +154,21 @@ class Output:
             own[self.kept.index(self.target)] = ColumnType.of(table.column(self.target), self.decimal, verbatim=False)
         return own + [ColumnType.of(new, None, verbatim=True) for new in added.values()]
 
-    def _typed_batches(self, added: dict[str, pa.Array], types: list[ColumnType]) -> Iterator[list[pa.Array]]:
+    def typed_batches(self, added: dict[str, pa.Array], types: Sequence[ColumnType] = ()) -> Iterator[list[pa.Array]]:
+        """The output's cells, with numbers as numbers."""
+        types = types or self._types(added)
         return (list(map(ColumnType.convert, types, batch)) for batch in self._batches(added))
 
-    def _write_parquet(self, path: Path, added: dict[str, pa.Array]) -> None:
+    def as_parquet(self, writing: Writing) -> int:
         import pyarrow.parquet as pq
 
+        _, path, added, _ = writing
         types = self._types(added)
         kinds = [each.kind for each in types]
-        schema = output_schema(self.table.schema, self.kept, self._names(added), kinds, self.target)
+        schema = output_schema(self.table.schema, self.kept, self.names(added), kinds, self.target)
         # Dictionary encoding of floats is slow and rarely saves space.
         coded = [column.name for column in schema if not pa.types.is_floating(column.type)]
         with pq.ParquetWriter(path, schema, use_dictionary=coded) as writer:
-            for batch in self._typed_batches(added, types):
+            for batch in self.typed_batches(added, types):
                 writer.write_batch(pa.record_batch(batch, schema=schema))
+        return 0

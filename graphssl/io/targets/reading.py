@@ -132,8 +132,9 @@ def _spelling(
 def _require_enough(target: Target, labels: np.ndarray, table: Table) -> None:
     if target.can_learn(labels):
         return
-    if table.path.is_dir():
-        raise TableError(f"Put a few pictures of each class in a subfolder of {table.path} named for it.")
+    if table.has_classes:
+        items = "pictures" if table.images else "files"
+        raise TableError(f"Put a few {items} of each class in a subfolder of {table.path} named for it.")
     only = next(iter({*labels, *target.named.values()} - {None}), None)
     found = "no labels" if only is None else f"only one {target.kind.wording.label}, {only!r}"
     message = f"Column {target.title!r} has {found}. Nothing is predicted until {target.enough}."

@@ -8,10 +8,11 @@ import pyarrow as pa
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.encoding.categories import category_keys
-from graphssl.encoding.cells import Cells, holds_text, is_text, numbers_among, without_missing
+from graphssl.encoding.cells import Cells, holds_text, is_pictures, is_text, numbers_among, without_missing
 from graphssl.encoding.date_text import DAY
 from graphssl.encoding.dates import PERIODS, typed_seconds
 from graphssl.encoding.identifiers import IDS, RUNNING_NUMBER, UNIQUE_TEXT
+from graphssl.encoding.images import as_pictures
 from graphssl.encoding.inference import UNCLEAR_DATES, Inference, LeftOut
 from graphssl.encoding.text import is_free_text
 from graphssl.io.tables.table import Table, TableError, fold, naming_file
@@ -83,6 +84,8 @@ class JoinedColumns(FileColumns):
                 raise TableError(f"{lacking[0]} has no column {first.names[at]!r}, which is to be a feature.")
             return LeftOut(f"not in {listed(lacking)}")
 
+        if position in choice.images and any(is_pictures(part.column(own).type) for part, own in found):
+            return pa.chunked_array([as_pictures(part.column(own)) for part, own in found])
         as_typed = position in choice.text or position in choice.images
         pieces = [read_piece(part, own, self._day_first, as_typed) for part, own in found]
         if position not in choice.categorical and any(piece.form is Form.UNCLEAR_DATES for piece in pieces):

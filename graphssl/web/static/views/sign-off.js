@@ -12,7 +12,7 @@ import { counted, percent, whole } from "../words.js";
 import { Estimate } from "./progress.js";
 
 const LOWEST_PRECISION = 50;
-const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
+const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet", jsonl: "JSON Lines", json: "Label Studio" };
 
 export function SignOffView({ route }) {
   const { audit, has_model, task } = server.use();
