@@ -114,7 +114,9 @@ def load(
     encoded = Encoded(whole.features[used], whole.is_empty[used], whole.blocks, whole.encode_names)
 
     if id_position is None:
-        id_position = next((at for at in features.identifiers if _names_each_row(table, at)), None)
+        # A folder's files are known by their paths, even if those are no features.
+        likely = [0] if table.path.is_dir() else features.identifiers
+        id_position = next((at for at in likely if _names_each_row(table, at)), None)
     elif not _names_each_row(table, id_position):
         warnings.warn(f"Some ids in {table.title(id_position)!r} are repeated or empty.", stacklevel=2)
     ids = pa.array(table.row_numbers) if id_position is None else table.column(id_position)

@@ -81,6 +81,10 @@ def test_lists_of_one_label_are_classes_and_an_empty_list_is_unlabelled(tmp_path
     written = read_lines(tmp_path / "b.jsonl")
     assert [row["class"] for row in written[:5]] == [[], ["a"], ["a"], ["a"], []]
     assert [row["predicted"] for row in written] == TRUTH
+    work = graphssl.Workbench(path, target="class", task="tags", log=tmp_path / "tags.sqlite", **FAST)
+    work.label({4: ["a", "b"], 5: []})
+    work.export(path)
+    assert [row["class"] for row in read_lines(path)[2:6]] == [["a"], ["a", "b"], ["no tags"], []]
 
 
 @pytest.mark.parametrize(("blank", "first"), [([], ["no tags"]), (None, [])])
@@ -181,6 +185,7 @@ def test_a_label_from_the_log_replaces_only_its_own_control(tmp_path):
     remark = {"from_name": "remark", "type": "textarea", "value": {"text": ["Odd"]}}
     source = tasks(row0=[{"result": [*annotation(["a"])["result"], remark]}])
     work = graphssl.Workbench(save(tmp_path / "a.json", json.dumps(source)), target="class", id="id", **FAST)
+    assert "  Did not use the annotations named 'remark'." in work.snapshot().notes()
     work.label({1: "b", 2: None})
     work.export(tmp_path / "b.json")
     first, second = json.loads((tmp_path / "b.json").read_text())[:2]

@@ -96,6 +96,7 @@ def test_a_matrix_keeps_its_directions_and_a_word_in_it_is_named(tmp_path):
     np.testing.assert_allclose(loaded(table, "--edges", str(tmp_path / "a.xlsx")).network.directed.toarray(), frame)
     edges = save(tmp_path / "a.csv", frame.to_csv().replace("0.25", "some"))
     assert "Row 2 of the matrix" in refusal(table, "--edges", edges)
+    assert "'n22' in only one place" in refusal(table, "--edges", save(edges, frame.rename({"n2": "n22"}).to_csv()))
 
 
 def by_networkx(path):

@@ -30,7 +30,14 @@ def cells(path, target="label"):
 
 @pytest.mark.parametrize("name", ["a.txt", "a.train", "a.tsv"])
 @pytest.mark.parametrize(
-    "form", ["__label__{1} {0}", "__label__{1}\t{0}", "{0} __label__{1}", "__label__{1} {0} __comment__Odd"]
+    "form",
+    [
+        "__label__{1} {0}",
+        "__label__{1}\t{0}",
+        "{0} __label__{1}",
+        '"__label__{1} {0}"',
+        "__label__{1} {0} __comment__Odd",
+    ],
 )
 def test_fasttext_has_a_text_and_a_label_on_each_line(tmp_path, name, form):
     lines = [form.format(*pair) if pair[1] else f" {pair[0]} " for pair in PAIRS[::-1]]
@@ -63,7 +70,7 @@ def references(title="TI", abstract="AB", before=""):
     [
         ("a.ris", references()),
         ("a.txt", "\ufeff" + references().replace("ER  - ", "ER  -").replace("\n", "\r\n")),
-        ("a.ris", references("T1", "N2", before="1.\n")),
+        ("a.ris", references("T1", "N2", before="1.\n").replace("N2  -", "N2 \xa0–")),
     ],
     ids=["Zotero", "EndNote", "Ovid"],
 )
@@ -157,6 +164,7 @@ def test_metadata_may_hold_any_labels_and_further_features(tmp_path):
     rows = [[f"note on the day {at:02}.txt", at % 5, name and at + 0.5] for at, name in enumerate(GIVEN)]
     path = save(folder / "metadata.csv", [["file_name", "size", "class"], *rows[::-1]])
     work = graphssl.Workbench(folder, target="class", builder="knn")
+    assert work.labels().index[0].endswith("00.txt")
     work.label({work.labels().index[0]: 2.25})
     data = work.snapshot(fit=False).data
     assert (data.task, set(data.sources), data.y[:4].tolist()) == ("numbers", {"text", "size"}, [2.25, 1.5, 2.5, None])

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from graphssl.encoding.cells import as_text, unread
 from graphssl.graph.edge_columns import named_ends
-from graphssl.io.networks.node_ids import NodeIds
+from graphssl.io.networks.node_ids import NodeIds, id_key
 from graphssl.io.tables.grid import header_of
 from graphssl.io.tables.node_table import EdgeTable
 from graphssl.io.tables.numbers import typed_numbers
@@ -53,7 +53,18 @@ def as_matrix(table: Table, ids: NodeIds) -> EdgeTable | None:
     top = list(map(tidy, table.names if has_header else [as_text(each[:1])[0].as_py() or "" for each in columns]))
     left = [tidy(cell or "") for cell in as_text(columns[0]).to_pylist()[not has_header :]]
     top = ["", *top[:-1]] if not top[-1] and top[:-1] == left else top  # R leaves out the corner.
-    has_both = sorted(top[1:]) == sorted(left) and len(set(left)) == len(left)
+    above, before = pd.Index(map(id_key, top[1:])), pd.Index(map(id_key, left))
+    has_both = sorted(above) == sorted(before) and before.is_unique
+    if height == width > _LEAST_SIDE and not (has_both or top[0]) and sum(name in ids for name in top) > 2:
+        odd = [
+            name
+            for name, key in zip(left + top[1:], [*before, *above], strict=True)
+            if (key in above) != (key in before)
+        ]
+        raise TableError(
+            f"The matrix in {table.path} must have each id once above it and once before it"
+            + (f", but has {odd[0][:40]!r} in only one place." if odd else ".")
+        )
     has_top, has_left = has_both or has_header or height > width, has_both or height < width
     first = int(has_top and not has_header)
     if len(table) - first != width - has_left:
@@ -64,7 +75,7 @@ def as_matrix(table: Table, ids: NodeIds) -> EdgeTable | None:
     if np.isnan(values := np.column_stack(numbers)).any() or (rows and len(set(rows)) < len(rows)):
         return None
     if has_both:
-        values = values[:, pd.Index(names).get_indexer(rows)]
+        values = values[:, above.get_indexer(before)]
     # Without ids on both sides, only its entries tell a small matrix from a few edges with several columns.
     elif width < 2 * _LEAST_SIDE and values.diagonal().any() and not np.array_equal(values, values.T):
         return None

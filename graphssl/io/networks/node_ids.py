@@ -49,11 +49,11 @@ class NodeIds:
 
     def alike(self, cell: str) -> list[int]:
         """The rows whose ids differ from this one at most in spelling."""
-        return self._rows_by_key.get(_key(cell), [])
+        return self._rows_by_key.get(id_key(cell), [])
 
     def new_among(self, cells: Iterable[str]) -> list[str]:
         """One spelling of each of these ids that no row has. If all are whole numbers, they are in rising order."""
-        new = [cell for key, cell in {_key(cell): cell for cell in cells}.items() if key not in self._rows_by_key]
+        new = [cell for key, cell in {id_key(cell): cell for cell in cells}.items() if key not in self._rows_by_key]
         return sorted(new, key=int) if all(map(str.isdecimal, new)) else new
 
     def rows_of(self, distinct: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -71,11 +71,11 @@ class NodeIds:
     def _rows_by_key(self) -> dict[str, list[int]]:
         rows = defaultdict(list)
         for row, cell in enumerate(self.ids.to_pylist()):
-            rows[_key(cell)].append(row)
+            rows[id_key(cell)].append(row)
         return rows
 
 
-def _key(cell: str) -> str:
+def id_key(cell: str) -> str:
     """An id without what programs change in it: spaces, letter case, and how a whole number is written."""
     if cell.isascii() and cell.isdigit():
         return cell.lstrip("0") or "0"

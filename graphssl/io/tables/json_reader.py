@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from graphssl._utils.notes import Option
-from graphssl._utils.wording import counted
+from graphssl._utils.wording import counted, listed
 from graphssl.io.tables import label_studio
 from graphssl.io.tables.compression import format_suffix
 from graphssl.io.tables.formats import JSON_LINES
@@ -38,6 +38,8 @@ def read_json(path: Path, target: str | None, options: ReadOptions) -> Table:
     if all(isinstance(record.get("data"), dict) for record in records) and label_studio.are_tasks(records):
         table = _table(path, label_studio.task_rows(records, path, target), target, blank_lists=False)
         assert isinstance(table.layout, RecordLayout)
+        if others := [repr(name) for name in label_studio.controls(records) if fold(name) != fold(target or "")]:
+            table.notes.append(f"Did not use the annotations named {listed(others)}.")
         is_whole = not (is_lines or notes)
         return replace(table, layout=replace(table.layout, tasks=records), protected=() if is_whole else [path])
     refusals = _without_refusals(records, target)

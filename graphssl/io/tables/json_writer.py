@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, time
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -82,12 +83,16 @@ def _records(output: Output, writing: Writing) -> Iterator[Record]:
         yield from (dict(zip(names, cells, strict=True)) for cells in rows)
         return
     edited = {at: set(rows) for at, rows in output.edited.items()}
+    listed = cache(writing.review.predictions)
     gone = {layout.keys[at] for at in output.earlier.replaced}
     renamed = {output.table.names[at]: name for at, name in output.earlier.renamed.items()}
     for row, (old, cells) in enumerate(zip(layout.records, rows, strict=True)):
         record = {renamed.get(key, key): value for key, value in old.items() if (key,) not in gone}
         for at in (at for at in edited if row in edited[at]):
-            record = _with(record, layout.keys[at], _in_form(cells[output.kept.index(at)], layout))
+            label = cells[output.kept.index(at)]
+            # Lists that each had one entry were read as plain cells.
+            is_cell = layout.has_lists and label is not None and not isinstance(label, list)
+            record = _with(record, layout.keys[at], _in_form(listed()[row] if is_cell else label, layout))
         yield record | dict(zip(writing.added, cells[len(output.kept) :], strict=True))
 
 
@@ -98,9 +103,7 @@ def _with(record: Record, keys: Sequence[str], value: Any) -> Record:
 
 def _in_form(label: Any, layout: RecordLayout) -> Any:
     """A label as the file holds its others."""
-    if label is None or not layout.has_lists:
-        return layout.blank if label is None else label
-    return (label or [NO_TAGS]) if isinstance(label, list) else [label]
+    return layout.blank if label is None else [NO_TAGS] if label == [] else label
 
 
 def _tasks(output: Output, writing: Writing) -> Iterator[Record]:

@@ -1,6 +1,7 @@
 """The labels in Label Studio's exports. JSON has a record a task, and JSON-MIN and CSV one an annotation."""
 
 import json
+import re
 import statistics
 import warnings
 from collections import Counter, defaultdict
@@ -15,7 +16,9 @@ import pyarrow as pa
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.io.tables.records import as_column, as_labels
+from graphssl.io.tables.result_columns import as_result_name
 from graphssl.io.tables.table import MissingHeaderError, Table, TableError, TextLayout, fold
+from graphssl.io.tables.typed import NUMBER
 
 # The columns by which JSON-MIN and CSV are known.
 SIGNATURE = {"annotation_id", "annotator", "lead_time"}
@@ -36,7 +39,7 @@ class _Vote(NamedTuple):
 
     @property
     def key(self) -> Any:
-        return frozenset(map(str, self.label)) if isinstance(self.label, list) else str(self.label)
+        return frozenset(fold(str(name)) for name in self.label) if isinstance(self.label, list) else str(self.label)
 
 
 def are_tasks(records: Sequence[Task]) -> bool:
@@ -64,10 +67,15 @@ def objects(values: Any) -> list[dict[str, Any]]:
     return [value for value in values if isinstance(value, dict)] if isinstance(values, list) else []
 
 
+def controls(tasks: Sequence[Task]) -> list[str]:
+    """The names of the controls that have annotations."""
+    return list(dict.fromkeys(str(each["from_name"]) for task in tasks for each in results_of(annotations_of(task))))
+
+
 def task_rows(tasks: Sequence[Task], path: Path, target: str | None) -> list[dict[str, Any]]:
     """Each task's id and data, and its label from the control that is named `target`."""
     rows = [({"id": task["id"]} if "id" in task else {}) | task["data"] for task in tasks]
-    names = Counter(str(result["from_name"]) for task in tasks for result in results_of(annotations_of(task)))
+    names = controls(tasks)
     if target is None:
         return rows
     if fold(target) not in map(fold, names):
@@ -101,10 +109,11 @@ def task_rows(tasks: Sequence[Task], path: Path, target: str | None) -> list[dic
 
 def by_task(table: Table, target: str | None) -> Table:
     """A JSON-MIN or CSV export with one row for each task, and plain labels. Any other table is left as it is."""
-    if not (SIGNATURE | {"id"}).issubset(table.names) or len(positions := table.matches(target or "")) != 1:
+    names = list(map(as_result_name, table.names))
+    if not (SIGNATURE | {"id"}).issubset(names) or len(positions := table.matches(target or "")) != 1:
         return table
     [position], rows = positions, defaultdict(list)
-    for row, task in enumerate(table.column(table.names.index("id")).to_pylist()):
+    for row, task in enumerate(table.column(names.index("id")).to_pylist()):
         rows[f"in row {table.row_names[row]}" if task is None else str(task)].append(row)
     values = list(map(_values_in, cells := table.column(position).to_pylist()))
     if len(rows) == len(table) and all(list(value) == ["choices"] for each in values for value in each):
@@ -150,6 +159,8 @@ def _label(values: Sequence[Any], place: str) -> Any:
         match list(value.items()) if isinstance(value, Mapping) else None:
             case [("number" | "rating", int() | float() | None as number)]:
                 return number
+            case [("number" | "rating", str(text))] if re.fullmatch(NUMBER, text):
+                return json.loads(text)
             case [("choices" | "text", list(entries))]:
                 names += map(str, entries)
             case [("taxonomy", list(paths))] if all(isinstance(each, list) for each in paths):

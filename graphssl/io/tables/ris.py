@@ -15,6 +15,8 @@ SIGNATURE = rispy.TAG_KEY_MAPPING["TY"]
 FIELDS = set(rispy.TAG_KEY_MAPPING.values())
 # A few lines about the export may come first.
 _START = re.compile(r"(?:[^\t\n]*\n){0,10}TY  -")
+# An editor may have changed the spaces or the dash after a tag, and the line would then continue the field above.
+_TAG = re.compile(r"^([A-Z][A-Z\d])\s\s[-–—]")
 # Some databases use the second field in place of the first.
 _OTHER_NAMES = {"title": "primary_title", "abstract": "notes_abstract", "authors": "first_authors"}
 _SCREENED = re.compile(r"ASReview_((?:ir)?relevant)")
@@ -27,7 +29,7 @@ def is_ris(start: str) -> bool:
 
 def read_ris(path: Path, target: str | None, options: ReadOptions) -> Table:
     """A row for each reference. Its label is the field LB, or else the decision that ASReview left in its notes."""
-    lines = [line for line in text_lines(path, options.encoding) if line.strip()]
+    lines = [_TAG.sub(r"\1  -", line) for line in text_lines(path, options.encoding) if line.strip()]
     # rispy keeps only the first of repeated fields, unless they are declared as lists.
     lists = list(rispy.TAG_KEY_MAPPING)
     references = rispy.loads("".join(lines), list_tags=lists, delimiter_tags_mapping={}, skip_unknown_tags=True)
