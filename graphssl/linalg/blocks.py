@@ -1,21 +1,17 @@
 """Sparse products and vector updates on all right-hand sides at once, on all cores."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from graphssl._utils.chunks import map_threads, n_threads
-from graphssl.linalg.compiled import compiled_loop
-from graphssl.linalg.compiled.plain import GROUP_BITS
 
 MAX_WIDTH = 16
 """The most right-hand sides in one block."""
 
 _WORK_FOR_A_THREAD = 1 << 20
-# `dtype.name` takes longer than a small product does.
-_TYPE_NAMES = {4: "float32", 8: "float64"}
+_ROWS_A_GROUP = 1024
 
 
 def new_block(n_rows: int, n_columns: int, dtype: Any = np.float64) -> np.ndarray:
@@ -56,20 +52,24 @@ def scale_and_add(a: Any, x: np.ndarray, b: Any, y: np.ndarray) -> np.ndarray:
 
 
 def _run(name: str, a: Any, b: Any, blocks: list[np.ndarray], others: list[np.ndarray], work: int) -> np.ndarray:
+    from graphssl.linalg.compiled import graphs
+
     (n_rows, width), dtype = blocks[-1].shape, blocks[-1].dtype
     # The compiled loops check nothing.
     for block in blocks:
         if not block.flags.c_contiguous or block.dtype != dtype or block.shape[1] != width:
             raise ValueError("The blocks must be C-contiguous and of one type and width.")
-    function = compiled_loop("blocks.ll", name, _TYPE_NAMES[dtype.itemsize], width)
     factors = np.empty((2, width), dtype)
     factors[0], factors[1] = a, b
     # Each part sums whole groups of rows, so the rounding is the same on any number of cores.
-    sums = np.zeros((-(-n_rows >> GROUP_BITS), width))
-    n_parts = min(len(sums), n_threads(), 1 + work * max(width, 4) // _WORK_FOR_A_THREAD // 2)
-    if n_parts <= 1:
-        function(0, n_rows, sums, factors, *blocks, *others)
-    else:
-        ends = [min(len(sums) * part // n_parts << GROUP_BITS, n_rows) for part in range(n_parts + 1)]
-        map_threads(lambda rows: function(*rows, sums, factors, *blocks, *others), pairwise(ends))
+    groups = np.arange(0, n_rows + _ROWS_A_GROUP, _ROWS_A_GROUP)
+    groups[-1] = n_rows
+    sums = np.zeros((len(groups) - 1, width))
+    n_parts = max(1, min(len(sums), n_threads(), 1 + work * max(width, 4) // _WORK_FOR_A_THREAD // 2))
+
+    def run(part: int) -> None:
+        first, end = len(sums) * part // n_parts, len(sums) * (part + 1) // n_parts
+        getattr(graphs, name)((0,) * width, groups[first : end + 1], sums[first:end], factors, *blocks, *others)
+
+    map_threads(run, range(n_parts))
     return np.add.reduce(sums)

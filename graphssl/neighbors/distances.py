@@ -8,7 +8,6 @@ from scipy import sparse
 
 from graphssl._utils.arrays import Features, is_dask_array
 from graphssl._utils.chunks import map_threads, row_chunks
-from graphssl.linalg.compiled import compiled_loop
 
 
 @dataclass(frozen=True)
@@ -128,6 +127,8 @@ def chord_to_cosine(chords: np.ndarray, dtype: Any) -> np.ndarray:
 
 def candidate_distances(queries: Features, data: Features, candidates: np.ndarray) -> np.ndarray:
     """The Euclidean distance from each query to each of its candidates, which are positions in `data`."""
+    from graphssl.linalg.compiled.nearest import squared_distances
+
     distances = np.empty(candidates.shape)
     n_queries, n_candidates = candidates.shape
     dtype = np.result_type(queries.dtype, data.dtype, np.float32)
@@ -139,10 +140,8 @@ def candidate_distances(queries: Features, data: Features, candidates: np.ndarra
         known = data
         if known.dtype != dtype or not known.flags.c_contiguous:
             known = np.ascontiguousarray(data[listed.ravel()], dtype)
-            listed = np.arange(listed.size, dtype=np.int64)
-        arrays = asked.astype(dtype, copy=False), known, listed, distances[rows]
-        squared_distances = compiled_loop("distances.ll", "squared_distances", dtype.name, 16)
-        squared_distances(listed.size, n_candidates, data.shape[1], *arrays)
+            listed = np.arange(listed.size, dtype=np.int64).reshape(listed.shape)
+        squared_distances(asked.astype(dtype, copy=False), known, listed, distances[rows])
         np.sqrt(distances[rows], out=distances[rows])
 
     def measure_sparse(rows: slice) -> None:

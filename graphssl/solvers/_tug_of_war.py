@@ -9,7 +9,6 @@ from scipy import sparse
 from graphssl._utils.chunks import row_chunks
 from graphssl.linalg.anderson import Anderson
 from graphssl.linalg.blocks import new_block
-from graphssl.linalg.compiled import compiled_loop
 from graphssl.linalg.entries import entry_rows
 from graphssl.linalg.laplacian_system import LaplacianSystem
 
@@ -109,10 +108,11 @@ class TugOfWar:
         return weights, degrees[:, None], LaplacianSystem(sparse.diags_array(degrees) - weights[:, self._free])
 
     def _sweep(self, block: np.ndarray, n_sweeps: int) -> None:
-        sweep = compiled_loop("tug_of_war.ll", "tug_of_war", block.dtype.name, block.shape[1])
-        factor = np.array([(1 - self._alpha) / 2], block.dtype)
+        from graphssl.linalg.compiled.graphs import tug_of_war
+
+        lanes, factor = (0,) * block.shape[1], float(1 - self._alpha) / 2
         for _ in range(n_sweeps):
-            sweep(len(self._free), self._free, factor, block, *self._structure, self._walk[block.dtype.name])
+            tug_of_war(lanes, self._free, factor, block, *self._structure, self._walk[block.dtype.name])
 
 
 def _as_block(values: np.ndarray, dtype: type) -> np.ndarray:
