@@ -5,7 +5,6 @@ import json
 import time
 import warnings
 import zlib
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +16,12 @@ from benchmarks.automatic import print_means
 from benchmarks.common import error_percent, keep_labels, load
 from benchmarks.tables import accuracy
 from benchmarks.tables.sets import draw_rows, first_rows
-from graphssl import AutoGraphClassifier
+from graphssl import AutoGraphClassifier, TableEncoder
+from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL
 
 OURS = "graphssl"
 BATCHES = 5
 SMALLEST_BATCH = 10
-TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def name_of(path):
@@ -36,18 +35,11 @@ def read(path):
     return table.drop(columns="label"), np.unique(table["label"], return_inverse=True)[1]
 
 
-@cache
-def text_model():
-    from sentence_transformers import SentenceTransformer
-
-    return SentenceTransformer(TEXT_MODEL)
-
-
 def peer_features(kind, table):
-    """Vectors and embeddings get one common scale, without which the linear models would be penalised far too much."""
+    """Texts get graphssl's own vectors. Vectors get one common scale, or the linear models would be overpenalised."""
     if kind == "tables":
         return accuracy.standardised(table)
-    X = text_model().encode(table["text"].tolist()).astype(float) if kind == "text" else table
+    X = TableEncoder(scale="none").fit_transform(table).astype(float) if kind == "text" else table
     return (X - X.mean(axis=0)) / np.sqrt(X.var(axis=0).mean())
 
 
@@ -102,10 +94,15 @@ def run(part, path, seed, is_ours):
     return [where | {"labels": labels, "method": method} | measures for labels, method, measures in found]
 
 
+def version_of(path):
+    """What the peers' features depend on."""
+    return f"{zlib.crc32(path.read_bytes())}" + (f" {DEFAULT_TEXT_MODEL}" if path.parent.name == "text" else "")
+
+
 def peer_runs(part, jobs, file, parallel):
     """The peers' results. Only those that the file lacks are computed, and each is added to it at once."""
     kept = dict(map(json.loads, file.read_text().splitlines())) if file.exists() else {}
-    keys = {f"{part} {path.name} {zlib.crc32(path.read_bytes())} {seed}": (path, seed) for path, seed in jobs}
+    keys = {f"{part} {path.name} {version_of(path)} {seed}": (path, seed) for path, seed in jobs}
     missing = [key for key in keys if key not in kept]
     for key, rows in zip(missing, parallel(delayed(run)(part, *keys[key], False) for key in missing), strict=True):
         kept[key] = rows
