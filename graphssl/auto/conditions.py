@@ -64,6 +64,10 @@ def has_names(job: Job) -> bool:
     return job.names is not None
 
 
+def no_names(job: Job) -> bool:
+    return not has_names(job)
+
+
 def has_network(job: Job) -> bool:
     return job.workspace.network is not None
 
@@ -95,11 +99,6 @@ def moderate(job: Job) -> bool:
 def not_tiny(job: Job) -> bool:
     """There are enough rows to learn a metric or a tangent space from."""
     return job.samples.n_rows >= 120
-
-
-def cheap_search(job: Job) -> bool:
-    """A neighbour search is quick without a projection."""
-    return job.samples.n_rows <= 17_000 or job.profile.rank <= 50
 
 
 def few_dimensions(job: Job) -> bool:
@@ -137,13 +136,21 @@ def many_labelled_nodes(job: Job) -> bool:
     return not few_labelled_nodes(job)
 
 
+def few_classes(job: Job) -> bool:
+    return job.samples.n_classes < 10
+
+
+def many_classes(job: Job) -> bool:
+    return not few_classes(job)
+
+
 def many_classes_of_content(job: Job) -> bool:
     """There is text or an image, and there are so many classes that least squares blends badly."""
-    return job.samples.n_classes >= 10 and not {"text", "image"}.isdisjoint(job.workspace.views)
+    return many_classes(job) and not {"text", "image"}.isdisjoint(job.workspace.views)
 
 
 def small_or_nameless(job: Job) -> bool:
-    return small(job) or not has_names(job)
+    return small(job) or no_names(job)
 
 
 def far_from_labels(job: Job) -> bool:

@@ -14,6 +14,9 @@ from graphssl.neighbors import unit_rows
 
 # A few hundred classes need about this many components to stay apart.
 _COMPONENTS = 320
+# The first component is what all the rows share, such as their subject and style. In full it blurs the classes, and
+# without it a class that has most of the rows would fall apart.
+_IN_COMMON = 0.7
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,8 @@ def content_views(
 ) -> Iterator[tuple[str, View]]:
     """Yield views with their keys in the table of candidates. `table` is the main view of the other columns, if any.
 
-    Each column of text or images has a view under "text" or "image", and one under "part" for each of its vectors if it
-    has several. With more than one column, "joined" has them all.
+    Each column of text or images has a view under "text" or "image", and if it has several vectors, one under the
+    kind of each: "words" and "sentence". With more than one column, "joined" has them all.
     """
     wholes = [] if table is None else [table]
     for source in dict.fromkeys(block.source for block in blocks):
@@ -60,12 +63,14 @@ def content_views(
         wholes.append(whole)
         yield "image" if own[0].kind is Kind.IMAGE else "text", whole
         if len(own) > 1:
-            yield from (("part", _direction(f"{source}, {block.kind}", [block], rows, seed)) for block in own)
+            yield from ((str(each.kind), _direction(f"{source}, {each.kind}", [each], rows, seed)) for each in own)
     if len(wholes) > 1:
         yield "joined", View("joined", (_SideBySide.of(wholes, rows),), np.float32)
 
 
 def _direction(name: str, blocks: Sequence[Block], rows: np.ndarray, seed: int) -> View:
-    """The blocks' leading components, scaled to length one. Centring would split a class that has most of the rows."""
+    """The blocks' leading uncentred components, with the first one shrunk, and scaled to length one."""
     columns = Columns(np.r_[tuple(block.columns for block in blocks)])
-    return View(name, (columns, direction_map(columns(rows), _COMPONENTS, seed), unit_rows), np.float32)
+    components = direction_map(columns(rows), _COMPONENTS, seed)
+    components.axes[:, 0] *= _IN_COMMON
+    return View(name, (columns, components, unit_rows), np.float32)

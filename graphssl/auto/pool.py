@@ -11,18 +11,20 @@ from graphssl.auto.conditions import (
     SMALL_ROWS,
     Condition,
     Job,
-    cheap_search,
     dense_signals,
     far_from_labels,
+    few_classes,
     few_dimensions,
     few_labelled_nodes,
     few_labels,
     has_names,
     has_network,
+    many_classes,
     many_dimensions,
     many_labelled_nodes,
     many_labels,
     moderate,
+    no_names,
     no_network,
     no_table,
     not_tiny,
@@ -91,17 +93,17 @@ BASIC, WHITENED, SPHERED = ("main", "whitened"), ("whitened",), ("sphered",)
 FLATTENED = ("flattened",)
 FOR_SIGNALS = (*WHITENED, *ROOT, *FLATTENED, *SPHERED)
 TEXT, IMAGE = ("text",), ("image",)
-WHOLES, PARTS = (*TEXT, *IMAGE, "joined"), (*TEXT, *IMAGE, "joined", "part")
+WHOLES, PARTS = (*TEXT, *IMAGE, "joined"), ("words", "sentence")
 
-KNN_4, KNN_5, KNN_10, KNN_15, KNN_30 = (use("knn", n_neighbors=k) for k in (4, 5, 10, 15, 30))
+KNN_4, KNN_5, KNN_7, KNN_10, KNN_15, KNN_30 = (use("knn", n_neighbors=k) for k in (4, 5, 7, 10, 15, 30))
 MATERN, LONG_MATERN, PATHS = use("matern"), use("matern", long_range=True), use("shortest_paths")
 # FAR and NEAR are Gaussian processes with a long and a short range. On each graph FAR is listed first, because NEAR
 # reuses its work. Likewise, within a view the graph with the most neighbours is first, so that one search serves all.
 FAR, NEAR = use("gaussian_process", epsilon=0.005, power=1, tol=0.01), use("gaussian_process", tol=0.01)
 # Texts and pictures are often ambiguous, so their labels count as noisy.
 NOISY = use("gaussian_process", noise=0.3, tol=0.01)
-SELF_TRAINING = use("self_training", cosine=True)
-# For classes that are no clusters, such as the sentiment of reviews, further rounds would drift off to their topics.
+SELF_TRAINING = use("self_training", graph_weight=1, cosine=True)
+# A few classes may be no clusters, such as the sentiment of reviews. Further rounds would drift off to their topics.
 ONE_ROUND = use("self_training", n_rounds=1, graph_weight=0, cosine=True)
 RANDOM_TREES = use("forest", splits="random", columns="all")
 FEW_RANDOM_TREES = use("forest", splits="random", n_trees=60)
@@ -112,6 +114,8 @@ NETWORK, UNWEIGHTED = use("network"), use("unweighted network")
 # A few steps cross most networks, and many of their edges join two classes.
 SHORT, POISSON = use("gaussian_process", epsilon=0.1, noise=1, tol=0.01), use("poisson", tol=1e-3)
 SPREADING, TWO_STEPS = use("spreading", alpha=0.85, tol=1e-4), use("predict_propagate", restart=0, n_steps=2)
+# Other candidates stay close to the labels, so this one may follow its own predictions further.
+PROPAGATED = use("predict_propagate", anchor=0.3)
 
 # fmt: off
 BY_DISTANCE = (
@@ -120,14 +124,14 @@ BY_DISTANCE = (
     Row(BASIC,        KNN_10,              NEAR,            1),
     Row(ROOT,         KNN_10,              FAR,             0.3,  (no_table, scattered_labels)),
     Row(ROOT,         KNN_10,              NEAR,            1,    (no_table,)),
-    Row(OTHER,        KNN_10,              NEAR,            1,    (no_table, cheap_search)),
+    Row(OTHER,        KNN_10,              NEAR,            1,    (no_table, up_to(6000))),
     Row(FLATTENED,    KNN_10,              NEAR,            1,    (no_table, up_to(30_000))),
     Row(SPHERED,      KNN_10,              FAR,             0.3,  (no_table, up_to(14_000), scattered_labels)),
     Row(SPHERED,      KNN_10,              NEAR,            1,    (no_table, up_to(40_000))),
-    Row(BASIC,        KNN_4,               NEAR,            1,    (no_table, up_to(25_000))),
+    Row(BASIC,        KNN_4,               NEAR,            1,    (no_table, up_to(5000))),
     Row(MAIN,         KNN_10,              LONG_MATERN,     1,    (few_labels, far_from_labels)),
     Row(BASIC,        KNN_5,               PATHS,           3,    (no_table, up_to(12_000), few_dimensions)),
-    Row(BASIC,        KNN_5,               PATHS,           1,    (no_table, up_to(12_000), many_dimensions)),
+    Row(BASIC,        KNN_5,               PATHS,           1,    (no_table, up_to(4000), many_dimensions)),
     Row(MAIN,         use("discriminant"), MATERN,          3,    (not_tiny, small, no_network)),
     Row(MAIN,         use("tangent"),      use("harmonic"), 1,    (not_tiny, up_to(200_000), few_dimensions)),
     Row(FOR_SIGNALS,  None,                gaussian(0.5, 0.03), 0.1, (no_table,)),
@@ -149,11 +153,12 @@ BY_COLUMN = (
 BY_CONTENT = (
     Row(WHOLES,       KNN_15,              NOISY,                           6,    (few_labels,)),
     Row(WHOLES,       KNN_15,              MATERN,                          6,    (many_labels,)),
-    Row(IMAGE,        KNN_15,              SELF_TRAINING,                   6),
-    Row(TEXT,         KNN_15,              ONE_ROUND,                       4,    (small_or_nameless,)),
-    Row(TEXT,         KNN_15,              SELF_TRAINING,                   3,    (has_names,)),
-    Row(TEXT,         KNN_15,              ONE_ROUND,                       2,    (has_names,)),
-    Row(PARTS,        None,                gaussian(0.5, 0.1),              0.7),
+    Row(IMAGE,        KNN_7,               SELF_TRAINING,                   6),
+    Row(TEXT,         KNN_7,               SELF_TRAINING,                   3,    (has_names,)),
+    Row(TEXT,         KNN_7,               SELF_TRAINING,                   3,    (no_names, many_classes)),
+    Row(TEXT,         KNN_7,               ONE_ROUND,                       4,    (few_classes, small_or_nameless)),
+    Row(TEXT,         KNN_7,               ONE_ROUND,                       2,    (few_classes, has_names)),
+    Row(WHOLES,       None,                gaussian(0.5, 0.1),              0.7),
 )
 """Methods for the vectors of text and images. The rows with `has_names` get the class names as prototypes."""
 
@@ -162,9 +167,9 @@ BY_NETWORK = (
     Row(EDGES,        NETWORK,             SPREADING,                       6,    (many_labelled_nodes, moderate)),
     Row(EDGES,        NETWORK,             POISSON,                         6),
     Row(EDGES,        UNWEIGHTED,          POISSON,                         3,    (weighted,)),
-    Row(NODE,         NETWORK,             use("predict_propagate"),        15),
+    Row(NODE,         NETWORK,             PROPAGATED,                      15),
     Row(NODE,         NETWORK,             TWO_STEPS,                       2),
-    Row(NODE,         UNWEIGHTED,          use("predict_propagate"),        3,    (weighted,)),
+    Row(NODE,         UNWEIGHTED,          PROPAGATED,                      3,    (weighted,)),
     Row(("smoothed",), None,               gaussian(0.5, 1.5),              15),
     Row(("degree", "position"), None,      gaussian(0.5, 1.5),              1),
     Row(("own", "combined"), None,         linear(0.3),                     4),
@@ -176,7 +181,6 @@ BY_NETWORK = (
 
 FOR_NUMBERS = (
     Row(MAIN,         KNN_10,              MATERN,                          1),
-    Row(MAIN,         KNN_10,              NOISY,                           0.3,  (few_labels,)),
     Row(BASIC,        KNN_4,               MATERN,                          0.5,  (no_table, up_to(25_000))),
     Row(BASIC,        use("knn", n_neighbors=2), MATERN,                    0.5,  (no_table, small, many_dimensions)),
     Row(WHITENED,     KNN_10,              MATERN,                          0.3,  (no_table, up_to(40_000))),
@@ -187,16 +191,15 @@ FOR_NUMBERS = (
     Row(STANDARDISED, None,                FEW_RANDOM_TREES,                0.3,  (dense_signals,)),
     Row(SCALED,       None,                linear(0.3),                     0.7),
     Row(SCALED,       None,                linear(0.01),                    0.5),
-    Row(SCALED,       None,                gaussian(0.1, 0.1),              0.7),
-    Row(SCALED,       None,                gaussian(1, 0.01),               0.3),
+    Row(MAIN,         None,                gaussian(1, 0.01),               0.3),
     Row(RANKED,       None,                gaussian(0.1, 0.1, relevance=0.25), 1),
     Row(STANDARDISED, None,                gaussian(0.1, 0.03, relevance=0.5), 1, (table,)),
     Row(RANKED,       None,                gaussian(0.7, 0.2, relevance=0.5), 1),
-    Row(PARTS,        None,                gaussian(0.5, 0.3),              1),
+    Row((*WHOLES, "sentence"), None,       gaussian(0.5, 0.3),              1),
 )
 NETWORK_FOR_NUMBERS = (
     Row(EDGES,        NETWORK,             SHORT,                           2,    (few_labelled_nodes,)),
-    Row(EDGES,        NETWORK,             use("harmonic"),                 2),
+    Row(EDGES,        NETWORK,             use("harmonic"),                 2,    (many_labelled_nodes,)),
     Row(("smoothed", "degree", "position"), None, gaussian(0.5, 0.3),       1),
     Row(("combined",), None,               linear(0.3),                     1),
     Row(("side by side",), None,           use("forest", n_trees=60),       1),
@@ -208,14 +211,12 @@ FOR_TAGS = (
     Row((*WHITENED, *ROOT), KNN_10,        NEAR,                            1,    (no_table,)),
     Row(WHOLES,       KNN_15,              NOISY,                           0.5,  (few_labels,)),
     Row(WHOLES,       KNN_15,              MATERN,                          0.5,  (many_labels,)),
-    Row(RANKED,       None,                use("forest", n_trees=80),       1),
     Row(RANKED,       None,                RANDOM_TREES,                    1),
     Row(STANDARDISED, None,                FEW_RANDOM_TREES,                0.3,  (dense_signals,)),
-    Row((*SCALED, *ROOT), None,            linear(0.3),                     0.7),
-    Row((*SCALED, *ROOT), None,            gaussian(0.5, 0.1),              0.5),
+    Row(SCALED,       None,                linear(0.3),                     0.7),
+    Row(MAIN,         None,                gaussian(0.5, 0.1),              0.5),
     Row(RANKED,       None,                gaussian(0.5, 0.2, relevance=0.5), 1),
-    Row(WHOLES,       None,                linear(0.1),                     2),
-    Row(PARTS,        None,                linear(0.3),                     1),
+    Row(WHOLES,       None,                linear(0.3),                     1),
     Row(PARTS,        None,                gaussian(0.5, 0.1),              0.5),
 )
 """Methods for tags. On a network they follow those for numbers."""
@@ -229,7 +230,7 @@ def choose_methods(job: Job) -> Iterator[Method]:
     if job.samples.task != "classes":
         own = FOR_NUMBERS if job.samples.task == "numbers" else FOR_TAGS
         yield from _methods(NETWORK_FOR_NUMBERS + own if has_network(job) else own, 1, job)
-        for view in (view for key in (*TEXT, "part") if has_names(job) for view in job.workspace.views.get(key, ())):
+        for view in (view for key in (*TEXT, *PARTS) if has_names(job) for view in job.workspace.views.get(key, ())):
             yield Method(view, None, TagNames(view(job.names)), _NAMES_PRIOR)
         return
     if not job.samples.class_counts.all():

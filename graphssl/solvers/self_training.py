@@ -149,8 +149,8 @@ def _with_intercepts(means: np.ndarray, directions: np.ndarray) -> np.ndarray:
 
 
 def _probabilities(scores: np.ndarray) -> np.ndarray:
-    # At a quarter of the sharpness, so that the runner-up classes keep some weight in a blend.
-    return softmax(scores / 4, axis=1)
+    # At an eighth of the sharpness, so that the runner-up classes keep some weight in a blend.
+    return softmax(scores / 8, axis=1)
 
 
 def _diffused_labels(graph: Graph, samples: Samples, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
