@@ -16,6 +16,8 @@ from graphssl.neighbors import NeighborSearch
 _POOL_UNLABELED = 2000
 _POOL_LABELED = 500
 _LABEL_NOISE = 0.05
+# A label in the middle of a sure class lowers the variance, but seldom changes a prediction.
+_DOUBTFUL_SHARE, _ROWS_A_PICK = 1 / 6, 5
 
 
 def suggest(model: Model, n: int, is_allowed: np.ndarray, find_doubt: Callable[[], np.ndarray]) -> np.ndarray:
@@ -23,7 +25,8 @@ def suggest(model: Model, n: int, is_allowed: np.ndarray, find_doubt: Callable[[
 
     A row is informative if its label would lower the total posterior variance of a Gaussian process on the graph (Ji
     and Han, "A variance minimization criterion to active learning on graphs", 2012). Uncertain rows weigh more in that
-    total. Each pick is made as if the earlier ones were labelled, which keeps the batch diverse.
+    total, and for classes only the most uncertain sixth count. Each pick is made as if the earlier ones were labelled,
+    which keeps the batch diverse.
     """
     check_integer("n", n, minimum=0)
     samples, rng = model.samples, np.random.default_rng(model.samples.seed)
@@ -38,16 +41,20 @@ def suggest(model: Model, n: int, is_allowed: np.ndarray, find_doubt: Callable[[
         return np.concatenate([picks, free])[:n]
 
     doubt = find_doubt()
-    importance = doubt + doubt[free].mean() + 1e-9
+    by_doubt = free[np.argsort(-doubt[free], kind="stable")]
+    useful = free[teaches[free]]
+    if samples.task == "classes":
+        # Unreached rows are all doubtful, and must not crowd out the others.
+        reached = by_doubt[(teaches & model.reached)[by_doubt]]
+        useful = np.setdiff1d(useful, reached[max(int(_DOUBTFUL_SHARE * len(reached)), _ROWS_A_PICK * n) :])
+    importance = doubt + doubt[useful].mean() + 1e-9
     # A bounded pool, drawn in proportion to importance, keeps the cost the same at any number of rows.
-    pool = free[np.argsort(rng.exponential(size=len(free)) / importance[free])]
-    pool = pool[teaches[pool]][:_POOL_UNLABELED]
+    pool = useful[np.argsort(rng.exponential(size=len(useful)) / importance[useful])][:_POOL_UNLABELED]
     known = np.concatenate([picks, rng.permutation(samples.labeled)])[:_POOL_LABELED]
     rows = np.concatenate([known, pool])
     covariance = np.mean([correlations(points[rows], metric) for points, metric in model.spaces()], axis=0)
-    weights = importance[pool] if len(pool) == len(free) else np.ones(len(pool))
+    weights = importance[pool] if len(pool) == len(useful) else np.ones(len(pool))
     chosen = pool[most_informative(covariance, len(known), weights, min(n - len(picks), len(pool), _POOL_LABELED))]
-    by_doubt = free[np.argsort(-doubt[free], kind="stable")]
     return np.concatenate([picks, chosen, by_doubt[~np.isin(by_doubt, chosen)]])[:n]
 
 
