@@ -20,6 +20,7 @@ from graphssl.models.held_out import rows_of
 from graphssl.models.model import Knowledge
 from graphssl.models.value_model import ValueModel
 from graphssl.review.search import SearchSpace
+from graphssl.weak.row_space import RowSpace
 
 
 class BlendedValues(ValueModel):
@@ -51,6 +52,11 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
     def _workspace(self, samples: Samples) -> Workspace:
         return samples.cached(Workspace, lambda: Workspace(samples, self._encoded.blocks, self._network))
 
+    def _row_space(self, samples: Samples) -> RowSpace:
+        workspace, rows = self._workspace(samples), self._rows
+        make = partial(RowSpace, rows, Job(workspace, rows).reference(), workspace.general_view)
+        return rows.cached(RowSpace, lambda: make(is_content=bool(self._encoded.blocks) and not workspace.network))
+
     def _search_space(self) -> SearchSpace:
         return search_space(self._workspace(self._rows), self._encoded, self._rows.seed)
 
@@ -66,7 +72,7 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
         If labels were only added since the last fit, `rescale` takes that fit's scores to the present scale, and its
         weights may be kept.
         """
-        methods, earlier = [*choose_methods(job), *extras], self._model
+        methods, earlier = [*choose_methods(job), *extras], self._of_labels
         kept = rescale and earlier.blend.extended(job, methods, earlier, rescale, given_shares)
         blend = kept or Blend(job, methods, partial(self._candidate_error, job.samples), given_shares)
         self.candidates_ = blend.table
@@ -78,7 +84,7 @@ class Automatic(SemiSupervisedEstimator, ReadsTables):
     def _details(self, verbose: bool) -> list[str]:
         """The last lines of a summary: notes on the columns, and if `verbose` the heaviest candidates."""
         lines = self._encoding_notes(verbose)
-        if verbose:
+        if verbose and self._of_labels:
             chosen = self.candidates_[self.candidates_["weight"] > 0]
             lines.append(f"Blended {len(chosen)} of {len(self.candidates_)} candidates. The heaviest:")
             lines += [f"  {row.weight:4.0%}  {row.method} ({row.view} features)" for row in chosen.head(5).itertuples()]

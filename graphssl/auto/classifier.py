@@ -116,6 +116,9 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
             raise ValueError(f"classes must be a list, such as {self.classes.split(',')!r}.")
         return [] if self.classes is None else list(self.classes)
 
+    def _reads_names(self) -> bool:
+        return self._encoded.encode_names is not None
+
     def _fit_classes(self, samples: Samples, knowledge: Knowledge, classes: np.ndarray) -> BlendModel:
         extras, names = self._extra_methods(samples), self._encoded_names(classes.tolist())
         self._require_names(samples, classes.tolist(), names)
@@ -124,13 +127,15 @@ class AutoGraphClassifier(SemiSupervisedClassifier, Automatic):
 
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
         extras, job = self._extra_methods(samples), self._job(samples, self._encoded_names(tags.tolist()))
-        is_same = self._model and isinstance(self._results, TagResults) and self._results.known_tags == tags.tolist()
+        is_same = (
+            self._of_labels and isinstance(self._results, TagResults) and self._results.known_tags == tags.tolist()
+        )
         blend = self._blend(job, extras, self._from_last_fit(samples) if is_same else None)
         return BlendedValues(job, blend, self._knowledge())
 
     def _from_last_fit(self, samples: Samples) -> Rescale | None:
         """The identity, if the labels are those of the last fit, and perhaps more of the same classes or tags."""
-        old = self._model and self._model.samples
+        old = self._of_labels and self._of_labels.samples
         if not old or old.task != samples.task or not np.isin(old.labeled, samples.labeled).all():
             return None
         is_kept = np.array_equal(old.centered_labels() > 0, samples.centered_labels(old.labeled) > 0)

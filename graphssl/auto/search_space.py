@@ -12,14 +12,8 @@ from graphssl.review.search import SearchSpace
 
 def search_space(workspace: Workspace, encoded: Encoded, seed: int) -> SearchSpace:
     """A search has too few labels of its class to choose among the views, so each kind of data has fixed ones."""
-    views, columns = workspace.views, None
-    if workspace.network is not None:
-        chosen = views.get("smoothed", views["position"])
-    elif encoded.blocks:
-        chosen = [workspace.main]
-    else:
-        chosen, columns = views.get("ranked", [workspace.main]), in_memory(workspace.features)
-    points = [in_memory(workspace.rows(view).features) for view in chosen]
+    points = [in_memory(workspace.rows(workspace.general_view).features)]
+    columns = None if workspace.network or encoded.blocks else in_memory(workspace.features)
     likeness = partial(_likeness, workspace, encoded) if encoded.encode_names else None
     return SearchSpace(points, seed, columns, likeness, is_content=bool(encoded.blocks) and not workspace.network)
 

@@ -34,6 +34,7 @@ class Workspace:
         profile: What kind of data the features are, apart from the blocks.
         views: The views that suit the rows, by their keys in the table of candidates.
         main: The view that suits them best, as far as can be told without labels.
+        general_view: The one for a single linear model, where the labels are too few to choose.
     """
 
     def __init__(self, samples: Samples, blocks: Sequence[Block] = (), network: Network | None = None) -> None:
@@ -62,6 +63,8 @@ class Workspace:
         if network and main:
             self.views["own"] = [main]
         self.main = main or self.views["degree"][0]
+        plain_view = self.main if blocks else self.views.get("ranked", [self.main])[0]
+        self.general_view = self.views.get("smoothed", self.views["position"])[0] if network else plain_view
         self.default_builder: Builder = builders.load_built_in("knn")()
 
     @property

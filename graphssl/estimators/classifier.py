@@ -91,7 +91,7 @@ class GraphClassifier(SemiSupervisedClassifier, OneMethod):
         self.n_jobs = n_jobs
 
     def _details(self, verbose: bool) -> list[str]:
-        model = self._model
+        model = self._of_labels
         is_on_network = isinstance(model, GraphModel) and model.knowledge.network is not None
         if not is_on_network or model.samples.features is None or model.solver.needs_features:
             return []

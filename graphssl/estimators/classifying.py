@@ -23,6 +23,9 @@ from graphssl.models.model import Knowledge
 from graphssl.models.shares import read_shares
 from graphssl.review.audit import Audit
 from graphssl.tasks import Labels, Task, recognise
+from graphssl.weak.ballots import Reading
+from graphssl.weak.voted_classes import VotedClasses
+from graphssl.weak.voted_tags import VotedTags
 
 
 class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
@@ -43,6 +46,10 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     def _named_classes(self) -> Sequence[Any]:
         """Classes or tags that need no label."""
         return ()
+
+    def _reads_names(self) -> bool:
+        """Whether such a name can stand in for labels."""
+        return False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -113,6 +120,20 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         return self._of_classes("`confusions`").confusions()
 
     @after_fit
+    def sources(self) -> pd.DataFrame:
+        """Describe each source of weak labels: how much it covers, how often it is right, and what it confuses.
+
+        `votes` counts the rows in which it votes, and `coverage` is their share. `tested` counts its votes on labelled
+        rows, and `right` those that agree. They alone give the 90% interval, `accuracy_low` to `accuracy_high`. Within
+        it, `accuracy` also draws on the predictions. So does the commonest mistake: the source `says` one class
+        `instead_of` another, in the share `confused` of its votes. For tags, each tag that it gives is one vote.
+
+        Returns:
+            A table with a row for each column of `weak`.
+        """
+        return self._results.sources.copy()
+
+    @after_fit
     def missing_classes(self) -> pd.DataFrame:
         """List the groups of rows that resemble no label, each of which may be a class that has none yet.
 
@@ -141,33 +162,61 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
 
     def _learn(self, cells: Any, task: Task) -> Results:
         self.__dict__.pop("threshold_", None)
-        named = self._named_classes()
-        labels = task.read(np.full(self._rows.n_rows, None) if cells is None and named else cells, named)
-        results = self._learn_classes(labels) if task.name == "classes" else self._learn_tags(labels)
-        self.classes_ = labels.task.names
+        named, ballots = list(self._named_classes()), self._weak.ballots
+        cells = np.full(self._rows.n_rows, None) if cells is None and (named or ballots) else cells
+        labels, voted = task.read(cells, named), []
+        if ballots:
+            if not labels.is_known.any() and self.task == "auto" and task.name == "classes":
+                task, cells = self._recognise(ballots.as_labels())[1], np.full(len(labels), None)
+                labels = task.read(cells, named)
+            voted = self._weak.voted(self._without_audit(labels)[0], named)
+            if new := [name for name in voted if name not in labels.task.names.tolist()]:
+                labels = task.read(cells, named + new)
+            self._weak = replace(self._weak, names=labels.task.names.tolist())
+        votes = ballots.read(labels.task) if ballots else None
+        learn = self._learn_classes if task.name == "classes" else self._learn_tags
+        results = learn(labels, votes if voted else None, named + voted)
+        results.votes, self.classes_ = votes, labels.task.names
         return results
 
-    def _learn_classes(self, labels: Labels) -> ClassResults:
+    def _learn_classes(self, labels: Labels, votes: Reading | None, named: Sequence[Any]) -> ClassResults:
+        """`named` are the classes that need no label."""
+        if votes and len(labels.task.names) < 2:
+            raise ValueError(f"All votes and labels are of one class, {named[0]!r}. Label a row of another.")
         samples, names = self._labelled(labels), labels.task.names
         audit, unreadable = Audit.of(*self._audit, labels.codes), [cell.row for cell in self._encoded.unreadable]
-        given = GivenLabels.of(
-            labels.codes, labels.task, np.r_[audit.rows, unreadable].astype(int), self._named_classes()
+        hidden, shares = np.r_[audit.rows, unreadable].astype(int), read_shares(self.class_shares, names)
+
+        def narrowed(given: GivenLabels) -> tuple[Samples, Knowledge]:
+            return samples.with_labels(given.visible, len(given.known)), self._knowledge(given.narrow_shares(shares))
+
+        given = GivenLabels.of(labels.codes, labels.task, hidden, named).enough()
+        if votes is None:
+            return ClassResults(self._fit_classes(*narrowed(given), names[given.known]), labels, audit, given)
+        own = GivenLabels.of(labels.codes, labels.task, hidden, self._named_classes() if self._reads_names() else ())
+        base = self._fit_classes(*narrowed(own), names[own.known]) if len(own.known) > 1 else None
+        cast = votes.on_classes(given.known, samples.seed)
+        model = VotedClasses(
+            *narrowed(given), self._row_space(samples), cast, base, given.known.searchsorted(own.known)
         )
-        knowledge = self._knowledge(given.narrow_shares(read_shares(self.class_shares, names)))
-        model = self._fit_classes(samples.with_labels(given.visible, len(given.known)), knowledge, names[given.known])
         return ClassResults(model, labels, audit, given)
 
-    def _learn_tags(self, labels: Labels) -> TagResults:
+    def _learn_tags(self, labels: Labels, votes: Reading | None, named: Sequence[Any]) -> TagResults:
         if not isinstance(self.class_shares, str):
             raise ValueError("class_shares is for classes, and these labels are tags.")
         visible, audit = self._without_audit(labels)
         # A tag that only audit rows have would change the model that they test.
         is_known = visible.values.any(axis=0) | ~labels.values.any(axis=0)
-        is_known |= np.array([tag in self._named_classes() for tag in labels.task.names.tolist()], dtype=bool)
+        is_known |= np.array([tag in named for tag in labels.task.names.tolist()], dtype=bool)
         task = replace(labels.task, names=labels.task.names[is_known])
-        model = self._fit_values(
-            self._labelled(Labels(task, visible.values[:, is_known], visible.is_known)), task.names
-        )
+        visible = Labels(task, visible.values[:, is_known], visible.is_known)
+        samples = self._labelled(visible, has_votes=votes is not None)
+        if votes is None:
+            model = self._fit_values(samples, task.names)
+        else:
+            base = None if visible.are_alike else self._fit_values(samples, task.names)
+            cast = dict(votes.on_tags(np.flatnonzero(is_known), samples.seed))
+            model = VotedTags(samples, self._knowledge(), self._row_space(samples), visible.values, cast, base)
         results = TagResults(model, labels, audit, is_known)
         self.threshold_ = results.threshold
         return results

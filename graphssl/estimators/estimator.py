@@ -7,19 +7,23 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from graphssl._utils.notes import Option
 from graphssl._utils.parameters import check_positive
 from graphssl.data.features import require_same_order
 from graphssl.data.samples import Samples
+from graphssl.data.view import RAW
 from graphssl.estimators.fitted_rows import FittedRows, after_fit
 from graphssl.estimators.memory import Footprint, of_one_graph
 from graphssl.estimators.propagation import warn_unreached
 from graphssl.estimators.results import Results
 from graphssl.estimators.summary import summarize
+from graphssl.estimators.weak_labels import WeakLabels
 from graphssl.models.fit import Fit
 from graphssl.models.given_graph import builder_to_run
+from graphssl.models.space import GraphSpace
 from graphssl.models.value_model import GraphValues, ValueModel
 from graphssl.plugin import registry
 from graphssl.plugin.builder import Builder
@@ -35,6 +39,9 @@ from graphssl.review.search import SearchSpace, Wanted
 from graphssl.review.stopping import SearchStatus, search_status
 from graphssl.review.suggestion import suggest
 from graphssl.tasks import Labels, Task
+from graphssl.weak.ballots import as_table, refuse_target, without_columns, without_sources
+from graphssl.weak.row_space import RowSpace
+from graphssl.weak.voted import Voted
 
 if TYPE_CHECKING:
     import igraph
@@ -44,6 +51,7 @@ class SemiSupervisedEstimator(FittedRows):
     """`fit` labels the unlabelled rows of the training data, and `predict` labels new rows without refitting."""
 
     _results: Results
+    _weak = WeakLabels()
     _exported: "list[igraph.Graph]"
 
     @abstractmethod
@@ -51,11 +59,23 @@ class SemiSupervisedEstimator(FittedRows):
         """`y` with a cell for each row, and its task."""
 
     @abstractmethod
+    def _row_space(self, samples: Samples) -> RowSpace:
+        """What the votes of weak labels are smoothed over."""
+
+    @abstractmethod
     def _learn(self, cells: Any, task: Task) -> Results:
         """Fit the kept rows to labels in their order."""
 
     def fit(
-        self, X: Any, y: Any = None, *, graph: Any = None, ids: Any = None, audit: Any = None, audit_among: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        graph: Any = None,
+        ids: Any = None,
+        weak: Any = None,
+        audit: Any = None,
+        audit_among: Any = None,
     ) -> Self:
         """Label the unlabelled rows of `X`. The labels of all rows are then in `transduction_`.
 
@@ -71,6 +91,9 @@ class SemiSupervisedEstimator(FittedRows):
             ids: With `graph`, the id of each row's node, or the name of the column of `X` that holds them. By default
                 the ids are the index of `X` or `y`, or a column that holds the nodes' ids. Rows without ids are matched
                 with the nodes by position.
+            weak: For classes and tags, the votes of rules, crowds or other models: a DataFrame or matrix with a column
+                for each source. None, NaN and -1 abstain. `y` may then have few labels or be None. A column of `X`
+                that is also a source is not used as a feature.
             audit: The rows that `draw_audit` chose, as positions or as True or False for each row. Their labels in `y`
                 test the model and never train it. A row among them that has no label was skipped, and may be wrong. For
                 an audit in several rounds, pass a list of the rounds. A round without any label does not count yet.
@@ -88,17 +111,21 @@ class SemiSupervisedEstimator(FittedRows):
             UnreachedWarning: If no label reaches some rows through the graph.
         """
         with self._fitting():
+            votes = self._read_votes(weak, y)
+            X, columns = without_sources(X, votes)
             y, task = self._recognise(y)
             y = self._keep_rows(X, y, graph, ids, getattr(self, "unlabeled", None))
+            self._weak = WeakLabels(columns=columns).with_votes(votes, self._rows.n_rows, self._votes_in_row_order)
             self._audit = self._read_audit(audit), audit_among
             self._keep(self._learn(y, task))
         return self
 
-    def update(self, y: Any, *, audit: Any = None, audit_among: Any = None) -> Self:
+    def update(self, y: Any, *, weak: Any = None, audit: Any = None, audit_among: Any = None) -> Self:
         """Fit the same rows to other labels. It is much quicker than `fit`, since it reuses all work without labels.
 
         Args:
             y: All the labels, old and new, in any form that `fit` takes. Labels may be added, changed and removed.
+            weak: All the sources' votes, as in `fit`. By default they stay the same. Pass `{}` to drop them.
             audit: The audit rows, as in `fit`. By default they stay the same. Pass `[]` to learn from them instead.
             audit_among: The rows that the audit covers, as in `fit`. By default they stay the same.
 
@@ -110,6 +137,10 @@ class SemiSupervisedEstimator(FittedRows):
         """
         check_is_fitted(self)
         with self._fitting():
+            if weak is not None:
+                votes = self._read_votes(weak, y)
+                self._weak.refuse_features(votes, getattr(self, "feature_names_in_", ()))
+                self._weak = self._weak.with_votes(votes, self._rows.n_rows, self._votes_in_row_order)
             y, task = self._recognise(y)
             earlier = None if self._audit[0] is None else self._results.findings.record
             self._audit = (
@@ -119,20 +150,15 @@ class SemiSupervisedEstimator(FittedRows):
             self._keep(self._learn(self._in_row_order(y), task))
         return self
 
-    def fit_predict(
-        self, X: Any, y: Any = None, *, graph: Any = None, ids: Any = None, audit: Any = None, audit_among: Any = None
-    ) -> np.ndarray:
+    def fit_predict(self, X: Any, y: Any = None, **options: Any) -> np.ndarray:
         """Fit, and return a label for every row of `X`.
 
         Args:
             X: The features of all rows, labelled or not.
             y: A label or a blank for each row, as in `fit`.
-            graph: A network whose nodes are the rows, as in `fit`.
-            ids: The id of each row's node, as in `fit`.
-            audit: The audit rows, as in `fit`.
-            audit_among: The rows that the audit covers, as in `fit`.
+            **options: `graph`, `ids`, `weak`, `audit` and `audit_among`, as in `fit`.
         """
-        return self.fit(X, y, graph=graph, ids=ids, audit=audit, audit_among=audit_among).transduction_
+        return self.fit(X, y, **options).transduction_
 
     @after_fit
     def predict(self, X: Any) -> np.ndarray:
@@ -326,7 +352,10 @@ class SemiSupervisedEstimator(FittedRows):
             sources = self._feature_sources() if feature_sources is None else feature_sources
             if len(sources) != features.shape[1]:
                 raise ValueError(f"There are {len(sources):,} feature_sources for {features.shape[1]:,} features.")
-        return self._with_nodes(explain(self._model, rows, self._results.explained(rows), n, n_columns, sources))
+        explained = self._results.explained(rows)
+        if (reading := self._results.votes) is not None:
+            explained.answers["votes"] = list(map(reading.describe, rows))
+        return self._with_nodes(explain(self._model, rows, explained, n, n_columns, sources))
 
     @property
     @after_fit
@@ -355,6 +384,21 @@ class SemiSupervisedEstimator(FittedRows):
         """A 90% interval (low, high) for `error_estimate_`."""
         return self._results.error[1:]
 
+    def _read_votes(self, weak: Any, y: Any) -> pd.DataFrame:
+        votes = as_table({} if weak is None else weak)
+        if votes.shape[1] and not is_classifier(self):
+            raise ValueError(
+                f"{Option('weak')} is for classes and tags. Use an earlier estimate of a number as a feature."
+            )
+        refuse_target(votes, y)
+        return votes
+
+    def _votes_in_row_order(self, positions: pd.Series) -> Any:
+        return self._in_row_order(positions, "weak")
+
+    def _read_new(self, X: Any) -> tuple[Any, np.ndarray | None]:
+        return super()._read_new(without_columns(X, self._weak.columns))
+
     def _search_space(self) -> SearchSpace:
         return SearchSpace.of_model(self._model)
 
@@ -376,6 +420,7 @@ class SemiSupervisedEstimator(FittedRows):
 
     def _keep(self, results: Results) -> None:
         self._results, self._model, self.task_ = results, results.model, results.labels.task.name
+        self._of_labels = results.model.base if isinstance(results.model, Voted) else results.model
         self.transduction_, self.reached_ = results.labels.task.decode(results.values), results.model.reached
         source = "their features" if self._network is None else "what else is known of them"
         warn_unreached(self.reached_, f"They are labelled from {source}, and `reached_` marks them.", self._network, 4)
@@ -425,6 +470,14 @@ class OneMethod(SemiSupervisedEstimator):
     def _method(self) -> tuple[Builder, Solver]:
         builder, solver = registry.make_builder(self.builder), registry.make_solver(self.solver)
         return builder_to_run(builder, solver, self._network, self._takes_distances()), solver
+
+    def _row_space(self, samples: Samples) -> RowSpace:
+        builder, rows = self._method()[0], self._rows
+        if builder.reads_labels(samples.task):
+            builder = registry.make_builder("knn", metric=builder.search_metric)
+        view = None if rows.features is None or self._takes_distances() else RAW
+        key = RowSpace, registry.name_with_parameters(builder)
+        return rows.cached(key, lambda: RowSpace(rows, GraphSpace(builder, RAW, rows), view))
 
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
         fit = Fit(*self._method(), samples)

@@ -63,6 +63,8 @@ class FittedRows(ReadsFeatures, ABC):
     nodes_: Any
     _names: np.ndarray | None
     _model: Any
+    _of_labels: Any
+    """The last model that was fitted to the labels alone, without any votes."""
 
     @abstractmethod
     def _fit_values(self, samples: Samples, tags: Any = None) -> ValueModel:
@@ -100,7 +102,7 @@ class FittedRows(ReadsFeatures, ABC):
     def _keep_rows(self, X: Any, y: Any, graph: Any, ids: Any, unlabeled: Any) -> Any:
         """Read and keep the training rows. Return `y` in their order."""
         require_same_order(X, y=y)
-        self._model, self._held = None, 0
+        self._model, self._of_labels, self._held = None, None, 0
         self._index = next(
             (each.index for each in (X, ids if graph is not None else y) if isinstance(each, pd.DataFrame | pd.Series)),
             None,
@@ -124,19 +126,19 @@ class FittedRows(ReadsFeatures, ABC):
         if self._rows.features is not None and fingerprint(self._rows.features) != self._fingerprint:
             raise ValueError("X was changed in place after `fit`, and the model still reads it. Fit to X.copy().")
 
-    def _in_row_order(self, y: Any) -> Any:
+    def _in_row_order(self, y: Any, name: str = "y") -> Any:
         """The labels that `update` got, in the order of the kept rows."""
         self._require_unchanged_features()
         if self._index is not None:
-            require_same_order(pd.DataFrame(index=self._index), y=y)
+            require_same_order(pd.DataFrame(index=self._index), **{name: y})
         return y if self.nodes_ is None else in_order_of_nodes(y, self.nodes_, self._index)
 
-    def _labelled(self, labels: Labels) -> Samples:
+    def _labelled(self, labels: Labels, has_votes: bool = False) -> Samples:
         """The kept rows with these labels, if they fit in memory and something can be learned from them."""
         rows = self._rows
         if rows.features is None and len(labels) != rows.n_rows:
             raise ValueError(f"y has {len(labels):,} entries, but the graph has {rows.n_rows:,} nodes.")
-        targets = samples_of(rows.features, labels.enough())
+        targets = samples_of(rows.features, labels if has_votes else labels.enough())
         self._require_memory(targets.n_classes, targets.task)
         return self._distinct_rows().with_targets_of(targets)
 

@@ -32,14 +32,17 @@ class GivenLabels:
         """Withhold the labels of the rows at the positions `hidden`. The `named` classes are known without a label."""
         is_withheld = np.zeros(len(codes), dtype=bool)
         is_withheld[hidden] = codes[hidden] != UNLABELED
-        is_known = np.array([name in named for name in task.names.tolist()])
+        is_known = np.array([name in named for name in task.names.tolist()], dtype=bool)
         is_known[codes[~is_withheld & (codes != UNLABELED)]] = True
-        if is_known.sum() < 2:
+        return cls(codes, task, is_withheld, np.flatnonzero(is_known))
+
+    def enough(self) -> "GivenLabels":
+        if len(self.known) < 2:
             raise ValueError(
                 "The model does not learn from audit rows or from pictures that cannot be read, and the other rows' "
                 "labels hold fewer than two classes. Label other rows of at least two classes."
             )
-        return cls(codes, task, is_withheld, np.flatnonzero(is_known))
+        return self
 
     @property
     def visible(self) -> np.ndarray:

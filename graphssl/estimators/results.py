@@ -18,6 +18,8 @@ from graphssl.review.explanation import Explained
 from graphssl.review.findings import Findings
 from graphssl.review.novelty import Novelty
 from graphssl.tasks import Labels
+from graphssl.weak.ballots import Reading
+from graphssl.weak.sources import source_table
 
 Error = tuple[float, float, float]
 """An error, and the ends of its 90% interval."""
@@ -73,12 +75,14 @@ class Results(DropsCaches, ABC):
         chances: The model's own probability of each class or tag. Numbers have no column.
         error: The error on the rows without a label: by the audit if there is one, else by the held-out labels.
         guess: The best constant prediction, or None if nothing was tested against it.
+        votes: The sources' votes, if there are any.
     """
 
     predicted: np.ndarray
     chances: np.ndarray
     error: Error
     guess: Guess | None
+    votes: Reading | None = None
 
     def __init__(self, model: Model, labels: Labels, audit: Audit) -> None:
         self.model, self.labels, self.audit, self.novelty = model, labels, audit, Novelty(model)
@@ -121,15 +125,20 @@ class Results(DropsCaches, ABC):
         """The rows of each group that may be a class without a label."""
         return []
 
+    @rebuildable
+    def sources(self) -> pd.DataFrame:
+        """The table that `SemiSupervisedClassifier.sources` describes."""
+        return source_table(self.votes, self.chances, self.labels)
+
     def facts(self) -> dict[str, Any]:
         """What a summary states, as plain values for a face to put into words. A figure without evidence is None.
 
         `error`, `low` and `high` are the error and its 90% interval. They rest on `n_tested` rows of the `source`,
         "audit" or "hidden labels". `guess` and `cautions` have the fields of `Guess` and `Cautions`. `classes` has the
         `name` and the columns of `quality` for each class or tag, and `missing_classes` the positions in each group.
+        `sources` has the `name` and the columns of `sources` for each source of weak labels.
         """
         error, low, high = [None] * 3 if np.isnan(self.error[0]) else map(float, self.error)
-        quality = self.quality().rename_axis("name").reset_index().astype(object)
         return {
             "error": error,
             "low": low,
@@ -138,7 +147,8 @@ class Results(DropsCaches, ABC):
             "n_tested": 0 if error is None else self.n_tested,
             "guess": self.guess and self.guess._asdict(),
             "cautions": self.cautions._asdict(),
-            "classes": quality.where(quality.notna(), None).to_dict("records"),
+            "classes": _records(self.quality()),
+            "sources": _records(self.sources),
             "missing_classes": [rows.tolist() for rows in self.groups],
         }
 
@@ -253,3 +263,8 @@ class ValueResults(Results):
         variance = np.sum((weights * (losses.rows - rate * sizes)) ** 2) / total**2
         # The error on the rows that are left has sampling noise of its own.
         return float(rate), float(variance * (1 + len(rows) / self.audit.is_open.sum()))
+
+
+def _records(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    rows = table.rename_axis("name").reset_index().astype(object)
+    return rows.where(rows.notna(), None).to_dict("records")

@@ -11,6 +11,7 @@ from graphssl.estimators.class_results import ClassResults
 from graphssl.estimators.homophily import describe_homophily
 from graphssl.estimators.number_results import NumberResults
 from graphssl.estimators.results import Caution, Results, Tabulated
+from graphssl.estimators.source_summary import describe_sources
 from graphssl.estimators.tag_results import TagResults
 from graphssl.models.class_model import ClassModel
 from graphssl.review.suspects import suspects
@@ -20,6 +21,7 @@ _VAGUE_SHARE = 0.33
 # Random labels hardly ever reach this `Selection.unlikeness`.
 _PLAINLY_CHOSEN = 0.2
 _NAMED_GROUPS, _EXAMPLES = 3, 3
+_BY_VOTES_ALONE = "The predictions rest on the sources' votes, so their error is unknown until an audit."
 _COMPLETE = "Every row has a label, so there is no error to estimate."
 
 
@@ -49,6 +51,28 @@ def _of_numbers(results: NumberResults) -> Iterator[str]:
 
 
 def _of_tags(results: TagResults) -> Iterator[str]:
+    if results.n_tested:
+        yield from _tag_verdict(results)
+    else:
+        yield _BY_VOTES_ALONE
+    yield from _audit(results)
+    yield from _coverage(results, "Their tags may be far worse.")
+    yield from describe_sources(results)
+    tags, shares = results.labels.task.names, results.shares
+    commonest = np.argsort(-shares, kind="stable")
+    yield Tabulated(f"Shares of the rows (estimated): {listed([f'{tags[at]} {shares[at]:.0%}' for at in commonest])}.")
+    predicted, truth = results.tested()
+    right, tested = np.sum(predicted * truth, axis=0), truth.sum(axis=0)
+    counts = results.labels.values[results.model.samples.labeled].sum(axis=0)
+    if weak := [at for at in commonest if 2 * right[at] < tested[at] and counts[at] > 1]:
+        yield f"Weak tags: {listed([f'{tags[at]} ({right[at]:.0f} of {tested[at]} found)' for at in weak], 5)}."
+    if len(untested := tags[counts < 2]) and results.n_hidden:
+        yield f"Untested tags, on fewer than two labelled rows: {listed(untested.tolist(), 5)}."
+    if not results.is_complete:
+        yield "Next: label the rows that `suggest` lists. Only tags that you have used or named can be predicted."
+
+
+def _tag_verdict(results: TagResults) -> Iterator[str]:
     rate, low, high = results.tested_error
     figures = f"F1 over all tags: {1 - rate:.0%} (90% interval {1 - high:.0%} to {1 - low:.0%})"
     verdict = _verdict(results, figures, f"the tags of {counted(results.n_hidden, 'row')}", f"F1 was {1 - rate:.0%}")
@@ -56,25 +80,13 @@ def _of_tags(results: TagResults) -> Iterator[str]:
         verdict += f" {results.n_tested - results.findings.n_wrong:,} had no mistake."
     yield verdict
     predicted, truth = results.tested()
-    right, tested = np.sum(predicted * truth, axis=0), truth.sum(axis=0)
+    right = np.sum(predicted * truth, axis=0)
     yield (
         f"Of the tags predicted for those rows, {right.sum() / max(predicted.sum(), 1):.0%} were right, and "
         f"{right.sum() / max(truth.sum(), 1):.0%} of their true tags were found."
     )
-    score = 1 - results.guess.error
-    yield _against_guess(results, f"Giving every row the commonest tags would score about {score:.0%}.")
-    yield from _audit(results)
-    yield from _coverage(results, "Their tags may be far worse.")
-    tags, shares = results.labels.task.names, results.shares
-    commonest = np.argsort(-shares, kind="stable")
-    yield Tabulated(f"Shares of the rows (estimated): {listed([f'{tags[at]} {shares[at]:.0%}' for at in commonest])}.")
-    counts = results.labels.values[results.model.samples.labeled].sum(axis=0)
-    if weak := [at for at in commonest if 2 * right[at] < tested[at] and counts[at] > 1]:
-        yield f"Weak tags: {listed([f'{tags[at]} ({right[at]:.0f} of {tested[at]} found)' for at in weak], 5)}."
-    if len(untested := tags[counts < 2]):
-        yield f"Untested tags, on fewer than two labelled rows: {listed(untested.tolist(), 5)}."
-    if not results.is_complete:
-        yield "Next: label the rows that `suggest` lists. Only tags that you have used or named can be predicted."
+    if guess := results.guess:
+        yield _against_guess(results, f"Giving every row the commonest tags would score about {1 - guess.error:.0%}.")
 
 
 def _verdict(results: Results, figures: str, hidden: str, outcome: str) -> str:
@@ -140,6 +152,7 @@ def _of_classes(results: ClassResults, row_names: Sequence[Any]) -> Iterator[str
         yield _against_guess(results, f"Always guessing the commonest class, {guess.value}, would err {rate}.")
     yield from _audit(results)
     yield from _network(model)
+    yield from describe_sources(results)
 
     named = [
         f"{all_classes[code]} {whole_percent(shares[code])}{_between(lows[code], highs[code])}"
@@ -160,7 +173,8 @@ def _of_classes(results: ClassResults, row_names: Sequence[Any]) -> Iterator[str
     untested, name_only = (np.flatnonzero(model.samples.class_counts == count).tolist() for count in (1, 0))
     untested = [code for code in untested if not n_hidden[code]]
     if name_only and len(model.samples.labeled):
-        yield f"Untested {_classes(name_only)}, known only by name: {listed([classes[at] for at in name_only], 5)}."
+        known = "without a label" if results.votes else "known only by name"
+        yield f"Untested {_classes(name_only)}, {known}: {listed([classes[at] for at in name_only], 5)}."
     if untested and results.n_hidden:
         yield f"Untested {_classes(untested)}, with only one label: {listed([classes[code] for code in untested], 5)}."
     yield from _missing_classes(results, row_names)
@@ -185,6 +199,8 @@ def _class_verdict(results: ClassResults) -> Iterator[str]:
         yield _COMPLETE
         if len(chances := results.model.label_noise.chances):
             yield describe_wrong_labels(chances)
+    elif results.votes and not results.n_hidden:
+        yield _BY_VOTES_ALONE
     elif not len(results.model.samples.labeled):
         yield "No row has a label, so the predictions rest on the class names alone and their error is unknown."
     elif not results.n_hidden:

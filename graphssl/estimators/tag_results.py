@@ -35,7 +35,7 @@ class TagResults(ValueResults):
         super().__init__(model, labels, audit)
         self._is_known, samples = is_known, model.samples
         self._given, self._truth = (labels.values[rows][:, is_known] for rows in (samples.labeled, model.tested))
-        self._calibration = TagCalibration.fit(model.held_out, self._truth)
+        self._calibration = TagCalibration.fit(model.held_out, self._truth, model.rates)
         self._held_out = self._calibration(model.held_out)
         asked = self._chances[samples.unlabeled]
         self.threshold = best_threshold(
@@ -94,7 +94,9 @@ class TagResults(ValueResults):
         return Explained(answers, directions, np.full(len(rows), LISTED))
 
     @rebuildable
-    def guess(self) -> Guess:
+    def guess(self) -> Guess | None:
+        if not self.n_tested:
+            return None
         truth, task = self.tested()[1], self.labels.task
         f1 = 2 * best_threshold(truth.mean(axis=0, keepdims=True)) if truth.any() else 0
         return Guess(task.names[task.guess(truth)].tolist(), float(1 - f1), bool(1 - self.tested_error[2] > f1))
@@ -128,7 +130,7 @@ class TagResults(ValueResults):
         The calibration was fitted to these rows, so it flatters them. One that is fitted without a row does it less
         than justice, as the row's scores already lack a fifth of the labels. Each counts half.
         """
-        fair = cross_calibrated(self.model.held_out, self._truth)
+        fair = cross_calibrated(self.model.held_out, self._truth, self.model.rates)
         return np.mean([self._held_out >= self.threshold, fair >= self.threshold], axis=0)
 
     @rebuildable
@@ -150,6 +152,8 @@ class TagResults(ValueResults):
         `suggest` picks hard rows, so the odds of the error are scaled as the probabilities of the two sets imply. The
         interval spans Wilson's around both rates, for as many trials as the variance implies.
         """
+        if not self.n_hidden:
+            return np.nan, 0.0, 1.0
         predicted, truth = self._predicted_if_known, self._truth
         wrong, sizes = np.abs(predicted - truth).sum(axis=1), predicted.sum(axis=1) + truth.sum(axis=1)
         total = max(sizes.sum(), 1)
@@ -175,7 +179,7 @@ class TagResults(ValueResults):
     def quality(self) -> pd.DataFrame:
         (predicted, truth), given = self._tested(self._predicted), self.labels.known
         right, columns = np.sum(predicted * truth, axis=0), {"labels": given.sum(0), "tested": truth.sum(0)}
-        low, high = wilson_interval(self.shares, len(given), LEVEL)
+        low, high = wilson_interval(self.shares, max(len(given), 1), LEVEL)
         columns |= {"share": self.shares, "share_low": low, "share_high": high}
         for name, whole in ("precision", predicted.sum(axis=0)), ("recall", truth.sum(axis=0)):
             rate = right / np.where(whole > 0, whole, 1)
@@ -191,7 +195,7 @@ class TagResults(ValueResults):
         is_slip = np.where(truth, added / (added + chance * (1 - _SLIP)), forgotten / (forgotten + 1 - chance))
         # Nothing can speak for a tag's only label.
         is_slip[truth & (self._given.sum(axis=0) == 1)] = 0
-        scores = is_slip.max(axis=1)
+        scores = is_slip.max(axis=1, initial=0)
         found = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0.5)]
         given, predicted = (
             self.labels.task.cells(self._widen(tags[found])) for tags in (truth, truth ^ (is_slip > 0.5))

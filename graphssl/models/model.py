@@ -64,6 +64,10 @@ class Model(DropsCaches, ABC):
             return [(coordinates(self.graph, self.samples.seed), "euclidean")]
         return [(self.reference.rows.features, self.reference.metric)]
 
+    def teaching_spaces(self) -> list[tuple[Features, str]]:
+        """The spaces in which a row's label teaches the rows near it."""
+        return self.spaces()
+
     @abstractmethod
     def influence(self, rows: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """How much each label raises the scores of these unlabelled rows, of shape (rows, labels).

@@ -13,6 +13,8 @@ _SHARED_CENTERS, _SHARED_SCALES = np.array([0.5, 1, 0]), np.array([0.5, 0.4, 1.5
 # The scales of the priors of a tag's own change to the log slope, and to the offset.
 _OWN_SCALES = np.array([[0.25], [0.5]])
 _FOLDS = 10
+LABELS_FOR_VOTES = 10
+USUAL_SLOPE = float(np.exp(_SHARED_CENTERS[0]))
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,13 @@ class TagCalibration:
     doubt: float
 
     @classmethod
-    def fit(cls, scores: np.ndarray, truth: np.ndarray) -> "TagCalibration":
-        """Fit to held-out scores and their true indicators, both of shape (rows, tags)."""
-        rates, n_tags = base_rates(truth), truth.shape[1]
+    def fit(cls, scores: np.ndarray, truth: np.ndarray, rates: np.ndarray | None = None) -> "TagCalibration":
+        """Fit to held-out scores and their true indicators, both of shape (rows, tags).
+
+        `rates` are π, if votes tell it too. Those then count against the doubt, as `LABELS_FOR_VOTES` labels.
+        """
+        doubt = 1 / (len(truth) + 2 + (0 if rates is None else LABELS_FOR_VOTES))
+        rates, n_tags = base_rates(truth) if rates is None else rates, truth.shape[1]
         prior = logit(rates)
         centers = np.r_[_SHARED_CENTERS, np.zeros(2 * n_tags)]
         scales = np.r_[_SHARED_SCALES, _OWN_SCALES.repeat(n_tags)]
@@ -58,7 +64,7 @@ class TagCalibration:
 
         bounds = [(-20, 20)] * len(centers)
         found = minimize(loss, np.zeros(len(centers)), jac=True, bounds=bounds, options={"ftol": 1e-6}).x
-        return cls(*line(found), rates, 1 / (len(truth) + 2))
+        return cls(*line(found), rates, doubt)
 
     def __call__(self, scores: np.ndarray, trust: np.ndarray | None = None) -> np.ndarray:
         """The probabilities. A row whose `trust` is below 1 moves towards the base rates."""
@@ -67,10 +73,10 @@ class TagCalibration:
         return probabilities + self.base_rates
 
 
-def cross_calibrated(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def cross_calibrated(scores: np.ndarray, truth: np.ndarray, rates: np.ndarray | None = None) -> np.ndarray:
     """The probabilities of held-out scores, each by a calibration that was fitted without its row."""
     probabilities, folds = np.empty(truth.shape), np.arange(len(truth)) % _FOLDS
     for fold in np.unique(folds):
         is_hidden = folds == fold
-        probabilities[is_hidden] = TagCalibration.fit(scores[~is_hidden], truth[~is_hidden])(scores[is_hidden])
+        probabilities[is_hidden] = TagCalibration.fit(scores[~is_hidden], truth[~is_hidden], rates)(scores[is_hidden])
     return probabilities

@@ -27,7 +27,12 @@ class ValueModel(Model):
 
     Args:
         spread: How much a blend's members disagree about each row.
+
+    Attributes:
+        rates: Each tag's share of all rows, if more than the labels tell it.
     """
+
+    rates: np.ndarray | None = None
 
     def __init__(
         self,

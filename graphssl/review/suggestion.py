@@ -52,7 +52,7 @@ def suggest(model: Model, n: int, is_allowed: np.ndarray, find_doubt: Callable[[
     pool = useful[np.argsort(rng.exponential(size=len(useful)) / importance[useful])][:_POOL_UNLABELED]
     known = np.concatenate([picks, rng.permutation(samples.labeled)])[:_POOL_LABELED]
     rows = np.concatenate([known, pool])
-    covariance = np.mean([correlations(points[rows], metric) for points, metric in model.spaces()], axis=0)
+    covariance = np.mean([correlations(points[rows], metric) for points, metric in model.teaching_spaces()], axis=0)
     weights = importance[pool] if len(pool) == len(useful) else np.ones(len(pool))
     chosen = pool[most_informative(covariance, len(known), weights, min(n - len(picks), len(pool), _POOL_LABELED))]
     return np.concatenate([picks, chosen, by_doubt[~np.isin(by_doubt, chosen)]])[:n]

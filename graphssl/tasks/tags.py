@@ -115,7 +115,7 @@ class Tags(Task):
         return values
 
     def targets(self, known: np.ndarray) -> np.ndarray:
-        return known - known.mean(axis=0)
+        return known - known.sum(axis=0) / max(len(known), 1)
 
     def guess(self, known: np.ndarray) -> np.ndarray:
         if (known == known[0]).all():

@@ -1,0 +1,1 @@
+"""Learning from weak labels: the votes of rules, crowds and other models."""

@@ -1,0 +1,176 @@
+"""The sources' columns as the user gives them, and the classes or tags that their cells name."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from graphssl._utils.notes import Option
+from graphssl._utils.text import fold
+from graphssl.tasks import UNLABELED, Task
+from graphssl.tasks.cells import COLLECTIONS, as_label_array
+from graphssl.tasks.spelling import first_spelling, may_mean_no_label
+from graphssl.weak.votes import Votes
+
+MAX_SOURCES, MAX_NAMES = 2000, 500
+
+
+@dataclass(frozen=True)
+class Ballots:
+    """Each source's cell in each row.
+
+    Attributes:
+        sources: The sources' names.
+        cells: The distinct cells.
+        positions: Each row's and source's position in `cells`, or -1 where the cell is blank.
+    """
+
+    sources: list[Any]
+    cells: list[Any]
+    positions: np.ndarray
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        if table.shape[1] > MAX_SOURCES:
+            raise ValueError(f"There may be {MAX_SOURCES:,} sources, not {table.shape[1]:,}. Merge the rarest ones.")
+        if table.columns.has_duplicates:
+            raise ValueError(f"Two sources are named {table.columns[table.columns.duplicated()][0]!r}.")
+        cells: dict[Any, int] = {}
+        positions = np.empty(table.shape, np.int32)
+        for source, (_, column) in enumerate(table.items()):
+            if column.dtype == object and isinstance(next(iter(column.dropna()), None), COLLECTIONS):
+                column = column.map(lambda cell: tuple(cell) if isinstance(cell, COLLECTIONS) else cell)
+            codes, distinct = pd.factorize(column)
+            positions[:, source] = np.array([*(cells.setdefault(_plain(x), len(cells)) for x in distinct), -1])[codes]
+        return cls(table.columns.tolist(), list(cells), positions)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The ballots of some rows. The position -1 gives a row without votes."""
+        return replace(self, positions=np.where(rows[:, None] < 0, UNLABELED, self.positions[rows]))
+
+    def cast(self, names: Collection[Any] = ()) -> list[int]:
+        """The positions of the cells that are votes. The usual words for no label abstain, unless they are `names`."""
+        return [
+            at
+            for at, cell in enumerate(self.cells)
+            if cell in names or not (may_mean_no_label(str(cell)) or fold(str(cell)) in ("", "abstain"))
+        ]
+
+    def as_labels(self) -> np.ndarray:
+        """The votes as a short column of labels, from which to recognise the task."""
+        cells = [list(cell) if isinstance(cell, tuple) else cell for cell in map(self.cells.__getitem__, self.cast())]
+        return np.fromiter([*cells, *cells, None], object)
+
+    def read(self, task: Task) -> "Reading":
+        """What the cells say under a task. A name that differs from another only in case or a full stop is that one."""
+        known = task.names.tolist()
+        cast = self.cast(known)
+        found = task.read_more(np.fromiter([*map(self.cells.__getitem__, cast), None], object))
+        names = found.task.names.tolist()
+        if len(names) - len(known) > MAX_NAMES:
+            source = self.sources[np.argmax([len(np.unique(column)) for column in self.positions.T])]
+            raise ValueError(f"The source {source!r} holds too many different values for them to be {task.name}.")
+        says = np.zeros((len(self.cells) + 1, len(names)), dtype=bool)
+        says[cast] = (found.values[:, None] == np.arange(len(names)) if task.has_one_name else found.values)[:-1]
+        first = first_spelling(name for name in names if isinstance(name, str))
+        for at, name in list(enumerate(names))[len(known) :]:
+            if first.get(name, name) != name:
+                says[:, names.index(first[name])] |= says[:, at]
+                says[:, at] = False
+        is_kept = np.r_[np.ones(len(known), dtype=bool), says[:, len(known) :].any(axis=0)]
+        is_cast = np.isin(np.arange(len(says)), np.array(cast, dtype=int)[found.is_known[:-1]])
+        return Reading(
+            self, [name for name, keep in zip(names, is_kept, strict=True) if keep], says[:, is_kept], is_cast
+        )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Ballots under a task. `says` and `is_cast` have a row for each cell, and a last one for a blank.
+
+    Attributes:
+        names: The task's classes or tags, and then those that only votes have.
+        says: Which of those each cell names.
+        is_cast: Whether each cell is a vote. For tags, one may name none.
+    """
+
+    ballots: Ballots
+    names: list[Any]
+    says: np.ndarray
+    is_cast: np.ndarray
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How often each source names each class or tag, of shape (sources, names)."""
+        size = len(self.says)
+        return np.array([np.bincount(column % size, minlength=size) for column in self.ballots.positions.T]) @ self.says
+
+    def on_classes(self, codes: np.ndarray, seed: int) -> Votes:
+        """The votes among the `names` at these positions."""
+        says = self.says[:, codes]
+        answers = np.where(says.any(axis=1), says.argmax(axis=1), UNLABELED).astype(np.int16)
+        return Votes(answers[self.ballots.positions], len(codes), seed)
+
+    def on_tags(self, codes: np.ndarray, seed: int) -> Iterator[tuple[int, Votes]]:
+        """The votes, no or yes, on each of these tags that has any. A source abstains on tags that it never gives."""
+        for at, (says, counts) in enumerate(zip(self.says.T[codes], self.counts.T[codes], strict=True)):
+            if counts.any():
+                answers = np.where(self.is_cast, says, UNLABELED).astype(np.int8)
+                yield at, Votes(answers[self.ballots.positions[:, counts > 0]], 2, seed)
+
+    def describe(self, row: int) -> dict[Any, Any]:
+        """From each source that votes in a row to its cell."""
+        pairs = zip(self.ballots.sources, self.ballots.positions[row].tolist(), strict=True)
+        return {source: self.ballots.cells[at] for source, at in pairs if self.is_cast[at]}
+
+
+def as_table(weak: Any) -> pd.DataFrame:
+    """The votes from a table, a matrix, a mapping from each source to its column, or one column."""
+    if hasattr(weak, "to_pandas"):
+        weak = weak.to_pandas()
+    if isinstance(weak, str) or np.isscalar(weak):
+        raise TypeError(f"weak takes the votes themselves, such as table[[{weak!r}]], and not a column's name.")
+    if isinstance(weak, pd.Series):
+        return weak.to_frame("weak" if weak.name is None else weak.name)
+    return weak if isinstance(weak, pd.DataFrame) else pd.DataFrame(weak)
+
+
+def refuse_target(table: pd.DataFrame, y: Any) -> None:
+    """Refuse a source that is the column of labels. It would pass every test on them."""
+    if y is None or len(getattr(y, "shape", [0])) != 1 or len(y) != len(table) or isinstance(y, dict):
+        return
+    labels = pd.Series(np.fromiter(y, object) if isinstance(y, list | tuple) else as_label_array(y))
+    is_given = labels.notna().to_numpy()
+    for source, column in table.items():
+        has_its_name = isinstance(source, str) and source == getattr(y, "name", None)
+        has_its_rows = 0 < is_given.sum() < len(y) and np.array_equal(column.notna(), is_given)
+        if has_its_name or (has_its_rows and _texts(column[is_given]) == _texts(labels[is_given])):
+            raise ValueError(f"The source {source!r} is the target itself, so it cannot be in {Option('weak')}.")
+
+
+def without_sources(X: Any, table: pd.DataFrame) -> tuple[Any, list[str]]:
+    """A table of features without its columns that are sources, and their names."""
+    columns = list(getattr(X, "column_names", getattr(X, "columns", ())))
+    shared = [source for source in table.columns if isinstance(source, str) and source in columns]
+    # A rule may be named after the column that it reads.
+    own = [source for source in shared if _texts(as_table(X[source]).iloc[:, 0]) == _texts(table[source])]
+    return without_columns(X, own), own
+
+
+def without_columns(X: Any, names: Collection[str]) -> Any:
+    """A pandas, Polars or Arrow table without those of these columns that it has."""
+    if not (own := [name for name in getattr(X, "column_names", getattr(X, "columns", ())) if name in names]):
+        return X
+    return X.drop(columns=own) if isinstance(X, pd.DataFrame) else X.drop(own)
+
+
+def _texts(column: pd.Series) -> list[str]:
+    return [str(_plain(cell)) for cell in column.dropna().iloc[:1000]]
+
+
+def _plain(cell: Any) -> Any:
+    """A column with blanks has 3.0 for 3."""
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

@@ -1,0 +1,110 @@
+"""The votes on one question, and what each answer of a source says about the truth."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaln, softmax
+
+_PROBES = 300
+# The skill that a source is first credited with. At 0 its votes are chance, and at 1 they are always right.
+_USUAL_SKILL, _LABELS_FOR_SKILL = 0.75, 10
+# How many labels each of the two guesses at a meaning is worth.
+_LABELS_FOR_FACE_VALUE, _LABELS_FOR_CONTEXT = 10, 40
+# The two start with even odds at this skill in context. Face value is never ruled out, as the features may be poor.
+_EVEN_SKILL, _LEAST_ODDS = 0.2, 0.01
+# A rare answer's context is pulled toward that of its whole source, and a rare source's toward the usual one.
+_ROWS_FOR_ANSWER, _ROWS_FOR_SOURCE = 50, 10
+
+
+class Votes:
+    """Votes among some classes. An *answer* is a pair of a source and a class that it votes for.
+
+    Args:
+        codes: Each row's and source's class, or -1 where the source abstains.
+
+    Attributes:
+        answers: Which answers each row has, as a sparse matrix.
+        weights: Each answer's share of the evidence that it has in common with others: 1 / Σ_b cos(a, b)⁴, over the
+            answers b of its class. So ten copies of a source count as one.
+        probes: Some rows of each answer, and that answer.
+    """
+
+    def __init__(self, codes: np.ndarray, n_classes: int, seed: int) -> None:
+        is_cast = codes >= 0
+        keys = (codes + n_classes * np.arange(codes.shape[1], dtype=np.int32))[is_cast]
+        counts = np.bincount(keys, minlength=n_classes * codes.shape[1])
+        sources, said = np.divmod(np.flatnonzero(counts), n_classes)
+        columns, starts = (np.cumsum(counts > 0, dtype=np.int32) - 1)[keys], np.r_[0, np.cumsum(is_cast.sum(axis=1))]
+        self.answers = sparse.csr_array((np.ones(len(keys), np.float32), columns, starts), (len(codes), len(said)))
+        self._counts, self._face = counts[counts > 0], np.eye(n_classes)[said]
+        self._source_of = np.unique(sources, return_inverse=True)[1]
+
+        rng, by_answer = np.random.default_rng(seed), self.answers.tocsc()
+        rows = np.split(by_answer.indices, by_answer.indptr[1:])[:-1]
+        self._n_probes = np.minimum(self._counts, _PROBES)
+        drawn = [rng.choice(own, size, replace=False) for own, size in zip(rows, self._n_probes, strict=True)]
+        self.probes = np.concatenate([said[:0], *drawn]), np.repeat(np.arange(len(said)), self._n_probes)
+        shares = sparse.csr_array((1 / self._n_probes[self.probes[1]], self.probes[::-1]), by_answer.shape[::-1])
+        self.weights = np.ones(len(said))
+        for own in (np.flatnonzero(said == code) for code in np.unique(said)):
+            overlaps = shares[own] @ by_answer[:, own]
+            self.weights[own] = 1 / overlaps.multiply(overlaps.T).power(2).sum(axis=1)
+
+    @property
+    def has_vote(self) -> np.ndarray:
+        return np.diff(self.answers.indptr) > 0
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each class's share of the rows if the votes were right. Other rows go to any class without votes."""
+        by_votes, covered = (self._counts * self.weights) @ self._face, self.has_vote.mean()
+        others = np.ones(len(by_votes)) if by_votes.all() else by_votes == 0
+        return covered * by_votes / max(by_votes.sum(), 1e-9) + (1 - covered) * others / others.sum()
+
+    def meanings(
+        self, rows: np.ndarray, truth: np.ndarray, shares: np.ndarray, context: np.ndarray | None
+    ) -> np.ndarray:
+        """The distribution of the true class given each answer, of shape (answers, classes).
+
+        It is the mean of a Dirichlet posterior, (counts among the labels + τ g) / (labels + τ), as in Dawid and Skene,
+        1979, but conditional on the answer. For each source, two guesses g are averaged by how well they predict the
+        labels. One takes the source at face value. The other is what all else says about its rows, which exposes a
+        source of noise, and shows what a misleading one really means.
+
+        Args:
+            rows: The labelled rows.
+            truth: Their classes, one-hot.
+            shares: Each class's share of all rows.
+            context: For each of the `probes`, the probabilities of its row without that answer, if they are known.
+        """
+        seen, leads = self.answers[rows].T @ truth, self._face - shares
+        n_seen = seen.sum(axis=1)
+        # A source of many votes says no more about the other sources than one of a few.
+        weights = self.weights / (1 + self._of_source(n_seen) / 5)
+        beyond_chance, at_best = (
+            weights @ np.vecdot(seen - n_seen[:, None] * shares, self._face),
+            weights @ (n_seen * np.vecdot(leads, self._face)),
+        )
+        skill = np.clip((beyond_chance + _LABELS_FOR_SKILL * _USUAL_SKILL) / (at_best + _LABELS_FOR_SKILL), 0.05, 1)
+        in_context, odds = (shares + 0 * leads, 5.0) if context is None else self._in_context(context, shares, skill)
+        guesses = [(shares + skill * leads, _LABELS_FOR_FACE_VALUE, odds), (in_context, _LABELS_FOR_CONTEXT, 1.0)]
+        evidence, means = [], []
+        for guess, size, prior in guesses:
+            counts = size * (0.98 * guess + 0.02 * shares)
+            fit = np.sum(gammaln(counts + seen) - gammaln(counts), axis=1) + gammaln(size) - gammaln(size + n_seen)
+            evidence.append(np.log(prior) + self._of_source(fit))
+            means.append((counts + seen) / (size + n_seen)[:, None])
+        return np.einsum("ga,gak->ak", softmax(evidence, axis=0), means)
+
+    def _in_context(self, context: np.ndarray, shares: np.ndarray, skill: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each answer's mean context, and the prior odds that its source can be taken at face value."""
+        sizes, leads = self._n_probes, self._face - shares
+        totals = np.add.reduceat(context, np.cumsum(sizes) - sizes)
+        along = np.vecdot(totals - sizes[:, None] * shares, leads) / np.vecdot(leads, leads)
+        # A context is unsure of the truth, so it shows about half of a source's skill.
+        skills = (self._of_source(along) + _ROWS_FOR_SOURCE * skill / 2) / (self._of_source(sizes) + _ROWS_FOR_SOURCE)
+        means = totals + _ROWS_FOR_ANSWER * np.maximum(shares + skills[:, None] * leads, 0)
+        return means / means.sum(axis=1, keepdims=True), np.maximum(skills / _EVEN_SKILL, 0) ** 2 + _LEAST_ODDS
+
+    def _of_source(self, values: np.ndarray) -> np.ndarray:
+        """For each answer, the sum of these values over its source's answers."""
+        return np.bincount(self._source_of, values)[self._source_of]
