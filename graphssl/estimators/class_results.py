@@ -66,6 +66,10 @@ class ClassResults(Results):
     def doubt(self) -> np.ndarray:
         return self.model.doubt()
 
+    def _held_out_chances(self) -> tuple[np.ndarray, np.ndarray]:
+        held_out = self.model.held_out()
+        return held_out.rows, self.given.widen(self.model.calibration(held_out.scores))
+
     def suspects(self) -> pd.DataFrame:
         rows, predicted, scores = suspects(self.model)
         given, decode = self.model.samples.codes[rows], self.given.decode

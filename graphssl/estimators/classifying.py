@@ -124,9 +124,10 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         """Describe each source of weak labels: how much it covers, how often it is right, and what it confuses.
 
         `votes` counts the rows in which it votes, and `coverage` is their share. `tested` counts its votes on labelled
-        rows, and `right` those that agree. They alone give the 90% interval, `accuracy_low` to `accuracy_high`. Within
-        it, `accuracy` also draws on the predictions. So does the commonest mistake: the source `says` one class
-        `instead_of` another, in the share `confused` of its votes. For tags, each tag that it gives is one vote.
+        rows, and `right` those that agree. `accuracy` is what the predictions imply, corrected by those. Its 90%
+        interval, `accuracy_low` to `accuracy_high`, is as wide as the tested votes alone allow. In its commonest
+        mistake, the source `says` one class `instead_of` another, and that is the share `confused` of its votes. For
+        tags, accuracy counts each tag that it gives.
 
         Returns:
             A table with a row for each column of `weak`.

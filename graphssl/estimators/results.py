@@ -128,7 +128,19 @@ class Results(DropsCaches, ABC):
     @rebuildable
     def sources(self) -> pd.DataFrame:
         """The table that `SemiSupervisedClassifier.sources` describes."""
-        return source_table(self.votes, self.chances, self.labels)
+        return source_table(self.votes, self.labels, lambda: self.unseen_chances)
+
+    @rebuildable
+    def unseen_chances(self) -> np.ndarray:
+        """`chances` as they are without each row's own label, or NaN where that label was not held out."""
+        chances = self.chances.astype(np.float32)
+        chances[self.model.samples.labeled] = np.nan
+        rows, held_out = self._held_out_chances()
+        chances[rows] = held_out
+        return chances
+
+    def _held_out_chances(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.empty(0, dtype=int), self.chances[:0]
 
     def facts(self) -> dict[str, Any]:
         """What a summary states, as plain values for a face to put into words. A figure without evidence is None.

@@ -105,6 +105,9 @@ class TagResults(ValueResults):
         """The predicted and the true tags of the rows that the error rests on."""
         return self._tested(self._predicted_if_known)
 
+    def _held_out_chances(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.model.tested, self._widen(self._held_out)
+
     def _audited_error(self, rate: float, variance: float) -> Error:
         low, high = wilson_interval(rate, rate * (1 - rate) / variance if variance else self.n_tested, LEVEL)
         return rate, float(low), float(high)

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphssl.plugin.scale import standardize
 from graphssl.weak.row_space import RowSpace
-from graphssl.weak.votes import Votes
+from graphssl.weak.votes import Context, Votes
 
 RIDGE, GRAPH = 1.25, 0.5
 """The weights of the two smoothers, in log odds for each 1 / classes of probability."""
@@ -46,41 +46,56 @@ def infer(votes: Votes, space: RowSpace, codes: np.ndarray, shares: np.ndarray, 
     Args:
         codes: Each row's label, or -1. Nothing else here has seen a label.
     """
-    labeled, n_classes, (probed, answers) = np.flatnonzero(codes >= 0), len(shares), votes.probes
+    labeled, n_classes = np.flatnonzero(codes >= 0), len(shares)
     truth = np.eye(n_classes, dtype=np.float32)[codes[labeled]]
     by_labels = _LABELS_WEIGHT * standardize(space.by_labels(labeled, truth)) if len(labeled) else np.float32(0)
-    context, of_probes = by_labels, None
+    by_features, context = by_labels, None
     for left in reversed(range(_ROUNDS_FOR_CONTENT if space.is_content else _ROUNDS)):
-        ratios = np.log((1 - _DOUBT) * votes.meanings(labeled, truth, shares, of_probes) / shares + _DOUBT)
+        ratios = np.log((1 - _DOUBT) * votes.meanings(labeled, truth, shares, context) / shares + _DOUBT)
         own = votes.answers @ (votes.weights[:, None] * ratios).astype(np.float32)
-        odds = own + _FEEDBACK * context if space.is_content else own
+        odds = own + _FEEDBACK * by_features if space.is_content else own
         beliefs = probabilities(odds + matching_offsets(odds, shares))
         beliefs[labeled] = truth
         beliefs -= beliefs.mean(axis=0, dtype=float)
         smoothed = n_classes * (RIDGE * np.clip(space.by_ridge(beliefs), -1, 1) + GRAPH * space.by_graph(beliefs))
         if left:
-            context = smoothed + by_labels
-            odds = context + own
-            # The whole ratio is taken away, and not just its weighted part, since the answer's copies hold the rest.
-            of_probes = probabilities(odds[probed] - ratios[answers] + matching_offsets(odds, shares))
+            by_features = smoothed + by_labels
+            odds = by_features + own
+            context = _without_each_source(votes, odds, ratios, shares)
             if not are_shares_given:
                 shares = shares + _SHARES_STEP * (probabilities(_some(odds) + np.log(shares)).mean(axis=0) - shares)
     return Opinions(own, smoothed, beliefs, shares)
 
 
+def _without_each_source(votes: Votes, odds: np.ndarray, ratios: np.ndarray, shares: np.ndarray) -> Context:
+    (probed, answers), (sample, by_source) = votes.probes, votes.sample
+    # The whole ratio is taken away, and not just its weighted part, since the answer's copies hold the rest.
+    others = odds[sample] - np.vstack([ratios, 0 * shares], dtype=np.float32)[by_source]
+    # The offsets make up for the rows in which a source abstains, so they change with it.
+    offsets = _offsets(others, shares)
+    shifts = offsets - _offsets(odds[sample], shares) + matching_offsets(odds, shares)
+    explained = probabilities(others + offsets[:, None]).var(axis=1).sum(axis=1) / (shares @ (1 - shares))
+    return Context(probabilities(odds[probed] + (shifts[votes.sources] - ratios)[answers]), explained)
+
+
 def matching_offsets(odds: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The offsets with which the softmax of these log odds averages to about the shares, by iterative scaling."""
-    ratios, factors = probabilities(_some(odds).astype(float)) + 1e-30, shares.copy()
-    for _ in range(_MATCHING_STEPS):
-        factors = shares / (1 / (ratios @ factors) @ ratios / len(ratios))
-    return np.log(factors / factors.max()).astype(np.float32)
+    """The offsets with which the softmax of these log odds averages to about the shares."""
+    return _offsets(_some(odds), shares)
 
 
 def probabilities(odds: np.ndarray) -> np.ndarray:
-    """The softmax of each row. numpy reduces short rows slowly, so it works on the columns."""
+    """The softmax along the last axis. numpy reduces short rows slowly, so it works on the columns."""
     columns = np.ascontiguousarray(odds.T)
     columns = np.exp(columns - columns.max(axis=0))
     return np.ascontiguousarray((columns / columns.sum(axis=0)).T)
+
+
+def _offsets(odds: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """By iterative scaling, for each matrix of rows and classes."""
+    ratios, factors = probabilities(odds).astype(float) + 1e-30, shares[None]
+    for _ in range(_MATCHING_STEPS):
+        factors = shares / (1 / (factors @ ratios.mT) @ ratios)
+    return np.log(factors / factors.max(axis=-1, keepdims=True))[..., 0, :].astype(np.float32)
 
 
 def _some(odds: np.ndarray) -> np.ndarray:

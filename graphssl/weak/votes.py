@@ -1,18 +1,34 @@
 """The votes on one question, and what each answer of a source says about the truth."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.special import gammaln, softmax
 
-_PROBES = 300
+# Each answer's rows are probed at these many, as far as a budget for the pairs of answers in them allows.
+_PROBES, _OVERLAPS = (5, 300), 20_000_000
+_SAMPLED_CELLS = 500_000
 # The skill that a source is first credited with. At 0 its votes are chance, and at 1 they are always right.
 _USUAL_SKILL, _LABELS_FOR_SKILL = 0.75, 10
 # How many labels each of the two guesses at a meaning is worth.
 _LABELS_FOR_FACE_VALUE, _LABELS_FOR_CONTEXT = 10, 40
 # The two start with even odds at this skill in context. Face value is never ruled out, as the features may be poor.
-_EVEN_SKILL, _LEAST_ODDS = 0.2, 0.01
+_EVEN_SKILL, _LEAST_ODDS = 0.4, 0.01
 # A rare answer's context is pulled toward that of its whole source, and a rare source's toward the usual one.
-_ROWS_FOR_ANSWER, _ROWS_FOR_SOURCE = 50, 10
+_ROWS_FOR_ANSWER, _ROWS_FOR_SOURCE = 25, 5
+
+
+class Context(NamedTuple):
+    """What is known of the rows without each source.
+
+    Attributes:
+        probabilities: Those of each probe's row, without the source of its answer.
+        explained: For each source, the share of the truth's variance that such probabilities account for.
+    """
+
+    probabilities: np.ndarray
+    explained: np.ndarray
 
 
 class Votes:
@@ -23,9 +39,11 @@ class Votes:
 
     Attributes:
         answers: Which answers each row has, as a sparse matrix.
-        weights: Each answer's share of the evidence that it has in common with others: 1 / Σ_b cos(a, b)⁴, over the
-            answers b of its class. So ten copies of a source count as one.
+        weights: Each answer's share of the evidence that it has in common with others: 1 / Σ_b cos(a, b)⁴, over all
+            answers b. So ten copies of a source count as one.
         probes: Some rows of each answer, and that answer.
+        sources: Each answer's source.
+        sample: Some random rows, and for each source their answers, or -1.
     """
 
     def __init__(self, codes: np.ndarray, n_classes: int, seed: int) -> None:
@@ -36,18 +54,20 @@ class Votes:
         columns, starts = (np.cumsum(counts > 0, dtype=np.int32) - 1)[keys], np.r_[0, np.cumsum(is_cast.sum(axis=1))]
         self.answers = sparse.csr_array((np.ones(len(keys), np.float32), columns, starts), (len(codes), len(said)))
         self._counts, self._face = counts[counts > 0], np.eye(n_classes)[said]
-        self._source_of = np.unique(sources, return_inverse=True)[1]
+        self.sources = np.unique(sources, return_inverse=True)[1]
 
         rng, by_answer = np.random.default_rng(seed), self.answers.tocsc()
         rows = np.split(by_answer.indices, by_answer.indptr[1:])[:-1]
-        self._n_probes = np.minimum(self._counts, _PROBES)
+        self._n_probes = np.minimum(self._counts, np.clip(_OVERLAPS * len(codes) // max(len(keys) * len(said), 1), *_PROBES))
         drawn = [rng.choice(own, size, replace=False) for own, size in zip(rows, self._n_probes, strict=True)]
         self.probes = np.concatenate([said[:0], *drawn]), np.repeat(np.arange(len(said)), self._n_probes)
         shares = sparse.csr_array((1 / self._n_probes[self.probes[1]], self.probes[::-1]), by_answer.shape[::-1])
-        self.weights = np.ones(len(said))
-        for own in (np.flatnonzero(said == code) for code in np.unique(said)):
-            overlaps = shares[own] @ by_answer[:, own]
-            self.weights[own] = 1 / overlaps.multiply(overlaps.T).power(2).sum(axis=1)
+        sample = rng.permutation(len(codes))[: np.clip(_SAMPLED_CELLS // len(counts), 20, 1000)]
+        places, own = self.answers[sample].nonzero()
+        self.sample = sample, np.full((self.sources.max(initial=0) + 1, len(sample)), -1)
+        self.sample[1][self.sources[own], places] = own
+        overlaps = shares @ self.answers
+        self.weights = 1 / overlaps.multiply(overlaps.T).power(2).sum(axis=1)
 
     @property
     def has_vote(self) -> np.ndarray:
@@ -61,7 +81,7 @@ class Votes:
         return covered * by_votes / max(by_votes.sum(), 1e-9) + (1 - covered) * others / others.sum()
 
     def meanings(
-        self, rows: np.ndarray, truth: np.ndarray, shares: np.ndarray, context: np.ndarray | None
+        self, rows: np.ndarray, truth: np.ndarray, shares: np.ndarray, context: Context | None
     ) -> np.ndarray:
         """The distribution of the true class given each answer, of shape (answers, classes).
 
@@ -74,7 +94,7 @@ class Votes:
             rows: The labelled rows.
             truth: Their classes, one-hot.
             shares: Each class's share of all rows.
-            context: For each of the `probes`, the probabilities of its row without that answer, if they are known.
+            context: What all else says, once that is known.
         """
         seen, leads = self.answers[rows].T @ truth, self._face - shares
         n_seen = seen.sum(axis=1)
@@ -95,16 +115,21 @@ class Votes:
             means.append((counts + seen) / (size + n_seen)[:, None])
         return np.einsum("ga,gak->ak", softmax(evidence, axis=0), means)
 
-    def _in_context(self, context: np.ndarray, shares: np.ndarray, skill: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each answer's mean context, and the prior odds that its source can be taken at face value."""
-        sizes, leads = self._n_probes, self._face - shares
-        totals = np.add.reduceat(context, np.cumsum(sizes) - sizes)
-        along = np.vecdot(totals - sizes[:, None] * shares, leads) / np.vecdot(leads, leads)
-        # A context is unsure of the truth, so it shows about half of a source's skill.
-        skills = (self._of_source(along) + _ROWS_FOR_SOURCE * skill / 2) / (self._of_source(sizes) + _ROWS_FOR_SOURCE)
-        means = totals + _ROWS_FOR_ANSWER * np.maximum(shares + skills[:, None] * leads, 0)
+    def _in_context(self, context: Context, shares: np.ndarray, skill: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each answer's meaning by its context, and the prior odds that its source can be taken at face value.
+
+        A context that explains the share κ of the truth's variance shows only that share of a meaning's lead over the
+        class shares. So its n rows count as nκ, and a context that knows nothing leaves the source as it was.
+        """
+        n_rows, leads = self._n_probes, self._face - shares
+        totals = np.add.reduceat(context.probabilities, np.cumsum(n_rows) - n_rows) - n_rows[:, None] * shares
+        along, sizes = np.vecdot(totals, leads) / np.vecdot(leads, leads), n_rows * context.explained[self.sources]
+        skills = (self._of_source(along) + _ROWS_FOR_SOURCE * skill) / (self._of_source(sizes) + _ROWS_FOR_SOURCE)
+        skills = np.minimum(skills, 1)
+        means = shares + (totals + _ROWS_FOR_ANSWER * skills[:, None] * leads) / (sizes + _ROWS_FOR_ANSWER)[:, None]
+        means = np.maximum(means, 0)
         return means / means.sum(axis=1, keepdims=True), np.maximum(skills / _EVEN_SKILL, 0) ** 2 + _LEAST_ODDS
 
     def _of_source(self, values: np.ndarray) -> np.ndarray:
         """For each answer, the sum of these values over its source's answers."""
-        return np.bincount(self._source_of, values)[self._source_of]
+        return np.bincount(self.sources, values)[self.sources]
