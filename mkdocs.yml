@@ -54,6 +54,7 @@ nav:
       - The table encoder: guide/table-encoder.md
       - Predicting numbers: guide/numbers.md
       - Predicting tags: guide/tags.md
+      - Weak labels: guide/weak-labels.md
       - Text: guide/text.md
       - Images: guide/images.md
       - The automatic classifier: guide/automatic.md
@@ -86,6 +87,7 @@ nav:
       - The store: results/store.md
       - Supervised graphs: results/supervised-graphs.md
       - Numbers and tags: results/numbers.md
+      - Weak labels: results/weak-labels.md
       - Text and images: results/text-and-images.md
       - Intersecting manifolds: results/stratified-spaces.md
   - API reference:

@@ -10,6 +10,7 @@ from graphssl.cli.messages import PlainGroup
 from graphssl.cli.plugins import plugins
 from graphssl.cli.query import query
 from graphssl.cli.serve import serve
+from graphssl.cli.sources import disagreements, sources
 from graphssl.cli.start_up import spare_garbage_collections
 from graphssl.cli.suggest import suggest
 from graphssl.cli.suspects import suspects
@@ -17,7 +18,7 @@ from graphssl.cli.suspects import suspects
 
 @click.group(
     cls=PlainGroup,
-    commands=[serve, label, suggest, suspects, explain, compare, query, export, plugins],
+    commands=[serve, label, suggest, suspects, sources, disagreements, explain, compare, query, export, plugins],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="graphssl-learn", prog_name="graphssl")

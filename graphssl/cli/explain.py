@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from graphssl._utils.wording import listed
 from graphssl.cli.lists import ListCommand, ListOption
 from graphssl.cli.messages import printable, say
 from graphssl.cli.options import model_options, open_workbench, table_options
@@ -100,6 +101,8 @@ def _explanation(data: Dataset, labels: pd.DataFrame) -> Iterator[str]:
         return
     if data.y[row] is not None:
         yield f"  In the audit you labelled it {data.y[row]}. The model does not see that label."
+    if votes := [f"{source} says {_shown(vote)}" for source, vote in answer.get("votes", {}).items()]:
+        yield f"  Votes: {listed(votes)}."
     if columns:
         effect = f"favour {predicted} over {answer['runner_up']}" if rival else "decide it"
         yield f"  The columns that most {effect}: {', '.join(columns)}."

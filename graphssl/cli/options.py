@@ -172,7 +172,8 @@ table_options = _option_group(
         multiple=True,
         metavar="COLUMN",
         help="The column of labels. A blank cell marks an unlabelled row. Required, unless FILE is a folder of "
-        "pictures or --classes is given: it is then `label`. Repeat it for tags that are a column of 0 and 1 each.",
+        "pictures or --classes or --weak is given: it is then `label`. Repeat it for tags that are a column of "
+        "0 and 1 each.",
     ),
     click.option(
         "--task",
@@ -301,6 +302,11 @@ model_options = _option_group(
         callback=_parse_classes,
         help="For text, classes that need no label, such as 'billing,refund,delivery=late or lost parcels'. "
         "With --task tags, it names or describes tags. May be repeated.",
+    ),
+    _columns(
+        "--weak",
+        "Learn from the votes in these columns, such as a rule's, a crowd's or another model's. Give names or "
+        "patterns, such as 'rule_*'. A blank cell abstains. The columns are not used as features.",
     ),
     click.option(
         "--builder",

@@ -39,7 +39,7 @@ from graphssl.review.search import SearchSpace, Wanted
 from graphssl.review.stopping import SearchStatus, search_status
 from graphssl.review.suggestion import suggest
 from graphssl.tasks import Labels, Task
-from graphssl.weak.ballots import as_table, refuse_target, without_columns, without_sources
+from graphssl.weak.ballots import Ballots, as_table, refuse_target, without_columns, without_sources
 from graphssl.weak.row_space import RowSpace
 from graphssl.weak.voted import Voted
 
@@ -112,7 +112,7 @@ class SemiSupervisedEstimator(FittedRows):
         """
         with self._fitting():
             votes = self._read_votes(weak, y)
-            X, columns = without_sources(X, votes)
+            X, columns = (X, []) if isinstance(votes, Ballots) else without_sources(X, votes)
             y, task = self._recognise(y)
             y = self._keep_rows(X, y, graph, ids, getattr(self, "unlabeled", None))
             self._weak = WeakLabels(columns=columns).with_votes(votes, self._rows.n_rows, self._votes_in_row_order)
@@ -384,7 +384,9 @@ class SemiSupervisedEstimator(FittedRows):
         """A 90% interval (low, high) for `error_estimate_`."""
         return self._results.error[1:]
 
-    def _read_votes(self, weak: Any, y: Any) -> pd.DataFrame:
+    def _read_votes(self, weak: Any, y: Any) -> pd.DataFrame | Ballots:
+        if isinstance(weak, Ballots):
+            return weak
         votes = as_table({} if weak is None else weak)
         if votes.shape[1] and not is_classifier(self):
             raise ValueError(

@@ -160,9 +160,12 @@ class Results(DropsCaches, ABC):
             "guess": self.guess and self.guess._asdict(),
             "cautions": self.cautions._asdict(),
             "classes": _records(self.quality()),
-            "sources": _records(self.sources),
+            "sources": self.source_facts(),
             "missing_classes": [rows.tolist() for rows in self.groups],
         }
+
+    def source_facts(self) -> list[dict[str, Any]]:
+        return _records(self.sources)
 
     @property
     def usual_tolerance(self) -> float | None:

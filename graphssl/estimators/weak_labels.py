@@ -21,28 +21,32 @@ class WeakLabels:
     Attributes:
         columns: The columns of X that are sources, and so no features.
         names: The classes or tags that the last fit knew. More labels must not make an error of one.
+        are_checked: Whether the caller has made sure that the votes name real classes or tags.
     """
 
     ballots: Ballots | None = None
     columns: Sequence[str] = ()
     names: Sequence[Any] = ()
+    are_checked: bool = False
 
-    def with_votes(self, table: pd.DataFrame, n_rows: int, in_row_order: Callable[[pd.Series], Any]) -> Self:
+    def with_votes(self, votes: pd.DataFrame | Ballots, n_rows: int, in_row_order: Callable[[pd.Series], Any]) -> Self:
         """The same with other votes. On a network they may be listed by id, as labels may."""
-        if not table.shape[1]:
+        if isinstance(votes, Ballots):
+            return replace(self, ballots=votes, are_checked=True)
+        if not votes.shape[1]:
             return replace(self, ballots=None)
-        rows = pd.Series(in_row_order(pd.Series(np.arange(len(table)), table.index)), dtype=float)
+        rows = pd.Series(in_row_order(pd.Series(np.arange(len(votes)), votes.index)), dtype=float)
         if len(rows) != n_rows:
             raise ValueError(f"weak has {len(rows):,} rows, but there are {n_rows:,}. Leave a cell blank to abstain.")
-        ballots, rows = Ballots.of(table), rows.fillna(-1).to_numpy(int)
-        return replace(self, ballots=ballots if np.array_equal(rows, np.arange(len(table))) else ballots.take(rows))
+        ballots, rows = Ballots.of(votes), rows.fillna(-1).to_numpy(int)
+        return replace(self, ballots=ballots if np.array_equal(rows, np.arange(len(votes))) else ballots.take(rows))
 
-    def refuse_features(self, table: pd.DataFrame, features: Collection[str]) -> None:
+    def refuse_features(self, votes: pd.DataFrame | Ballots, features: Collection[str]) -> None:
         """Refuse a new source with the name of a column that the rows were fitted with."""
-        earlier = self.ballots.sources if self.ballots else ()
-        if both := [name for name in table.columns if name in list(features) and name not in earlier]:
+        new = set(getattr(votes, "columns", ())) - set(self.ballots.sources if self.ballots else ())
+        for name in new.intersection(features):
             raise ValueError(
-                f"The column {both[0]!r} is a feature. To make it a source, call fit. Else rename the source."
+                f"The column {name!r} is a feature. To make it a source, call fit. Else rename the source."
             )
 
     def voted(self, labels: Labels, named: Sequence[Any]) -> list[Any]:
@@ -61,7 +65,7 @@ class WeakLabels:
             for name, own in voted.items()
             if np.count_nonzero(own) == 1 and not (counts.get(name) or name in named or name in self.names)
         ]
-        if unknown and len(seen) > 1:
+        if unknown and len(seen) > 1 and not self.are_checked:
             found = f"The source {listed(unknown, 3)}, but no label has that {noun}."
             if min(seen) > 1:
                 advice = f"If it is real, label a row of it or name it in {Option('classes')}."

@@ -28,6 +28,7 @@ class ScoredRows:
         truth: The class of each held-out row.
         class_counts: The number of labels of each class, held out or not.
         unevenness: u, where a Dirichlet prior on the class shares with the concentration α has the weight α^−u.
+        backing: How many labels any other evidence is worth, against the `doubt`.
     """
 
     scores: np.ndarray
@@ -35,6 +36,7 @@ class ScoredRows:
     truth: np.ndarray
     class_counts: np.ndarray
     unevenness: float = 0
+    backing: float = 0
 
     @classmethod
     def of(cls, held_out: HeldOut, scores: np.ndarray, samples: Samples, reached: np.ndarray) -> "ScoredRows":
@@ -61,7 +63,7 @@ class ScoredRows:
 
         It keeps a few labels from justifying a high confidence.
         """
-        return 1 / (len(self.truth) + 2)
+        return 1 / (len(self.truth) + 2 + self.backing)
 
     @property
     def known_shares(self) -> np.ndarray:

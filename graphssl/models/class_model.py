@@ -31,10 +31,11 @@ class ClassModel(Model):
         follows_shares: Whether the scores get offsets that match the class shares. If not, a row gets the class with
             its highest score.
         unevenness: How strongly classes of different sizes are expected (see `ScoredRows`).
+        backing: How many labels any other evidence is worth (likewise).
     """
 
     follows_shares: bool
-    unevenness = 0.0
+    unevenness = backing = 0.0
 
     @abstractmethod
     def held_out(self, enough: int | None = None) -> HeldOut:
@@ -43,7 +44,7 @@ class ClassModel(Model):
     @rebuildable
     def scored_rows(self) -> ScoredRows:
         rows = ScoredRows.of(self.held_out(ENOUGH_TO_CALIBRATE), self.scores, self.samples, self.reached)
-        return replace(rows, unevenness=self.unevenness)
+        return replace(rows, unevenness=self.unevenness, backing=self.backing)
 
     @cached_property
     def shares(self) -> ClassShares:

@@ -98,6 +98,11 @@ class Page:
             temporary.write_text(html, encoding="utf-8", errors="replace")
 
     @cached_property
+    def sources(self) -> list[dict[str, Any]]:
+        """The sources of weak labels, those with the most votes first."""
+        return sorted(self.estimator._results.source_facts(), key=lambda source: -source["votes"])
+
+    @cached_property
     def is_labelled(self) -> np.ndarray:
         return self.estimator.to_frame()["given"].notna().to_numpy()
 

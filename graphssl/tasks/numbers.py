@@ -48,7 +48,7 @@ class Numbers(Task):
         instead=("take each value as a class", "classes"),
     )
     blank = np.nan
-    lacks = ("classes", "class_shares", "probabilities")
+    lacks = ("weak", "classes", "class_shares", "probabilities")
     measures = ("low", "high")
     sign: str = ""
 

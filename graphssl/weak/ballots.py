@@ -58,6 +58,11 @@ class Ballots:
             if cell in names or not (may_mean_no_label(str(cell)) or fold(str(cell)) in ("", "abstain"))
         ]
 
+    def voted_for(self, names: Collection[Any]) -> list[Any]:
+        """The cells that are votes and that some row has."""
+        counts = np.bincount(self.positions.ravel() + 1, minlength=len(self.cells) + 1)[1:]
+        return [self.cells[at] for at in self.cast(names) if counts[at]]
+
     def as_labels(self) -> np.ndarray:
         """The votes as a short column of labels, from which to recognise the task."""
         cells = [list(cell) if isinstance(cell, tuple) else cell for cell in map(self.cells.__getitem__, self.cast())]

@@ -25,6 +25,7 @@ class VotedClasses(Voted, ClassModel):
     """
 
     base: ClassModel | None
+    backing = 4.0
 
     def __init__(
         self,

@@ -58,7 +58,9 @@ class Votes:
 
         rng, by_answer = np.random.default_rng(seed), self.answers.tocsc()
         rows = np.split(by_answer.indices, by_answer.indptr[1:])[:-1]
-        self._n_probes = np.minimum(self._counts, np.clip(_OVERLAPS * len(codes) // max(len(keys) * len(said), 1), *_PROBES))
+        self._n_probes = np.minimum(
+            self._counts, np.clip(_OVERLAPS * len(codes) // max(len(keys) * len(said), 1), *_PROBES)
+        )
         drawn = [rng.choice(own, size, replace=False) for own, size in zip(rows, self._n_probes, strict=True)]
         self.probes = np.concatenate([said[:0], *drawn]), np.repeat(np.arange(len(said)), self._n_probes)
         shares = sparse.csr_array((1 / self._n_probes[self.probes[1]], self.probes[::-1]), by_answer.shape[::-1])
@@ -80,9 +82,7 @@ class Votes:
         others = np.ones(len(by_votes)) if by_votes.all() else by_votes == 0
         return covered * by_votes / max(by_votes.sum(), 1e-9) + (1 - covered) * others / others.sum()
 
-    def meanings(
-        self, rows: np.ndarray, truth: np.ndarray, shares: np.ndarray, context: Context | None
-    ) -> np.ndarray:
+    def meanings(self, rows: np.ndarray, truth: np.ndarray, shares: np.ndarray, context: Context | None) -> np.ndarray:
         """The distribution of the true class given each answer, of shape (answers, classes).
 
         It is the mean of a Dirichlet posterior, (counts among the labels + τ g) / (labels + τ), as in Dawid and Skene,

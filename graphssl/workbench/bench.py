@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from graphssl._utils.parameters import check_choice, check_integer
+from graphssl._utils.wording import listed
 from graphssl.io.tables.table import TableError
 from graphssl.io.targets.target import Target
 from graphssl.review.stopping import SearchStatus
@@ -21,11 +22,13 @@ from graphssl.workbench.export import Export, Files
 from graphssl.workbench.follower import Follower, OpenTable
 from graphssl.workbench.ids import open_log
 from graphssl.workbench.label_log import Action, LogState
+from graphssl.workbench.labellers import DISAGREEMENT
 from graphssl.workbench.learning_curve import LearningCurve, Point
 from graphssl.workbench.merging import TASK_FACT, exported_state
 from graphssl.workbench.options import CHOICES, DEFAULT_TARGET, ReviewOptions, TableOptions, read_options
 from graphssl.workbench.row_keys import NOWHERE
 from graphssl.workbench.rows import Rows
+from graphssl.workbench.rules import MOST_RULES, Rule, checked_query, keep_rule, read_rules, rule_name
 from graphssl.workbench.snapshot import Snapshot
 
 PathLike = str | os.PathLike[str]
@@ -102,8 +105,8 @@ class Workbench:
         Args:
             labels: From each row's id to its class, its number, or its tags as a list or as "a;b". None removes one.
             by: Who gave them.
-            why: Why the rows were shown. By default it is "audit", "suggested", "search" or "suspect" for a row that
-                was listed as one, and else "chosen".
+            why: Why the rows were shown. By default it is "audit", "suggested", "search", "suspect" or
+                "disagreement" for a row that was listed as one, and else "chosen".
             key: A unique text that makes the call safe to repeat: the log keeps only the first call with it.
 
         Returns:
@@ -252,6 +255,68 @@ class Workbench:
         snapshot = self.snapshot()
         self._follower.table.shown.update(dict.fromkeys(snapshot.suspected()[0].tolist(), "suspect"))
         return snapshot.suspects()
+
+    def sources(self) -> pd.DataFrame:
+        """Describe the columns in `weak` and the rules, as a classifier's `sources` does."""
+        return self.snapshot().sources()
+
+    def add_rule(self, query: str, label: Any, *, by: str | None = None) -> str:
+        """Make a search a source of weak labels, which the log keeps. Return its name among the `sources`.
+
+        Args:
+            query: The search, as in `search`.
+            label: The class or the tags that it votes for in the rows that it finds.
+            by: Who wrote it.
+        """
+        self._require_writable()
+        table = self._follower.table_to_label()
+        table.known.refuse({"weak": True})
+        rule = Rule(checked_query(query), _read_labels(table.known, [label], False)[0][0], by)
+        if not rule.label:
+            raise ValueError("A rule needs a class or a tag to vote for.")
+        if len(self.rules()) >= MOST_RULES:
+            raise ValueError(f"There may be {MOST_RULES} rules. Remove one, or put further votes in a column.")
+        table.settle_task(self.log)
+        keep_rule(self.log, rule)
+        return rule_name(rule)
+
+    def remove_rule(self, name: str) -> None:
+        """Stop using a rule.
+
+        Args:
+            name: Its name, as `add_rule` and `rules` give it.
+        """
+        self._require_writable()
+        if name not in (rules := read_rules(self.log, self.log.state())):
+            raise ValueError(f"There is no rule {name!r}. The rules are: {listed(list(rules)) or 'none'}.")
+        keep_rule(self.log, rules[name], is_removed=True)
+
+    def rules(self) -> pd.DataFrame:
+        """List by name each rule's `query`, its `label`, and who it is `by`."""
+        rules = read_rules(self.log, self.log.state())
+        return pd.DataFrame(rules.values(), pd.Index(rules, object, name="rule"), Rule._fields, dtype=object)
+
+    def labellers(self) -> pd.DataFrame:
+        """Estimate how reliable each person in the log is, from the other people's labels and from the model.
+
+        Returns:
+            By name, each one's number of `labels`, those in rows `shared` with someone else, those `disputed` by
+                someone else, and the `accuracy`, with `accuracy_low` and `accuracy_high` as its 90% interval. Numbers
+                have no accuracy.
+        """
+        return self.snapshot().people.table()
+
+    def disagreements(self) -> pd.DataFrame:
+        """List by id the rows that people labelled differently, the most doubtful first. To settle one, label it.
+
+        Returns:
+            `given` is the last label, which counts, and `score` the probability that it is wrong. `labels` leads from
+                each person to their label, and `likeliest` is the most probable of those.
+        """
+        snapshot = self.snapshot()
+        found = snapshot.people.disagreements()
+        self._follower.table.shown.update(dict.fromkeys(found.index.tolist(), DISAGREEMENT))
+        return found.set_axis(snapshot.ids.index[found.index])
 
     def explain(self, ids: Any, n: int | None = None) -> pd.DataFrame:
         """List the labels that most decide some rows, as an estimator's `explain` does, with `id` and `labeled_id`.

@@ -23,7 +23,7 @@ _ORDERS = {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator
 
 
 class OwnCells:
-    """A table without its labels and any earlier predictions, which would sway an audit.
+    """A table without its labels, its votes and any earlier predictions, which would sway an audit.
 
     Attributes:
         texts: The positions of the columns of free text.
@@ -33,7 +33,8 @@ class OwnCells:
 
     def __init__(self, data: Dataset) -> None:
         table = self._table = data.table
-        hidden = {at for title in data.target.titles for at in table.matches(title)}
+        sources = data.vote_columns.sources if data.vote_columns else []
+        hidden = {at for title in [*data.target.titles, *sources] for at in table.matches(title)}
         hidden |= {*data.earlier.replaced, *data.earlier.no_features}
         self._own = [at for at, kind in enumerate(table.schema.types) if not (at in hidden or pa.types.is_nested(kind))]
         others = [at for at in self._own if at not in (data.id_position, *data.contents)]

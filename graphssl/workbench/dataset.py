@@ -17,6 +17,7 @@ from graphssl.io.tables.shown_rows import ShownRows
 from graphssl.io.tables.table import Table, did_you_mean
 from graphssl.io.targets.target import Target
 from graphssl.tasks import TaskName
+from graphssl.weak.ballots import Ballots
 from graphssl.workbench.earlier.audit_marks import AuditMarks
 
 
@@ -47,6 +48,8 @@ class Dataset:
         sources: The name of the column that each feature came from, or None.
         kinds: The kind of each feature.
         changed: The table's rows whose label is not the one in the file, but comes from the log.
+        vote_columns: The cells of the columns that are sources of weak labels, in all files' rows, or None.
+        votes: Their votes and those of the log's rules, in the estimator's rows and the form of `y`, or None.
     """
 
     table: Table
@@ -69,6 +72,8 @@ class Dataset:
     sources: Sequence[str] | None
     kinds: Sequence[str]
     changed: Sequence[int] = ()
+    vote_columns: Ballots | None = None
+    votes: Ballots | None = None
 
     @cached_property
     def target(self) -> Target:
@@ -122,8 +127,13 @@ class Dataset:
 
     @cached_property
     def can_learn(self) -> bool:
-        """Whether there are enough labels to fit a model."""
-        return self.target.can_learn(self.y_to_learn)
+        """Whether there are enough labels or votes to fit a model."""
+        if self.target.can_learn(self.y_to_learn):
+            return True
+        voted = self.votes.voted_for(list(self.labels.index)) if self.votes else []
+        if self.task == "tags":
+            return bool(self.labels.names_in(voted))
+        return bool(voted) and self.target.can_learn(np.array([*self.y_to_learn, *voted], dtype=object))
 
     def part_of(self, table: Table) -> slice:
         """Where the rows of the table, or of a file to learn from, stand among the `labels`."""

@@ -40,6 +40,7 @@ from graphssl.workbench.earlier.record import read_record
 from graphssl.workbench.follower import Follower
 from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions
 from graphssl.workbench.snapshot import Snapshot
+from graphssl.workbench.votes import each_vote
 from graphssl.workbench.wording import some_rows
 
 if TYPE_CHECKING:
@@ -214,7 +215,7 @@ class Export:
         """Put the rows, the labels, the graph and the predictions in the store, and return the graph's name there."""
         if self._store is None or self._cache is None:
             return None
-        from graphssl.io.store.state import State, save_state
+        from graphssl.io.store.state import State, Votes, save_state
         from graphssl.workbench.row_graph import own_columns
 
         data, graph, estimator = self.data, self._graph, self.snapshot.estimator
@@ -238,6 +239,7 @@ class Export:
             graph_name=name,
             source=data.table.path.name,
             history=self.follower.changes(self.snapshot.version),
+            votes=Votes(data.votes.sources, *each_vote(data)) if data.votes else None,
             data_digest=data.digest,
         )
         return save_state(self._store, state)
@@ -323,7 +325,8 @@ class Export:
         # The summary gives some rows' numbers and files, and spells options as its reader does.
         places = [table.row_numbers for table in data.shown.tables]
         wording = [str(table.path) for table in data.shown.tables[1:]], self.snapshot.options.verbose, str(Option("n"))
-        rows = data.rows, data.encoded.blocks
+        votes = (data.votes.sources, data.votes.cells, data.votes.positions) if data.votes else ()
+        rows = data.rows, data.encoded.blocks, *votes
         return digest(estimator, *labels, *spelling, *rows, *edges, *audit, *places, *wording, self.review)
 
 

@@ -27,7 +27,9 @@ from graphssl.workbench.network import has_network
 from graphssl.workbench.options import ModelOptions, TableOptions
 from graphssl.workbench.row_keys import NOWHERE, RowKeys
 from graphssl.workbench.rows import Rows
+from graphssl.workbench.rules import RULE_FACT, read_rules
 from graphssl.workbench.snapshot import Snapshot
+from graphssl.workbench.votes import refuse_unknown_votes, with_votes
 
 _SKIP_FACT = "skip"
 
@@ -41,6 +43,7 @@ class OpenTable:
         is_audited: Which rows are in the audit.
         audit_fact: The number of the log's fact that `is_audited` reflects, or 0.
         shown: Why each row was last listed, by its position.
+        are_votes_checked: Whether its columns' votes were found to name real classes or tags.
     """
 
     def __init__(self, data: Dataset, source: TableOptions, log: LabelLog, stamp: Any, seed: int) -> None:
@@ -49,6 +52,7 @@ class OpenTable:
         self.data, self.stamp, self.ids, self.is_task_open = data, stamp, self.rows.ids, self.rows.is_task_open
         self.known, self.is_audited, self.audit_fact = data.labels.part(slice(0)), data.audit.is_marked, 0
         self.shown: dict[int, str] = {}
+        self.are_votes_checked = False
         self._skipped = 0, np.empty(0, dtype=int)
 
     @property
@@ -120,14 +124,14 @@ class Follower:
         self._for_store, self._read_only = for_store, read_only
         self._method = make_method(options, has_network(source))
         self.lock, self._worker_lock = threading.RLock(), threading.Lock()
-        self._facts: tuple[int, int] | None = None
+        self._facts: tuple[int, ...] | None = None
         self._fits = Fits()
         self._present: Snapshot | None = None
         self._finished: Snapshot | None = None
         self._worker: threading.Thread | None = None
         self._warned: set[str] = set()
         self._were_renumbered = False
-        self.table = self._open(needs_labels and not log.version())
+        self.table = self._open(needs_labels and not (log.version() or log.last_fact(RULE_FACT)))
         # Labels that cannot be read must not keep anyone from undoing them. The next reader names them.
         with suppress(ValueError) if log.version() else nullcontext():
             self.snapshot(fit=False)
@@ -140,7 +144,7 @@ class Follower:
                 self._were_renumbered |= not self._read_only and self.table.is_renumbered_in(table)
                 self.table = table
                 self.forget_model()
-            facts = self._log.last_fact(AUDIT_FACT), self._log.last_fact(TASK_FACT)
+            facts = tuple(map(self._log.last_fact, (AUDIT_FACT, TASK_FACT, RULE_FACT)))
             if self._present is None or (self._log.version(), facts) != (self._present.version, self._facts):
                 self._present, self._facts = self._next_snapshot(any(facts)), facts
             snapshot, self.table.audit_fact = self._present, facts[0]
@@ -216,11 +220,18 @@ class Follower:
                 warnings.warn(conflict, stacklevel=2)
             shares = {str(state.renamed(name)): share for name, share in options.class_shares.items()}
             options = replace(options, class_shares=shares)
+        rules = read_rules(self._log, state) if has_facts else {}
+        if rules or data.vote_columns:
+            matches = {name: (rule.label, table.rows.matching(rule.query)) for name, rule in rules.items()}
+            data = with_votes(data, matches, state)
+        if not table.are_votes_checked:
+            refuse_unknown_votes(data)
+            table.are_votes_checked = True
         table.known, table.is_audited = data.labels.part(slice(0)), data.audit.is_marked
         table.is_task_open = data.read_as is not None
         refuse_corrections(data.table, data.earlier, data.target)
         estimator = make_estimator(data, options, self._method) if data.can_learn else None
-        return Snapshot(state.version, data, table.rows, options, estimator, self._fits)
+        return Snapshot(state, data, table.rows, options, estimator, self._fits)
 
 
 def _stamp(source: TableOptions) -> Any:

@@ -39,6 +39,7 @@ from graphssl.workbench.merging import FileMerge
 from graphssl.workbench.network import check_network_options, default_id, has_network, read_edges, with_unlisted_nodes
 from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, TableOptions
 from graphssl.workbench.targets import recognise_task
+from graphssl.workbench.votes import read_columns, source_titles, task_of
 
 
 def load(
@@ -59,23 +60,28 @@ def load(
         needs_labels: Whether to refuse a table without two different labels, or without the target column.
     """
     learn_from, classes = (model.learn_from, list(model.classes)) if model else ((), [])
-    _check_options(options, learn_from, classes)
+    weak = model.weak if model else ()
+    _check_options(options, learn_from, bool(classes or weak))
     name = options.targets[0] if options.targets else DEFAULT_TARGET
     logs = _logs_of(learn_from, options)
-    needs_labels = needs_labels and not logs
+    needs_labels = needs_labels and not (logs or weak)
     files = read_tables(options, name, learn_from, logs, needs_target=needs_labels and not (learn_from or classes))
     files[0] = with_unlisted_nodes(files[0], name, options)
     if options.image_model and not (options.images or any(each.images or picture_columns(each) for each in files)):
         raise OptionError(f"{Option('image_model')} needs pictures. Name their column with {Option('images')}.")
+    sources = source_titles(files, weak, options, name)
     # The codes of classes are amounts only if the user says so.
-    tables = files if options.task == "numbers" else with_class_names(files, name, also_in_use)
+    tables = files if options.task == "numbers" else with_class_names(files, name, [*also_in_use, *sources])
     read_targets = partial(_read_targets, files, tables, options, classes)
     targets = read_targets(options.task, needs_labels)
+    votes = read_columns(tables, sources, options.unlabeled) if sources else None
+    if votes and not (options.task or _joined(targets).given.any()) and targets[0].task == "classes":
+        targets = read_targets(task_of(votes), False)
     table, target, labels = tables[0], targets[0], _joined(targets)
     if model:
         target.refuse(vars(model))
     if target.position is None and not (learn_from or classes):
-        refuse_misspelt_target(table, name)
+        refuse_misspelt_target(table, name, sources)
     id_name = default_id(table, options)
     id_position = None if id_name is None else table.find(id_name)
     if any(id_position in table.matches(each) for each in (name, *options.targets)):
@@ -85,7 +91,7 @@ def load(
 
     edges = read_edges(table, id_position, options) if id_position is not None and has_network(options) else None
 
-    in_use = [name, *options.targets, *also_in_use, *([] if id_name is None else [id_name])]
+    in_use = [name, *options.targets, *also_in_use, *sources, *([] if id_name is None else [id_name])]
     for column in also_in_use:
         table.find(column)
     parts = [_Part.of(*pair, tables, options, in_use) for pair in zip(tables, targets, strict=True)]
@@ -108,7 +114,8 @@ def load(
     takes_part[[cell.row for cell in whole.unreadable]] = False
     if not len(rows := np.flatnonzero(takes_part[: len(table)])):
         raise TableError(f"No picture of {table.path} can be read.")
-    if not edges and (empty := table.row_names[rows[whole.is_empty[rows]]].tolist()):
+    is_guessed = whole.is_empty & (votes is None or (votes.positions < 0).all(axis=1))
+    if not edges and (empty := table.row_names[rows[is_guessed[rows]]].tolist()):
         warnings.warn(f"These rows have no feature values, so their labels are guesses: {listed(empty)}.", stacklevel=2)
     used = slice(None) if takes_part.all() else takes_part
     encoded = Encoded(whole.features[used], whole.is_empty[used], whole.blocks, whole.encode_names)
@@ -130,7 +137,7 @@ def load(
     texts = [at for at in features.contents if at not in images]
     shown = (list(map(table.title, positions)) for positions in (texts, images, previews))
     id_title = None if id_position is None else table.title(id_position)
-    is_settled = options.task or classes or labels.given.any() or target.task != "classes"
+    is_settled = options.task or classes or votes or labels.given.any() or target.task != "classes"
     data = Dataset(
         table=table,
         file=files[0],
@@ -151,6 +158,7 @@ def load(
         previews=previews,
         sources=features.sources,
         kinds=features.kinds,
+        vote_columns=votes,
     )
     for path, other, part in zip(learn_from, tables[1:], parts[1:], strict=True):
         if path in logs:
@@ -229,9 +237,9 @@ def _joined(targets: Sequence[Target]) -> Target:
     return replace(targets[0], labels=np.concatenate([each.labels for each in targets]))
 
 
-def _check_options(options: TableOptions, learn_from: Sequence[Path], classes: Sequence[str]) -> None:
+def _check_options(options: TableOptions, learn_from: Sequence[Path], needs_no_label: bool) -> None:
     has_folder = any(path.is_dir() for path in (options.file, *learn_from))
-    if not options.targets and not (has_folder or classes):
+    if not options.targets and not (has_folder or needs_no_label):
         raise OptionError(f"Missing option '{Option('target')}'.")
     check_network_options(options, learn_from)
     given = vars(options) | {"learn_from": learn_from}

@@ -24,7 +24,7 @@ def make_method(options: ModelOptions, has_network: bool) -> dict[str, Any]:
     if options.automatic:
         return {}
     builder, solver = Option("builder"), Option("solver")
-    if options.classes:
+    if options.classes and not options.weak:
         raise OptionError(f"Only the automatic classifier reads {Option('classes')}, so drop {builder} and {solver}.")
     # `compare` prints the network under this name, among the builders.
     if has_network and (options.builder not in (None, NETWORK) or options.builder_param):
@@ -57,8 +57,8 @@ def make_estimator(data: Dataset, options: ModelOptions, method: dict[str, Any])
         return (graphssl.GraphRegressor if method else graphssl.AutoGraphRegressor)(**method, random_state=options.seed)
     kind = graphssl.GraphClassifier if method else graphssl.AutoGraphClassifier
     estimator = kind(**method, task=data.task, unlabeled=None, random_state=options.seed)
-    if options.classes:
-        if data.encoded.encode_names is None:
+    if options.classes and not method:
+        if data.encoded.encode_names is None and not data.votes:
             raise ValueError(
                 f"Class names can stand in for labels only beside a column of text. Name one with {Option('text')}."
             )
@@ -88,14 +88,14 @@ class Fits:
 
     def fit(self, estimator: Any, data: Dataset) -> Any:
         """A fitted copy of the estimator."""
-        audit: dict[str, Any] = {"audit": [], "audit_among": np.arange(len(data.rows))}
+        given: dict[str, Any] = {"weak": data.votes or {}, "audit": [], "audit_among": np.arange(len(data.rows))}
         if data.audit.rounds:
             record = data.audit.record(class_by_name(data.target.index)).iloc[data.rows]
-            audit["audit"] = record.reset_index(drop=True).reindex(range(len(data.y)))
+            given["audit"] = record.reset_index(drop=True).reindex(range(len(data.y)))
         if type(earlier := self._latest) is type(estimator):
-            fitted = copy.copy(earlier).set_params(**estimator.get_params(deep=False)).update(data.y, **audit)
+            fitted = copy.copy(earlier).set_params(**estimator.get_params(deep=False)).update(data.y, **given)
         else:
-            fitted = copy.copy(estimator).fit(data.encoded, data.y, graph=data.network, **audit)
+            fitted = copy.copy(estimator).fit(data.encoded, data.y, graph=data.network, **given)
         self._latest = fitted
         return fitted
 

@@ -67,6 +67,7 @@ class ModelOptions:
     verbose: bool = False
     classes: dict[str, str] = field(default_factory=dict)
     learn_from: tuple[Path, ...] = ()
+    weak: tuple[str, ...] = ()
 
     @property
     def automatic(self) -> bool:

@@ -1,7 +1,7 @@
 """What all snapshots share for as long as the table's file stays the same."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.ids import Ids
 from graphssl.workbench.likeness import Likeness
 from graphssl.workbench.row_keys import RowKeys
+from graphssl.workbench.rules import MOST_RULES
 
 
 class Rows:
@@ -18,12 +19,14 @@ class Rows:
     Attributes:
         has_ids: Whether the ids come from a column, and so stay with their rows.
         is_task_open: Whether neither the table's labels nor the options tell the task.
+        matching: Which rows a rule's query finds. Each is searched once.
     """
 
     def __init__(self, data: Dataset, index: pd.Index | None, seed: int, find_keys: Callable[[], RowKeys]) -> None:
         self.ids, self._find_keys = Ids(data, index), find_keys
         self.cells, self.likeness = OwnCells(data), Likeness(data, seed)
         self.has_ids, self.is_task_open = data.id_position is not None, data.read_as is not None
+        self.matching = lru_cache(MOST_RULES + 1)(self.cells.matching)
 
     @cached_property
     def keys(self) -> RowKeys:

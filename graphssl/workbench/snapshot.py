@@ -2,6 +2,7 @@
 
 import copy
 import threading
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,8 +21,11 @@ from graphssl.review.stopping import SearchStatus, search_status
 from graphssl.workbench import model
 from graphssl.workbench.columns import added_columns, as_frame, predictions
 from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.label_log import LogState
+from graphssl.workbench.labellers import Labellers
 from graphssl.workbench.options import ModelOptions, ReviewOptions
 from graphssl.workbench.rows import Rows
+from graphssl.workbench.rules import checked_query
 
 
 class Snapshot:
@@ -30,7 +34,7 @@ class Snapshot:
     `Workbench.snapshot` makes it. Its readers are those of the workbench, which describes them.
 
     Args:
-        version: The number of the log's last action that it reflects, or 0.
+        state: The state of the log. Its `version`, the number of its last action or 0, is also the snapshot's.
         data: The table with these labels.
         rows: What it shares with the other snapshots of the table.
         options: The options of the model.
@@ -49,9 +53,10 @@ class Snapshot:
     """
 
     def __init__(
-        self, version: int, data: Dataset, rows: Rows, options: ModelOptions, estimator: Any, fits: model.Fits
+        self, state: LogState, data: Dataset, rows: Rows, options: ModelOptions, estimator: Any, fits: model.Fits
     ) -> None:
-        self.version, self.data, self.rows, self.options, self.estimator = version, data, rows, options, estimator
+        self.state, self.data, self.rows, self.options, self.estimator = state, data, rows, options, estimator
+        self.version = state.version
         self.ids, self._lock, self._fits = rows.ids, threading.Lock(), fits
         self._fitted: Any = None
 
@@ -77,7 +82,9 @@ class Snapshot:
     def verdict(self) -> list[str]:
         """Say how good the model is, or else how rows are suggested without one."""
         if self.can_predict:
-            return model.summarize(self.model, self.data, self.options) + model.class_table(self.model, self.options)
+            lines = model.summarize(self.model, self.data, self.options)
+            lines += self.people.describe() if len({action.by for action in self.state.in_force}) > 1 else []
+            return lines + model.class_table(self.model, self.options)
         if given := set(self.data.y_to_learn) - {None}:
             is_class = self.data.task == "classes"
             start = f"Only the class {given.pop()} has labels" if is_class else "No two labels differ yet"
@@ -194,6 +201,34 @@ class Snapshot:
             "score": pa.array(found["score"].to_numpy(float).round(4)),
         }
 
+    def sources(self) -> pd.DataFrame:
+        """Return the classifier's table of the sources of weak labels."""
+        self.data.target.refuse({"weak": True})
+        return self.model.sources()
+
+    def rule_preview(self, query: str, label: Any) -> dict[str, Any]:
+        """Return what a rule would cover, and how it agrees with the labels. That needs no model.
+
+        Args:
+            query: Its search.
+            label: What it votes for.
+        """
+        data, is_match = self.data, self.rows.matching(checked_query(query))
+        wanted, tested = data.labels.names_in([data.labels.read(label)]), is_match & data.is_learned_from
+        given = Counter(data.target.labels[tested].tolist())
+        return {
+            "rows": int(is_match.sum()),
+            "coverage": float(is_match.mean()),
+            "tested": given.total(),
+            "right": sum(count for each, count in given.items() if set(wanted) <= set(data.labels.names_in([each]))),
+            "labels": dict(given.most_common()),
+        }
+
+    @cached_property
+    def people(self) -> Labellers:
+        """Those who gave the log's labels."""
+        return Labellers(self.data, self.state, self.rows.keys, self.model if self.can_predict else None)
+
     def explain(self, ids: Any, n: int | None = None) -> pd.DataFrame:
         """Return the labels that most decide some rows.
 
@@ -244,9 +279,7 @@ class Snapshot:
         if n is not None:
             fitted._begin_round(n)
         audit = data.audit.following(fitted.audit_.iloc[: len(data.rows)].set_axis(data.rows))
-        drawn = type(self)(
-            self.version, replace(data, audit=audit), self.rows, self.options, self.estimator, self._fits
-        )
+        drawn = type(self)(self.state, replace(data, audit=audit), self.rows, self.options, self.estimator, self._fits)
         drawn._fitted = fitted
         return drawn
 

@@ -63,6 +63,13 @@ def run(*arguments):
     return result
 
 
+def failure(*arguments):
+    """What any command says when it refuses."""
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code != 0
+    return result.stderr
+
+
 def _target(arguments):
     """A second --target would be a tag, so the usual one gives way to it."""
     return () if "--target" in arguments else ("--target", "class")

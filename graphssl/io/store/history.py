@@ -18,7 +18,7 @@ import pyarrow as pa
 from graphssl.io.store import labels
 from graphssl.io.store.columns import TEXT
 from graphssl.io.store.errors import StoreError
-from graphssl.io.store.schema import EVENTS, LABELLED, SAMPLES, SOURCES
+from graphssl.io.store.schema import EVENTS, LABELLED, SAMPLES, SOURCES, VOTED
 from graphssl.io.store.session import TIME, Session
 
 if TYPE_CHECKING:
@@ -120,14 +120,26 @@ def identified(events: pd.DataFrame, own: pa.Table, ids: pa.Array | None) -> pd.
     return events
 
 
-def write(session: Session, events: pd.DataFrame, task: TaskName | None) -> None:
-    """Replace the record. If `Sample` has the labels of a `task`, join each to its source."""
-    session.drop(LABELLED, SOURCES, EVENTS)
+def read_votes(session: Session) -> pa.Table | None:
+    """The weak labels as `write` takes them, if there are any."""
+    edges = f"MATCH (s:{SOURCES})-[v:{VOTED}]->(r:{SAMPLES}) RETURN s.name AS source, r.row AS row, v.label AS label"
+    return session.arrow(edges) if VOTED in session.tables() else None
+
+
+def write(session: Session, events: pd.DataFrame, task: TaskName | None, votes: pa.Table | None = None) -> None:
+    """Replace the record. If `Sample` has the labels of a `task`, join each to its source.
+
+    `votes` has the `source`, the `row` and the `label` of each weak label. Those have no history.
+    """
+    session.drop(VOTED, LABELLED, SOURCES, EVENTS)
     record = _as_table(events)
     session.create_nodes(EVENTS, record)
     if not _as_table(read(session)).equals(record):
         raise StoreError("The database did not keep the labels exactly, so nothing was changed.")
-    session.create_nodes(SOURCES, pa.table({"name": record["source"].unique()}))
+    names = [table["source"].unique().cast(TEXT) for table in (record, votes) if table is not None]
+    session.create_nodes(SOURCES, pa.table({"name": pa.concat_arrays(names).unique()}))
+    if votes is not None:
+        session.create_edges(VOTED, SOURCES, SAMPLES, votes)
     if task is not None:
         shown = _of_rows(events, task)
         edges = record.take(shown["event"].to_numpy())

@@ -15,7 +15,7 @@ FORMAT = 3
 SAMPLES = "Sample"
 # The prefix of a table that is being filled or has been replaced. A write that completes leaves no such table.
 SCRATCH = "graphssl_scratch_"
-EVENTS, SOURCES, LABELLED = "LabelEvent", "Source", "LABELLED"
+EVENTS, SOURCES, LABELLED, VOTED = "LabelEvent", "Source", "LABELLED", "VOTED"
 
 TABLES = {
     "StoreFormat": "version INT64 PRIMARY KEY",
@@ -71,7 +71,7 @@ def identifier(text: str, taken: Iterable[str], fallback: str, word: str = "[A-Z
 
 
 def is_reserved(table: str) -> bool:
-    return bool(re.match(rf"{SAMPLES}(_|$)|graphssl|({EVENTS}|{SOURCES}|{LABELLED})$", table, re.IGNORECASE))
+    return bool(re.match(rf"{SAMPLES}(_|$)|graphssl|({EVENTS}|{SOURCES}|{LABELLED}|{VOTED})$", table, re.IGNORECASE))
 
 
 def table_name(session: Session, text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import igraph
 import numpy as np
@@ -19,6 +19,19 @@ from graphssl.tasks import TaskName
 
 # While it fills a table, the database takes over 1 MB for each column, however few the rows.
 _BYTES_A_COLUMN = 2**17
+
+
+class Votes(NamedTuple):
+    """For each vote, the position of its source in `names`, of its row in the table, and of its label in `labels`."""
+
+    names: Sequence[str]
+    labels: Sequence[Any]
+    positions: tuple[np.ndarray, np.ndarray, np.ndarray]
+
+    def as_edges(self, task: TaskName) -> pa.Table:
+        sources, rows, cells = self.positions
+        names, given = columns.text_column(self.names), labels.encode(task, "given", self.labels)
+        return pa.table({"source": names.take(sources), "row": rows, "label": given.take(cells)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +60,7 @@ class State:
             position in the table, or -1 if the row has gone), `label` (None for a removal), `by`, `time` (UTC) and
             `why`. The store appends what is new to it. Wherever `given` then differs from a row's last label, it
             records that as a label or a removal from `source`.
+        votes: The weak labels, if there are any.
         data_digest: `keys.features_key` of the unscaled features, which `compare` takes under the same name. By it the
             two commands know each other's rows. Without it they go by the number of rows and the ids.
     """
@@ -65,6 +79,7 @@ class State:
     graph_name: str = ""
     source: str
     history: pd.DataFrame | None = None
+    votes: Votes | None = None
     data_digest: str | None = None
 
     @cached_property
@@ -90,7 +105,8 @@ class State:
     @property
     def nbytes(self) -> int:
         n_columns = max(self.own.num_columns, columns.MOST_OWN)
-        return 256 * len(self.results["given"]) + self.own.nbytes + _BYTES_A_COLUMN * n_columns
+        n_votes = len(self.votes.positions[0]) if self.votes else 0
+        return 256 * (len(self.results["given"]) + n_votes) + self.own.nbytes + _BYTES_A_COLUMN * n_columns
 
 
 def save_state(store: GraphStore, state: State) -> str:
@@ -145,9 +161,14 @@ def write_rows(session: Session, state: State, replaced_graph: str | None = None
     # A file's name may hold bytes that are not UTF-8.
     events = history.with_given(events, given, state.task, state.source.encode(errors="replace").decode())
 
+    votes = state.votes and state.votes.as_edges(state.task)
+    if state.predicted is None and same and same == previous and datasets.task_of(session, same) == state.task:
+        # A comparison reads no votes, and leaves those of the same rows as they are.
+        votes = history.read_votes(session)
+
     results = labels.blank(state.task, len(given)) | state.results
     dataset = datasets.make_current(session, datasets.create(session, ids, results, own, **digests | state.digests))
-    history.write(session, history.identified(events, own, own_ids), state.task)
+    history.write(session, history.identified(events, own, own_ids), state.task, votes)
     for record in session.records("StoredGraph", dataset=same["key"]) if same else ():
         if record["name"] == replaced_graph:
             continue

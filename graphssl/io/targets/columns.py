@@ -64,10 +64,10 @@ def refuse_misplaced_labels(table: Table, positions: Sequence[int], named: Colle
                 raise TableError(f"Column {title!r} holds the classes. Pass {choices}.")
 
 
-def refuse_misspelt_target(table: Table, name: str) -> None:
+def refuse_misspelt_target(table: Table, name: str, sources: Collection[str]) -> None:
     """Refuse, in a table that lacks the label column, a partly filled column of nearly that name."""
     for close in difflib.get_close_matches(name, table.names):
-        if table.column(table.names.index(close)).null_count:
+        if fold(close) not in map(fold, sources) and table.column(table.names.index(close)).null_count:
             raise TableError(no_such_column(table.path, name, table.names))
 
 
