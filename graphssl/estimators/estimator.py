@@ -388,7 +388,9 @@ class SemiSupervisedEstimator(FittedRows):
         if isinstance(weak, Ballots):
             return weak
         votes = as_table({} if weak is None else weak)
-        if votes.shape[1] and not is_classifier(self):
+        if not votes.shape[1]:
+            return votes
+        if not is_classifier(self):
             raise ValueError(
                 f"{Option('weak')} is for classes and tags. Use an earlier estimate of a number as a feature."
             )

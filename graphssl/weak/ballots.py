@@ -144,7 +144,8 @@ def as_table(weak: Any) -> pd.DataFrame:
 
 def refuse_target(table: pd.DataFrame, y: Any) -> None:
     """Refuse a source that is the column of labels. It would pass every test on them."""
-    if y is None or len(getattr(y, "shape", [0])) != 1 or len(y) != len(table) or isinstance(y, dict):
+    is_column = isinstance(y, list | tuple) or len(getattr(y, "shape", ())) == 1
+    if not is_column or len(y) != len(table):
         return
     labels = pd.Series(np.fromiter(y, object) if isinstance(y, list | tuple) else as_label_array(y))
     is_given = labels.notna().to_numpy()
