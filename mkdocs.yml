@@ -63,6 +63,7 @@ nav:
       - From no labels to sign-off: guide/sign-off.md
       - Audits and guarantees: guide/audits.md
       - The report: guide/report.md
+      - Saved models: guide/saved-models.md
       - Builders and solvers: guide/methods.md
       - Comparing: guide/comparing.md
       - The store: guide/store.md
@@ -84,6 +85,7 @@ nav:
       - Solvers: results/solvers.md
       - Speed: results/speed.md
       - The workbench: results/workbench.md
+      - Saved models: results/saved-models.md
       - The store: results/store.md
       - Supervised graphs: results/supervised-graphs.md
       - Numbers and tags: results/numbers.md
@@ -93,6 +95,7 @@ nav:
   - API reference:
       - Classifiers: reference/classifiers.md
       - The workbench: reference/workbench.md
+      - Saved models: reference/saved-models.md
       - Graphs: reference/graphs.md
       - Builders: reference/builders.md
       - Solvers: reference/solvers.md

@@ -43,8 +43,13 @@ if TYPE_CHECKING:
     from graphssl.report import write_report as write_report
     from graphssl.review.acceptance import Acceptance as Acceptance
     from graphssl.review.stopping import SearchStatus as SearchStatus
+    from graphssl.saved.model import SavedModel as SavedModel
+    from graphssl.saved.model import load_model as load_model
+    from graphssl.saved.model import save_model as save_model
     from graphssl.validation import LabeledKFold as LabeledKFold
     from graphssl.workbench.bench import Workbench as Workbench
+    from graphssl.workbench.predicting import Predicted as Predicted
+    from graphssl.workbench.predicting import predict_file as predict_file
     from graphssl.workbench.snapshot import Snapshot as Snapshot
 
 # Names load on first use, so that `import graphssl` and `--help` stay quick.
@@ -79,8 +84,10 @@ _NAMES_BY_MODULE = {
     "data.samples": ["Samples"],
     "plugin.solver": ["Solution", "Solver"],
     "report": ["write_report"],
+    "saved.model": ["SavedModel", "load_model", "save_model"],
     "validation": ["LabeledKFold"],
     "workbench.bench": ["Workbench"],
+    "workbench.predicting": ["Predicted", "predict_file"],
     "workbench.snapshot": ["Snapshot"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

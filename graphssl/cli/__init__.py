@@ -8,6 +8,7 @@ from graphssl.cli.export import export
 from graphssl.cli.label import label
 from graphssl.cli.messages import PlainGroup
 from graphssl.cli.plugins import plugins
+from graphssl.cli.predict import predict
 from graphssl.cli.query import query
 from graphssl.cli.serve import serve
 from graphssl.cli.sources import disagreements, sources
@@ -18,7 +19,20 @@ from graphssl.cli.suspects import suspects
 
 @click.group(
     cls=PlainGroup,
-    commands=[serve, label, suggest, suspects, sources, disagreements, explain, compare, query, export, plugins],
+    commands=[
+        serve,
+        label,
+        predict,
+        suggest,
+        suspects,
+        sources,
+        disagreements,
+        explain,
+        compare,
+        query,
+        export,
+        plugins,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="graphssl-learn", prog_name="graphssl")

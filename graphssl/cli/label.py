@@ -10,26 +10,28 @@ from typing import TYPE_CHECKING
 
 import click
 
-from graphssl._utils.wording import counted, listed
+from graphssl._utils.wording import counted
 from graphssl.cli.messages import NOTHING_LEFT, say
-from graphssl.cli.options import NEW_FILE, model_options, open_workbench, review_options, store_option, table_options
+from graphssl.cli.options import (
+    NEW_FILE,
+    model_options,
+    open_workbench,
+    out_option,
+    review_options,
+    store_option,
+    table_options,
+)
 from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions
 
 if TYPE_CHECKING:
     from graphssl.workbench.columns import Columns
     from graphssl.workbench.dataset import Dataset
-    from graphssl.workbench.export import Export
 
 
 @click.command()
 @table_options
 @model_options
-@click.option(
-    "--out",
-    type=NEW_FILE,
-    help="The .csv, .tsv, .parquet, .xlsx or .jsonl file to write, or a .json file for Label Studio to import. By "
-    "default, CSV is printed.",
-)
+@out_option
 @click.option(
     "--graphml", type=NEW_FILE, help="Also write the graph to this GraphML file, with ids, labels and confidence."
 )
@@ -41,6 +43,9 @@ if TYPE_CHECKING:
     metavar="FILE.html",
     help="Also write a web page on how good the labels are, with the rows to check next.",
 )
+@click.option(
+    "--save-model", type=NEW_FILE, metavar="MODEL", help="Also save a compact model, for `graphssl predict` to use."
+)
 def label(
     source: TableOptions,
     model: ModelOptions,
@@ -49,6 +54,7 @@ def label(
     store: Path | None,
     review: ReviewOptions,
     report: Path | None,
+    save_model: Path | None,
 ) -> None:
     """Fill in the missing labels of a table.
 
@@ -61,8 +67,10 @@ def label(
 
     out = None if out == Path("-") else out
     # A wrong name is refused before a large table is read.
-    Files(out, graphml, report, store).check(source, model, None)
+    files = Files(out, graphml, report, store, save_model)
+    files.check(source, model, None)
     work = open_workbench(source, model, needs_labels=not review.suggest, store=store)
+    files.check(source, model, work.log.path)
     export = work.prepare_export(out, graphml, report, review)
     data = export.data
     if not (data.can_learn or review.suggest):
@@ -70,14 +78,20 @@ def label(
     say(*export.snapshot.notes())
     added, verdict, computed, _ = export.outcome
     say(*([] if computed else [f"Reused the labels of an earlier run with {store}."]), *verdict)
+    if save_model and data.can_learn:
+        say(f"Saved the model in {save_model}. {work.save_model(save_model)}")
     n_guarded = export.write_table(None if out else sys.stdout.buffer)
     sys.stdout.flush()
-    say(*(_predictions(data, added) if data.can_learn else ()), *_marks(data, added), *_changes(export, n_guarded))
+    say(
+        *(_predictions(data, added) if data.can_learn else ()),
+        *_marks(data, added),
+        *export.output.describe_changes(n_guarded),
+    )
     if not data.can_learn:
         say(*([f"Wrote {out}."] if out else []), *_how_to_run_again(data, out))
         titles = ", ".join(data.target.titles)
         say(f"Predicted no row yet. Fill in {titles} for the marked rows, then label the table again.")
-        waiting = vars(review) | {"report": report, "graphml": graphml, "store": store}
+        waiting = vars(review) | {"report": report, "graphml": graphml, "store": store, "save-model": save_model}
         if flags := [
             f"--{name}" for name, value in waiting.items() if value and name not in ("suggest", "find", "recall")
         ]:
@@ -88,20 +102,6 @@ def label(
     say(*(f"Wrote {path}." for path in (out, graphml, report) if path), *_how_to_run_again(data, out))
     if name := export.write_store():
         say(f"Stored the graph in {store} as {name!r}.")
-
-
-def _changes(export: Export, n_guarded: int) -> list[str]:
-    from graphssl.io.tables.result_columns import AUDIT, RECORD
-
-    table, earlier = export.data.table, export.output.earlier
-    replaced = [name for name in map(table.title, earlier.replaced) if name not in (AUDIT, RECORD)]
-    lines = [f"Replaced earlier results: {listed(replaced)}."] if replaced else []
-    lines += [f"Kept your column {table.title(at)} as {name}." for at, name in earlier.renamed.items()]
-    if n_guarded:
-        lines.append(
-            f"Put an apostrophe before {counted(n_guarded, 'cell')} that a spreadsheet would run as a formula."
-        )
-    return lines
 
 
 def _how_to_run_again(data: Dataset, out: Path | None) -> list[str]:

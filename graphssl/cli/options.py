@@ -40,6 +40,10 @@ def open_workbench(source: TableOptions, model: ModelOptions, read_only: bool = 
     return graphssl.Workbench(options.pop("file"), options.pop("targets"), read_only=read_only, **settings, **options)
 
 
+def _together(*options: Command) -> Command:
+    return lambda command: functools.reduce(lambda inner, option: option(inner), reversed(options), command)
+
+
 def _option_group(keyword: str, kind: type, *options: Command) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -47,7 +51,7 @@ def _option_group(keyword: str, kind: type, *options: Command) -> Callable[[Comm
             own = {field.name: values.pop(field.name) for field in dataclasses.fields(kind) if field.name in values}
             return command(**{keyword: kind(**own)}, **values)
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), grouped)
+        return _together(*options)(grouped)
 
     return decorate
 
@@ -162,6 +166,52 @@ def _parameters(kind: str) -> Command:
     )
 
 
+reading_options = _together(
+    click.option(
+        "--encoding",
+        default="utf-8",
+        metavar="NAME",
+        callback=_check_encoding,
+        help="The encoding of a CSV or TSV file, if not UTF-8.",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice(CHOICES["decimal"]),
+        help="The decimal mark. Needed only if it cannot be detected.",
+    ),
+    click.option(
+        "--dates",
+        type=click.Choice(CHOICES["dates"]),
+        help="How to read dates such as 01/02/2024. Needed only if the order cannot be detected.",
+    ),
+    click.option(
+        "--sheet",
+        metavar="NAME",
+        help="The workbook's sheet or the database's table to read. By default, the first that has the target column.",
+    ),
+    click.option(
+        "--header-row",
+        type=click.IntRange(1),
+        metavar="N",
+        callback=_header_row,
+        help="The number of the row that holds the column names. By default it is detected.",
+    ),
+    click.option(
+        "--no-header",
+        is_flag=True,
+        is_eager=True,
+        expose_value=False,
+        callback=_note_no_header,
+        help="The file has no column names. Refer to its columns by number, starting from 1.",
+    ),
+)
+out_option = click.option(
+    "--out",
+    type=NEW_FILE,
+    help="The .csv, .tsv, .parquet, .xlsx or .jsonl file to write, or a .json file for Label Studio to import. By "
+    "default, CSV is printed.",
+)
+
 table_options = _option_group(
     "source",
     TableOptions,
@@ -237,43 +287,7 @@ table_options = _option_group(
         default="auto",
         help="How to scale number columns. By default they are standardised unless they share a unit.",
     ),
-    click.option(
-        "--encoding",
-        default="utf-8",
-        metavar="NAME",
-        callback=_check_encoding,
-        help="The encoding of a CSV or TSV file, if not UTF-8.",
-    ),
-    click.option(
-        "--decimal",
-        type=click.Choice(CHOICES["decimal"]),
-        help="The decimal mark. Needed only if it cannot be detected.",
-    ),
-    click.option(
-        "--dates",
-        type=click.Choice(CHOICES["dates"]),
-        help="How to read dates such as 01/02/2024. Needed only if the order cannot be detected.",
-    ),
-    click.option(
-        "--sheet",
-        metavar="NAME",
-        help="The workbook's sheet or the database's table to read. By default, the first that has the target column.",
-    ),
-    click.option(
-        "--header-row",
-        type=click.IntRange(1),
-        metavar="N",
-        callback=_header_row,
-        help="The number of the row that holds the column names. By default it is detected.",
-    ),
-    click.option(
-        "--no-header",
-        is_flag=True,
-        is_eager=True,
-        expose_value=False,
-        callback=_note_no_header,
-        help="The file has no column names. Refer to its columns by number, starting from 1.",
-    ),
+    reading_options,
 )
 
 seed_option = click.option(

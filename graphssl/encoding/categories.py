@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ MAX_CATEGORIES = 50
 _NO_VALUE = MISSING - {"none"}
 
 
+@lru_cache(maxsize=4096)
 def category_key(cell: str) -> str:
     """Normalise a cell, so that letter case, spacing, a final full stop and 3.0 for 3 make no new category."""
     visible = " ".join(re.sub("[\x00\u200b\ufeff]", "", unicodedata.normalize("NFKC", cell)).split())
@@ -47,7 +49,9 @@ class OneHot(Coding):
         return [(name, Kind.CATEGORY) for name in names]
 
     def encode(self, cells: Cells) -> np.ndarray:
-        keys, codes = category_keys(cells)
+        return self.encode_keys(*category_keys(cells))
+
+    def encode_keys(self, keys: list[str], codes: np.ndarray) -> np.ndarray:
         # An unseen category counts as "other" if there is such a feature, and is all zeros if not.
         positions = np.array([self.index.get(key, len(self.index)) for key in keys])[codes]
         return np.arange(len(self.index) + self.is_pooled)[:, None] == positions

@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import StrEnum
+from typing import Any, Self
 
 import numpy as np
 
@@ -46,6 +47,13 @@ class Coding(ABC):
     model: PretrainedModel | None = None
     is_narrow = False
     rounding = 0.0
+
+    @classmethod
+    def restored(cls, **attributes: Any) -> Self:
+        """A coding that is not fitted to a column, but given the attributes that `encode` reads."""
+        coding = cls.__new__(cls)
+        vars(coding).update(attributes)
+        return coding
 
     @abstractmethod
     def features(self) -> list[tuple[str, Kind]]:

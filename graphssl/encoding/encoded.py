@@ -1,7 +1,7 @@
 """A table after encoding."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Encoded(NamedTuple):
         encode_names: If there is text, a function from class names to the features of rows that hold only that text.
         unreadable: The cells whose pictures could not be read. Their vectors are blank.
         rows: Samples of these features, if their work without labels is to be shared with other fits.
+        encoder: The `TableEncoder` that made the features, for a saved model.
+        scaler: The `TableScaler` that has scaled them.
     """
 
     features: Features
@@ -37,3 +39,5 @@ class Encoded(NamedTuple):
     encode_names: Callable[[Sequence[str]], np.ndarray] | None = None
     unreadable: tuple[Unreadable, ...] = ()
     rows: Samples | None = None
+    encoder: Any = None
+    scaler: Any = None

@@ -343,7 +343,7 @@ def encode_table(encoder: TableEncoder, X: Any, *, fit: bool) -> Encoded:
     """A table's features, with what a classifier must know about them. With `fit`, the encoder is fitted to it."""
     source = _as_source(X) if fit else encoder._new_rows(X)
     encoded = encoder._scaled(encoder._fit(source, encode=True) if fit else encoder._encode(source))
-    return encoded._replace(is_empty=encoder._empty_rows(source, encoded.features))
+    return encoded._replace(is_empty=encoder._empty_rows(source, encoded.features), encoder=encoder)
 
 
 def _hints_at_pictures(source: Source, codings: Mapping[int, Coding], left_out: Collection[int]) -> list[str]:

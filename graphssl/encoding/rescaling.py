@@ -43,7 +43,13 @@ class TableScaler:
             for rows in row_chunks(*values.shape):
                 values[rows, : self._n_plain] = self._columns(values[rows, : self._n_plain])
         values[:, self._n_plain :] *= self._block_factor
-        return encoded._replace(encode_names=encoded.encode_names and partial(self._scaled_names, encoded.encode_names))
+        encode_names = encoded.encode_names and partial(self._scaled_names, encoded.encode_names)
+        return encoded._replace(encode_names=encode_names, scaler=self)
+
+    def inverse(self, rows: np.ndarray) -> np.ndarray:
+        """Some scaled rows as they were before."""
+        plain, blocks = rows[:, : self._n_plain], rows[:, self._n_plain :] / self._block_factor
+        return np.hstack([plain if self._columns is None else self._columns.inverse(plain), blocks])
 
     def _scaled_names(self, encode: Callable[[Sequence[str]], np.ndarray], names: Sequence[str]) -> np.ndarray:
         return encode(names) * self._block_factor

@@ -134,3 +134,12 @@ class ColumnScaler:
         result = np.array(rows)
         result[:, self.changes] = scaled
         return result
+
+    def inverse(self, rows: np.ndarray) -> np.ndarray:
+        """The rows as they were before scaling. A column that was constant gets that value."""
+        result = rows.astype(float)
+        scaled = result[:, self.changes]
+        sizes = np.abs(scaled) / self.fence
+        scaled = np.where(sizes > 1, np.copysign(self.fence, scaled) * np.exp(sizes - 1), scaled)
+        result[:, self.changes] = self.center + scaled / np.where(self.factor > 0, self.factor, np.inf)
+        return result

@@ -131,6 +131,14 @@ class InMemory(Source):
     def column(self, position: int) -> Cells:
         return self._cells(position, slice(0, len(self)))
 
+    def as_arrow(self, names: Collection[str]) -> pa.Table:
+        """The columns of these names, which is much quicker than one `column` after another."""
+        is_frame = isinstance(self._table, pd.DataFrame)
+        columns = (column for _, column in self._table.items()) if is_frame else self._table.columns
+        chosen = [(name, column) for name, column in zip(self.names, columns, strict=True) if name in names]
+        cells = [without_views(_from_pandas(column) if is_frame else column) for _, column in chosen]
+        return pa.table(cells, [name for name, _ in chosen])
+
     def batches(self, positions: Sequence[int]) -> Iterator[list[Cells]]:
         for rows in row_chunks(len(self), 1, 1 << 14):
             yield [self._cells(position, rows) for position in positions]
@@ -143,7 +151,7 @@ class InMemory(Source):
             cells = _from_pandas(self._table.iloc[rows, position])
         else:
             cells = self._table.column(position)[rows]
-        return _without_views(cells)
+        return without_views(cells)
 
 
 def is_sentences(X: Any, if_blank: bool = False) -> bool:
@@ -179,7 +187,7 @@ def _from_pandas(column: pd.Series) -> Cells:
         return pa.array(texts, pa.string(), mask=column.isna().to_numpy())
 
 
-def _without_views(cells: Cells) -> Cells:
+def without_views(cells: Cells) -> Cells:
     """Cast string views and float16, which few of Arrow's compute functions accept, to ordinary types."""
     kind = cells.type
     if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():

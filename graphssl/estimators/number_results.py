@@ -84,11 +84,8 @@ class NumberResults(ValueResults):
         else:
             scores, trust = model.score_with_trust(features, is_empty)
             trust = trust * ~model.is_uncovered_new(features)
-        # Around a score far beyond a bound, the whole interval would be cut off.
-        informed = self.scale.bounded(scores) + conformal_radius(self.residuals) * np.array([-1, 1])
-        blind = conformal_radius(model.samples.centered_labels()[:, 0]) * np.array([-1, 1])
-        widest = np.column_stack([np.minimum(informed[:, 0], blind[0]), np.maximum(informed[:, 1], blind[1])])
-        return self.scale.inverse(widest + trust[:, None] * (informed - widest))
+        blind = conformal_radius(model.samples.centered_labels()[:, 0])
+        return intervals_around(scores, self.scale, conformal_radius(self.residuals), blind, trust)
 
     @rebuildable
     def guess(self) -> Guess:
@@ -153,6 +150,16 @@ class NumberResults(ValueResults):
         design, wanted = (tested - center) / spread, wanted.clip(tested.min(axis=0), tested.max(axis=0))
         slopes = np.linalg.solve(design.T @ design + _RIDGE * np.eye(2), design.T @ errors)
         return float(np.exp((wanted.mean(axis=0) - center) / spread @ slopes))
+
+
+def intervals_around(
+    scores: np.ndarray, scale: NumberScale, radius: float, blind: float, trust: np.ndarray
+) -> np.ndarray:
+    """Intervals of this `radius` around a column of scores. Without `trust`, each grows to hold ±`blind` too."""
+    # Around a score far beyond a bound, the whole interval would be cut off.
+    informed = scale.bounded(scores) + radius * np.array([-1, 1])
+    widest = np.column_stack([np.minimum(informed[:, 0], -blind), np.maximum(informed[:, 1], blind)])
+    return scale.inverse(widest + trust[:, None] * (informed - widest))
 
 
 def _with_interval(mean: float, relative_variance: float, n_errors: int) -> Error:

@@ -12,10 +12,13 @@ from graphssl.web.group import Requests
 from graphssl.workbench.log_file import log_path
 
 _PRECISIONS = np.arange(100, 200) / 200
-# For each suffix, the end of the file's name and the argument of `Workbench.export` that takes it.
-_KINDS = dict.fromkeys(["csv", "xlsx", "parquet", "jsonl", "json"], ("labelled", "path")) | {
+# For each suffix, the end of the file's name and the argument of `Workbench.export` that takes it, if any.
+_KINDS: dict[str, tuple[str, str | None]] = dict.fromkeys(
+    ["csv", "xlsx", "parquet", "jsonl", "json"], ("labelled", "path")
+) | {
     "html": ("report", "report"),
     "graphml": ("graph", "graphml"),
+    "graphssl": ("model", None),
 }
 
 
@@ -49,9 +52,13 @@ class SigningOff(Requests):
         (ending, argument), exports = _KINDS[kind], self._desk.exports
         with self._export_lock:
             path = _free_path(self._work.snapshot(fit=False).data.table.path, ending, kind)
-            self._work.export(**{"path": None, argument: path}, accept=precision, tolerance=tolerance)
+            if argument is None:
+                note = f"for “graphssl predict”. {self._work.save_model(path)}"
+            else:
+                note = ""
+                self._work.export(**{"path": None, argument: path}, accept=precision, tolerance=tolerance)
             exports[len(exports)] = path
-            return {"path": str(path), "address": f"export/{len(exports) - 1}"}
+            return {"path": str(path), "address": f"export/{len(exports) - 1}", "note": note}
 
     def _followed(self) -> dict[str, Any]:
         """The page goes on as soon as it has the answer, so the state must show the change by then."""

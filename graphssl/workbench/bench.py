@@ -438,6 +438,20 @@ class Workbench:
         export.write_report()
         export.write_store()
 
+    def save_model(self, path: PathLike) -> str:
+        """Save a model of the present labels for `graphssl.load_model` and `graphssl predict`.
+
+        Args:
+            path: The file to write, such as `tickets.graphssl`.
+
+        Returns:
+            A sentence on how well the saved model agrees with the full one.
+        """
+        from graphssl.workbench.saving import save_snapshot
+
+        Files(store=self._store, model=Path(path)).check(self._source, self._options, self.log.path)
+        return save_snapshot(self.snapshot(), Path(path))
+
     def prepare_export(
         self, path: PathLike | None, graphml: PathLike | None, report: PathLike | None, review: ReviewOptions
     ) -> Export:

@@ -33,11 +33,13 @@ from graphssl.io.targets.overlay import Overlay
 from graphssl.io.targets.target import Target
 from graphssl.models.given_graph import NETWORK
 from graphssl.plugin.registry import name_with_parameters
+from graphssl.saved import NEEDS_EDGES
 from graphssl.workbench import model
 from graphssl.workbench.columns import Columns, added_columns, column_types
 from graphssl.workbench.earlier.predictions import loose_names
 from graphssl.workbench.earlier.record import read_record
 from graphssl.workbench.follower import Follower
+from graphssl.workbench.network import has_network
 from graphssl.workbench.options import ModelOptions, ReviewOptions, TableOptions
 from graphssl.workbench.snapshot import Snapshot
 from graphssl.workbench.votes import each_vote
@@ -46,14 +48,17 @@ from graphssl.workbench.wording import some_rows
 if TYPE_CHECKING:
     import igraph
 
+_ENDINGS = ".csv, .tsv, .csv.gz, .parquet, .xlsx, .jsonl or .json"
+
 
 class Files(NamedTuple):
-    """Where to write the labelled table, the graph, the report and the store. Each may be None."""
+    """Where to write the labelled table, the graph, the report, the store and the saved model. Each may be None."""
 
     out: Path | None = None
     graphml: Path | None = None
     report: Path | None = None
     store: Path | None = None
+    model: Path | None = None
 
     @property
     def is_parquet(self) -> bool:
@@ -66,14 +71,21 @@ class Files(NamedTuple):
 
     def check(self, source: TableOptions, options: ModelOptions, log: Path | None) -> None:
         """Refuse, before any work is done, what could not be written or would overwrite an input."""
-        if self.out and not can_write(self.out):
-            advice = f" For GraphML, use {Option('graphml')}." if self.out.suffix.lower() == ".graphml" else ""
-            raise OptionError(f"{self.out} must end in .csv, .tsv, .csv.gz, .parquet, .xlsx, .jsonl or .json.{advice}")
+        if self.out and self.out.suffix.lower() == ".graphml":
+            raise OptionError(f"{self.out} must end in {_ENDINGS}. For GraphML, use {Option('graphml')}.")
+        check_table_name(self.out)
+        if self.model and has_network(source):
+            raise ValueError(NEEDS_EDGES)
         if self.report and self.report.suffix.lower() not in (".html", ".htm"):
             raise OptionError(f"{self.report} must end in .html.")
         check_outputs(self, [source.vectors, source.edges, log, *options.learn_from])
         # Only the labelled table may overwrite the input, since it contains all of it.
         check_outputs(self[1:], [source.file])
+
+
+def check_table_name(out: Path | None) -> None:
+    if out and not can_write(out):
+        raise OptionError(f"{out} must end in {_ENDINGS}.")
 
 
 class Outcome(NamedTuple):

@@ -118,7 +118,7 @@ def load(
     if not edges and (empty := table.row_names[rows[is_guessed[rows]]].tolist()):
         warnings.warn(f"These rows have no feature values, so their labels are guesses: {listed(empty)}.", stacklevel=2)
     used = slice(None) if takes_part.all() else takes_part
-    encoded = Encoded(whole.features[used], whole.is_empty[used], whole.blocks, whole.encode_names)
+    encoded = whole._replace(features=whole.features[used], is_empty=whole.is_empty[used], unreadable=())
 
     if id_position is None:
         # A folder's files are known by their paths, even if those are no features.

@@ -71,6 +71,18 @@ def truth(paths):
     return [Path(path).stem[:-1] for path in paths]
 
 
+def test_a_saved_model_labels_a_folder_and_leaves_a_broken_picture_blank(here):
+    run("label", "photos", *QUICK, "--save-model", "m")
+    (here / "photos" / "broken0.png").write_bytes(b"no picture")
+    result = run("predict", "m", "photos")
+    table = printed(result).set_index("path")
+    assert table.loc["photos/broken0.png", "predicted"] == ""
+    assert "Gave no label to 1 row" in result.stderr
+    table = table.drop("photos/broken0.png")
+    assert table["predicted"].tolist() == truth(table.index)
+    assert graphssl.load_model("m").predict(["photos/china2.png"]).tolist() == ["china"]
+
+
 def test_the_vector_is_the_models_pooled_output_at_length_one(photos):
     import torch
     from transformers import AutoModel

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
-from graphssl import AutoGraphClassifier, TableEncoder, cache_folder
+from graphssl import AutoGraphClassifier, TableEncoder, cache_folder, load_model, save_model
 from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL, TextModel
 
 # Importing PyTorch is slow, so one worker runs all the tests that need it.
@@ -39,6 +39,18 @@ def test_the_default_model_tells_praise_from_complaints_about_other_things(model
     texts = [f"The {thing} was {verdicts[at % 3][side]}" for at, thing in enumerate(things) for side in (0, 1)]
     clf = AutoGraphClassifier(encoder=TableEncoder(text_model=model.name))
     assert clf.fit_predict(texts, [0, 1, 0, 1] + [None] * 8).tolist() == [0, 1] * 6
+
+
+def test_a_saved_model_names_its_text_model_and_refuses_one_with_other_vectors(model, tmp_path, monkeypatch):
+    texts = [f"{text}{ending}" for text in TEXTS for ending in ("", " again", " today")]
+    clf = AutoGraphClassifier(encoder=TableEncoder(text_model=model.name)).fit(texts, ["bill"] * 6 + ["post"] * 6)
+    save_model(clf, tmp_path / "m")
+    assert (tmp_path / "m").stat().st_size < 100_000
+    assert load_model(tmp_path / "m").predict(["Overbilled!", "Shipment lost"]).tolist() == ["bill", "post"]
+    other = model.probe_vector()[::-1]
+    monkeypatch.setattr(TextModel, "probe_vector", lambda _: other)
+    with pytest.raises(ValueError, match="gives other vectors"):
+        load_model(tmp_path / "m")
 
 
 def test_the_end_of_a_long_text_counts_as_much_as_its_start(model):

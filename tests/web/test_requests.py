@@ -186,12 +186,16 @@ def test_an_export_marks_the_rows_that_the_page_said_go_through(tmp_path):
         found = client.ask("accept", precision=0.9)
         assert found["accepted"] == dict(found["curve"])[0.9] > 100
         table, report, graph = (client.ask("export", kind=kind, precision=0.9) for kind in ("csv", "html", "graphml"))
+        model = client.ask("export", kind="graphssl", precision=0.9)
+        (tmp_path / "download").write_bytes(client.request("GET", "/" + model["address"]).content)
         assert client.request("GET", "/" + table["address"]).content == (tmp_path / "fruit-labelled-2.csv").read_bytes()
     assert (tmp_path / "fruit-labelled.csv").read_text() == "mine"
     assert pd.read_csv(table["path"])["accepted"].sum() == found["accepted"]
     assert len(nx.read_graphml(graph["path"])) == 300
     assert f"{found['accepted']}" in (tmp_path / "fruit-report.html").read_text()
     assert report["path"].endswith("fruit-report.html")
+    assert "agrees with the full model" in model["note"]
+    assert graphssl.load_model(tmp_path / "download").predict(pd.read_csv(path)[:3]).tolist() == list(KINDS)
 
 
 def test_a_wide_table_is_listed_by_its_telling_and_its_searched_columns(tmp_path):

@@ -66,9 +66,7 @@ class PretrainedModel(ABC):
         else:
             self._find_download()
         self._read_settings()
-        [vector] = self.vectors([self.probe[0]], [self.probe[1]])
-        assert vector is not None
-        self.width = len(vector)
+        self.width = len(self.probe_vector())
 
     @classmethod
     def is_installed(cls) -> bool:
@@ -114,6 +112,11 @@ class PretrainedModel(ABC):
                     found |= new
                     bar.update(len(batch))
         return [found.get(key) for key in keys]
+
+    def probe_vector(self) -> np.ndarray:
+        [vector] = self.vectors([self.probe[0]], [self.probe[1]])
+        assert vector is not None
+        return vector
 
     def title(self) -> str:
         """The model as a summary names it."""

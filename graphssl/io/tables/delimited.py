@@ -39,11 +39,12 @@ def read_delimited(path: Path, target: str | None, options: ReadOptions) -> Tabl
 
 
 @contextmanager
-def reading_text(path: Path, encoding: str) -> Iterator[str]:
+def reading_text(path: Path, encoding: str, *, whole: bool = True) -> Iterator[str]:
     """Give the encoding's standard name, and explain a failure to decode, unpack or hold the file in the block."""
     csv.field_size_limit(2**31 - 1)
     try:
-        checked_size(path)
+        if whole:
+            checked_size(path)
         yield codecs.lookup(encoding).name
     except MemoryError:
         raise TableError(
@@ -64,16 +65,11 @@ def read_cells(
     path: Path, layout: TextLayout, header: list[str], target: str | None, clean: Callable[[str], str] = str
 ) -> Table:
     """Read a file whose layout is known. Its lines go through `clean`, unless it is large and its rows are even."""
-    if not layout.spaced and layout.separator != " ":
-        with open_file(path, "rt", encoding=layout.encoding, newline="") as file:
-            lines = _below(map(clean, file), len(layout.title), layout)
-            quoted = quotes_enclose(lines, layout.separator, len(header), len(layout.title) + 1, path)
-        layout = replace(layout, quoted=quoted)
-    cells = None
+    layout, cells = with_quoting(path, layout, header, clean), None
     if checked_size(path) > LARGE_FILE_BYTES and not layout.spaced:
         cells = _read_regular(path, layout, len(header))
     if cells is None:
-        cells = _read_any(path, layout, header, target or "", clean)
+        cells = pa.Table.from_batches(any_batches(path, layout, header, target or "", 0, clean), _schema(len(header)))
     cells, row_numbers, _ = trim(cells.rename_columns(header), _rows_above(layout))
     notes = title_notes(layout.title)
     if layout.row_names:
@@ -81,6 +77,19 @@ def read_cells(
     if (unguarded := without_guards(cells)) is None:
         return Table(path, cells, row_numbers, layout, notes=notes)
     return Table(path, unguarded, row_numbers, layout, notes=notes, was_guarded=True)
+
+
+def with_quoting(path: Path, layout: TextLayout, header: list[str], clean: Callable[[str], str] = str) -> TextLayout:
+    """The layout, after the whole file has shown whether quotes enclose its cells."""
+    if layout.spaced or layout.separator == " ":
+        return layout
+    with open_file(path, "rt", encoding=layout.encoding, newline="") as file:
+        lines = _below(map(clean, file), len(layout.title), layout)
+        return replace(layout, quoted=quotes_enclose(lines, layout.separator, len(header), len(layout.title) + 1, path))
+
+
+def _schema(width: int) -> pa.Schema:
+    return pa.schema((str(position), pa.string()) for position in range(width))
 
 
 def _rows_above(layout: TextLayout) -> int:
@@ -100,13 +109,22 @@ def _split(lines: Iterable[str], layout: TextLayout, **options: Any) -> Iterator
 
 
 def _read_regular(path: Path, layout: TextLayout, width: int) -> pa.Table | None:
-    """Read with Arrow, which is fast. Return None for uneven rows or an open quote, which `_read_any` handles."""
-    names = [str(position) for position in range(width)]
+    """Read with Arrow, which is fast. Return None for uneven rows or an open quote, which `any_batches` handles."""
+    try:
+        cells = pa.Table.from_batches(regular_batches(path, layout, width, 1 << 23), _schema(width))
+    except pa.ArrowInvalid:
+        return None
+    return None if not len(cells) or "\n" in (cells[-1][-1].as_py() or "") else cells
+
+
+def regular_batches(path: Path, layout: TextLayout, width: int, n_bytes: int) -> Iterator[pa.RecordBatch]:
+    """The rows below the header, as far as they are even."""
+    names = _schema(width).names
     reading = pyarrow.csv.ReadOptions(
         column_names=names,
         skip_rows_after_names=_rows_above(layout),
         encoding="utf8" if layout.encoding == "utf-8-sig" else layout.encoding,
-        block_size=1 << 23,
+        block_size=n_bytes,
     )
     parsing = pyarrow.csv.ParseOptions(
         delimiter=layout.separator,
@@ -117,26 +135,22 @@ def _read_regular(path: Path, layout: TextLayout, width: int) -> pa.Table | None
     converting = pyarrow.csv.ConvertOptions(
         column_types=dict.fromkeys(names, pa.string()), null_values=[""], strings_can_be_null=True
     )
-    try:
-        # The streaming reader holds a few blocks of the file, where read_csv holds all of it.
-        with open_file(path, "rb") as file:
-            cells = pyarrow.csv.open_csv(file, reading, parsing, converting).read_all()
-    except pa.ArrowInvalid:
-        return None
-    return None if not len(cells) or "\n" in (cells[-1][-1].as_py() or "") else cells
+    # The streaming reader holds a few blocks of the file, where read_csv holds all of it.
+    with open_file(path, "rb") as file:
+        yield from pyarrow.csv.open_csv(file, reading, parsing, converting)
 
 
-def _read_any(path: Path, layout: TextLayout, header: list[str], target: str, clean: Callable[[str], str]) -> pa.Table:
-    schema = pa.schema((str(position), pa.string()) for position in range(len(header)))
-    batches = []
+def any_batches(
+    path: Path, layout: TextLayout, header: list[str], target: str, n_skipped: int, clean: Callable[[str], str] = str
+) -> Iterator[pa.RecordBatch]:
+    """The rows below the header, apart from the first `n_skipped`."""
     with open_file(path, "rt", encoding=layout.encoding, newline="") as file:
         lines = _below(map(clean, file), _rows_above(layout), layout)
         reader = _split(lines, layout, skipinitialspace=layout.spaced, strict=True)
-        rows = _even_rows(reader, path, header, target, layout)
+        rows = islice(_even_rows(reader, path, header, target, layout), n_skipped, None)
         while chunk := list(islice(rows, 2000)):
             columns = [[cell or None for cell in column] for column in zip(*chunk, strict=True)]
-            batches.append(pa.record_batch(columns, schema=schema))
-    return pa.Table.from_batches(batches, schema)
+            yield pa.record_batch(columns, schema=_schema(len(header)))
 
 
 def _even_rows(

@@ -31,8 +31,13 @@ Record = dict[str, Any]
 def read_json(path: Path, target: str | None, options: ReadOptions) -> Table:
     """A row for each record, and a column for each field. A nested field has a name such as `meta.source`."""
     is_lines = format_suffix(path) in JSON_LINES
-    values = list(_values("".join(text_lines(path, options.encoding, are_records=is_lines)), path))
-    records, notes = _records(values, path, target)
+    return table_of_text("".join(text_lines(path, options.encoding, are_records=is_lines)), path, target)
+
+
+def table_of_text(text: str, path: Path, target: str | None, n_lines: int = 0, n_records: int = 0) -> Table:
+    """The same for a file's text, or for a part of it that follows so many lines and records."""
+    is_lines = format_suffix(path) in JSON_LINES
+    records, notes = _records(list(_values(text, path, n_lines)), path, target, n_records)
     if not records:
         raise TableError(f"{path} has no records.")
     if all(isinstance(record.get("data"), dict) for record in records) and label_studio.are_tasks(records):
@@ -49,17 +54,18 @@ def read_json(path: Path, target: str | None, options: ReadOptions) -> Table:
     return replace(table, protected=() if is_lines and not (notes or refusals) else [path])
 
 
-def _values(text: str, path: Path) -> Iterator[Any]:
+def _values(text: str, path: Path, n_lines: int) -> Iterator[Any]:
     """The values that follow each other in a text."""
     decode, end = json.JSONDecoder(object_pairs_hook=_object, strict=False).raw_decode, 0
     while start := _START.search(text, end):
         try:
             value, end = decode(text, start.start())
         except json.JSONDecodeError as error:
-            raise TableError(f"{path} is not valid JSON, or is cut short. {error}.") from None
+            place = f"line {n_lines + error.lineno} column {error.colno}"
+            raise TableError(f"{path} is not valid JSON, or is cut short. {error.msg}: {place}.") from None
         except (ValueError, RecursionError) as error:
             fault = _too_deep() if isinstance(error, RecursionError) else f"cannot be read: {error}."
-            line = text.count("\n", 0, start.start()) + 1
+            line = n_lines + text.count("\n", 0, start.start()) + 1
             raise TableError(f"The JSON that starts in line {line} of {path} {fault}") from None
         yield value
 
@@ -74,7 +80,7 @@ def _too_deep() -> str:
     return f"is nested more than {MOST_LEVELS} levels deep. Flatten it."
 
 
-def _records(values: list[Any], path: Path, target: str | None) -> tuple[list[Record], list[str]]:
+def _records(values: list[Any], path: Path, target: str | None, n_before: int) -> tuple[list[Record], list[str]]:
     """The records, and a note if they are only a part of the file."""
     notes: list[str] = []
     if len(values) == 1 and isinstance(values[0], dict) and format_suffix(path) not in JSON_LINES:
@@ -83,7 +89,7 @@ def _records(values: list[Any], path: Path, target: str | None) -> tuple[list[Re
         values = list(chain.from_iterable(values))
     if all(isinstance(value, str) for value in values):
         values = [{TEXT_COLUMN: value} for value in values]
-    for number, value in enumerate(values, 1):
+    for number, value in enumerate(values, n_before + 1):
         if not isinstance(value, dict):
             raise TableError(
                 f"Record {number} of {path} is {str(value)[:40]!r}, but each must be an object with named fields, such "

@@ -28,7 +28,8 @@ Record = dict[str, Any]
 
 def write_json_lines(output: Output, writing: Writing) -> int:
     """Write a record on each line. Records that were read from JSON keep their nesting and their types."""
-    return _write((_dumps(record) + "\n" for record in _records(output, writing)), writing)
+    parts = (_records(part, writing._replace(added=added)) for part, added in output.parts(writing.added))
+    return _write((_dumps(record) + "\n" for record in chain.from_iterable(parts)), writing)
 
 
 def write_tasks(output: Output, writing: Writing) -> int:

@@ -59,7 +59,8 @@ def quotes_enclose(lines: Iterator[str], separator: str, width: int, first_row: 
             record = _record(row, chain([line], lines), separator, valid)
             is_quoted_header = row == first_row and len(record.widths) == 1
             is_sure |= record.is_valid and (is_quoted_header or record.widths[0] > max(usual))
-            records.append(record)
+            if record.error or not is_sure:
+                records.append(record)
     if not (is_sure or _seem_to_enclose(records, usual, separator, width, path)):
         return False
     for record in records:

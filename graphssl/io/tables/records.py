@@ -30,10 +30,11 @@ def too_large(place: str) -> TableError:
     )
 
 
-def text_lines(path: Path, encoding: str, *, are_records: bool = True) -> Iterator[str]:
+def text_lines(path: Path, encoding: str, *, are_records: bool = True, whole: bool = True) -> Iterator[str]:
     """A file's lines, without byte-order marks, which files that were joined also have in their midst."""
-    with reading_text(path, encoding), open_file(path, "rt", encoding=encoding) as file:
-        require_memory(GROWTH * checked_size(path), f"Reading {path}", WAY_OUT)
+    with reading_text(path, encoding, whole=whole), open_file(path, "rt", encoding=encoding) as file:
+        if whole:
+            require_memory(GROWTH * checked_size(path), f"Reading {path}", WAY_OUT)
         for number, line in enumerate(iter(partial(file.readline, MOST_CHARACTERS + 1 if are_records else -1), ""), 1):
             if are_records and len(line) > MOST_CHARACTERS:
                 raise too_large(f"Line {number} of {path}")

@@ -20,6 +20,8 @@ RESULTS_OF = {
 RESULTS = tuple(dict.fromkeys(name for names in RESULTS_OF.values() for name in names))
 # Users' own columns often have these names, so theirs are left alone unless a run adds one of the same name.
 AUDIT, ACCEPTED, PROBABILITY = "audit", "accepted", "probability_"
+# Only `graphssl predict` adds this one.
+UNFAMILIAR = "unfamiliar"
 
 
 def has_predictions(names: Collection[str]) -> bool:

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 
 from graphssl import progress
 from graphssl._utils.atomic import replacing
+from graphssl._utils.wording import counted, listed
 from graphssl.io.tables.compression import compressing, format_suffix
 from graphssl.io.tables.delimited_writer import write_delimited
 from graphssl.io.tables.formats import JSON_LINES, PARQUET, writer_of
 from graphssl.io.tables.parquet_schema import output_schema
 from graphssl.io.tables.reading import check_distinct
-from graphssl.io.tables.result_columns import RECORD, EarlierResults
+from graphssl.io.tables.result_columns import AUDIT, RECORD, EarlierResults
 from graphssl.io.tables.review import Review
 from graphssl.io.tables.table import SheetLayout, Table, TableError, TextLayout
 from graphssl.io.tables.typed import ColumnType
@@ -85,15 +86,17 @@ class Output:
         """Write to `file` in the text format of `path`, or as plain CSV. Return how many cells got a formula guard."""
         table, in_place = self.table, self.table.is_at(path)
         layout = TextLayout() if path is None else self._text_layout(path)
-        if self.decimal == "," if self.are_amounts else table.decimal == "," and layout.separator != ",":
-            added = {
-                name: pc.replace_substring(cells.cast(pa.string()), ".", ",") if cells.type == pa.float64() else cells
-                for name, cells in added.items()
-            }
+        has_commas = self.decimal == "," if self.are_amounts else table.decimal == "," and layout.separator != ","
+
+        def spelt(cells: pa.Array) -> pa.Array:
+            is_respelt = has_commas and cells.type == pa.float64()
+            return pc.replace_substring(cells.cast(pa.string()), ".", ",") if is_respelt else cells
+
         # A file that is written over itself keeps its cells, so it gets guards only if it had them.
         guard = not in_place or table.was_guarded
-        names, batches = self.names(added), self._batches(added)
-        return write_delimited(file, names, batches, layout, guard=guard, has_record=RECORD in added)
+        parts = ((part, {name: spelt(cells) for name, cells in own.items()}) for part, own in self.parts(added))
+        batches = (batch for part, own in parts for batch in part._batches(own))
+        return write_delimited(file, self.names(added), batches, layout, guard=guard, has_record=RECORD in added)
 
     def as_delimited(self, writing: Writing) -> int:
         with writing.temporary.open("wb") as file, compressing(file, writing.path) as stream:
@@ -133,6 +136,21 @@ class Output:
         """The output's columns."""
         return [*(self.earlier.renamed.get(at, self.table.names[at]) for at in self.kept), *added]
 
+    def parts(self, added: dict[str, pa.Array]) -> Iterator[tuple["Output", dict[str, pa.Array]]]:
+        """The outputs whose rows make up the file, each with its added columns. A streamed file has several."""
+        yield self, added
+
+    def describe_changes(self, n_guarded: int) -> list[str]:
+        """What was done to the table's own cells."""
+        title, earlier = self.table.title, self.earlier
+        replaced = [name for name in map(title, earlier.replaced) if name not in (AUDIT, RECORD)]
+        lines = [f"Replaced earlier results: {listed(replaced)}."] if replaced else []
+        lines += [f"Kept your column {title(at)} as {name}." for at, name in earlier.renamed.items()]
+        if n_guarded:
+            cells = counted(n_guarded, "cell")
+            lines.append(f"Put an apostrophe before {cells} that a spreadsheet would run as a formula.")
+        return lines
+
     def _batches(self, added: dict[str, pa.Array]) -> Iterator[list[pa.Array]]:
         start = 0
         with progress.bar("Writing rows", total=len(self.table)) as bar:
@@ -169,6 +187,7 @@ class Output:
         # Dictionary encoding of floats is slow and rarely saves space.
         coded = [column.name for column in schema if not pa.types.is_floating(column.type)]
         with pq.ParquetWriter(path, schema, use_dictionary=coded) as writer:
-            for batch in self.typed_batches(added, types):
-                writer.write_batch(pa.record_batch(batch, schema=schema))
+            for part, own in self.parts(added):
+                for batch in part.typed_batches(own, types):
+                    writer.write_batch(pa.record_batch(batch, schema=schema))
         return 0

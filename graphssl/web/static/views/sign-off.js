@@ -154,7 +154,7 @@ function ExportStep({ goal }) {
   }
   const isBlocked = request.isBusy || pending.length > 0;
   const saved = (file) => html`
-    <p class="spread" key=${file.address}><span>Saved <bdi><code>${file.path}</code></bdi></span><a href=${file.address} download>Download</a></p>`;
+    <p class="spread" key=${file.address}><span>Saved <bdi><code>${file.path}</code></bdi> ${file.note}</span><a href=${file.address} download>Download</a></p>`;
   return html`
     <section class="panel stack">
       <h2><span class="step">3</span>Export</h2>
@@ -167,6 +167,7 @@ function ExportStep({ goal }) {
         <button class="primary" disabled=${isBlocked} onClick=${() => write(format)}>Export the table</button>
         <button disabled=${isBlocked || !has_model} onClick=${() => write("html")}>Export the report</button>
         <button disabled=${isBlocked || !has_model} onClick=${() => write("graphml")}>Export GraphML</button>
+        <button disabled=${isBlocked || !has_model} onClick=${() => write("graphssl")}>Export the model</button>
       </footer>
       ${request.isBusy && html`<progress aria-label="Writing the file" />`}
       <${Problem} error=${request.error} />

@@ -1,0 +1,142 @@
+"""The compact model that learns to give the spread labels' probabilities or numbers."""
+
+import warnings
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+from scipy import linalg, sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
+
+from graphssl._utils.arrays import Features
+from graphssl._utils.chunks import row_chunks
+from graphssl.linalg.pca import principal_axes
+from graphssl.plugin.trees import BaggedTrees
+from graphssl.saved.archive import Matrix, Record, Rounded, Vector, require
+
+# So that no row is saved, a centre is the mean of at least this many.
+_LEAST_ROWS = 3
+_CENTERS, _CENTERS_AN_OUTPUT, _MOST_CENTERS = 1000, 20, 2000
+_RIDGES = 10.0 ** np.arange(-4, 2)
+_TREES, _TREE_ROWS, _TREE_OUTPUTS = 20, 3000, 8
+# The kernel's values for so many pairs stay in the processor's cache.
+_PAIRS_AT_ONCE = 1 << 17
+
+
+class Centers(Record):
+    """Means of similar rows: those of k-means, or for a smaller cluster of the three rows nearest to it."""
+
+    means: Rounded
+
+    @classmethod
+    def of(cls, rows: Features, most: int, seed: int) -> Self:
+        if sparse.issparse(rows):
+            rows = sparse.csr_array((rows.data, *sparse.safely_cast_index_arrays(rows)), shape=rows.shape)
+        count = int(np.clip(rows.shape[0] // 2, 1, most))
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            found = KMeans(count, init="random", n_init=1, max_iter=5, random_state=seed).fit(rows)
+        means, small = found.cluster_centers_, np.bincount(found.labels_, minlength=count) < _LEAST_ROWS
+        if small.any():
+            search = NearestNeighbors(n_neighbors=min(_LEAST_ROWS, rows.shape[0]), algorithm="brute").fit(rows)
+            nearest = search.kneighbors_graph(means[small]).astype(rows.dtype)
+            means[small] = safe_sparse_dot(nearest, rows, dense_output=True) / search.n_neighbors
+        return cls(means=Rounded.of(np.unique(means, axis=0)))
+
+    def __len__(self) -> int:
+        return len(self.means.codes)
+
+    def squared_distances(self, rows: Features) -> np.ndarray:
+        doubled, lengths = self._terms
+        squares = rows @ doubled
+        squares += lengths
+        squares += row_norms(rows, squared=True)[:, None]
+        return np.maximum(squares, 0, out=squares)
+
+    def nearest(self, rows: Features) -> np.ndarray:
+        """Each row's distance from the nearest."""
+        return np.sqrt(np.concatenate([self.squared_distances(rows[part]).min(axis=1) for part in self.chunks(rows)]))
+
+    def chunks(self, rows: Features) -> list[slice]:
+        return row_chunks(rows.shape[0], len(self), _PAIRS_AT_ONCE)
+
+    @cached_property
+    def _terms(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.ascontiguousarray(-2 * self.means.values.T), row_norms(self.means.values, squared=True)
+
+
+class Student(Record):
+    """Ridge regression on a Laplacian kernel's values at some centres, and on the coordinates.
+
+    f(x) = Σ_j a_j exp(−‖z − c_j‖ / 2) + B z + b, where z = w ∘ x. The `weights` are the a_j above B. The `relevance` w
+    is even, or else follows each coordinate's importance in randomised trees. Generalised cross-validation chooses
+    between the two, and the ridge.
+    """
+
+    relevance: Vector
+    centers: Centers
+    weights: Matrix
+    intercepts: Vector
+
+    @classmethod
+    def taught(cls, points: np.ndarray, targets: np.ndarray, seed: int) -> Self:
+        """Fit to targets of shape (rows, outputs). The rows are in random order."""
+        choices = np.ones(points.shape[1]), _relevance(points[:_TREE_ROWS], targets[:_TREE_ROWS], seed)
+        return min((cls._fitted(points, targets, each, seed) for each in choices), key=lambda fit: fit[1])[0]
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        points, n_centers = points * self.relevance.astype(np.float32), len(self.centers)
+        scores = points @ self.weights[n_centers:] + self.intercepts
+        for rows in self.centers.chunks(points):
+            scores[rows] += _kernel(self.centers, points[rows]) @ self.weights[:n_centers]
+        return scores
+
+    @classmethod
+    def _fitted(cls, points: np.ndarray, targets: np.ndarray, relevance: np.ndarray, seed: int) -> tuple[Self, float]:
+        """A student, and its error by generalised cross-validation."""
+        relevance = relevance / (np.sqrt(points.var(axis=0) @ relevance**2) or 1)
+        points, n_rows, means = points * relevance.astype(np.float32), len(points), targets.mean(axis=0)
+        centers = Centers.of(points, np.clip(_CENTERS_AN_OUTPUT * targets.shape[1], _CENTERS, _MOST_CENTERS), seed)
+        width = len(centers) + points.shape[1]
+        gram, products, sums = np.zeros((width, width)), np.zeros((width, len(means))), np.zeros(width)
+        for rows in row_chunks(n_rows, width, 1 << 22):
+            design = np.hstack([_kernel(centers, points[rows]), points[rows]], dtype=float)
+            gram += design.T @ design
+            products += design.T @ (targets[rows] - means)
+            sums += design.sum(axis=0)
+        spectrum, axes = linalg.eigh(gram - np.outer(sums, sums / n_rows), driver="evd")
+        spectrum, products, total = np.maximum(spectrum, 0), axes.T @ products, np.sum((targets - means) ** 2)
+        shrunk = spectrum + _RIDGES[:, None]
+        residuals = np.maximum(total - (2 - spectrum / shrunk) / shrunk @ np.sum(products**2, axis=1), 0)
+        errors = residuals / np.maximum(n_rows - 1 - np.sum(spectrum / shrunk, axis=1), 1e-9) ** 2
+        weights = axes @ (products / shrunk[errors.argmin(), :, None])
+        student = cls(relevance=relevance, centers=centers, weights=weights, intercepts=means - sums / n_rows @ weights)
+        return student, errors.min()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.weights.shape == (len(self.centers) + len(self.relevance), len(self.intercepts)))
+        require(len(self.centers.means.steps) == len(self.relevance))
+        return self
+
+
+def _kernel(centers: Centers, points: np.ndarray) -> np.ndarray:
+    values = centers.squared_distances(points)
+    np.sqrt(values, out=values)
+    values *= -0.5
+    return np.exp(values, out=values)
+
+
+def _relevance(points: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
+    """Weights under which each coordinate's variance follows its importance. A nearly constant one is not magnified."""
+    if targets.shape[1] > _TREE_OUTPUTS:
+        targets = targets @ principal_axes(targets - targets.mean(axis=0), _TREE_OUTPUTS)
+    share = 0.3 if points.shape[1] < 100 else 0.1
+    trees = BaggedTrees.grow("random", _TREES, points, targets, seed, max_features=share, min_samples_leaf=5)
+    importances, variances = np.maximum(trees.importances(), 0), points.var(axis=0)
+    if not importances.any():
+        return np.ones(len(variances))
+    return np.sqrt(importances / np.maximum(variances, 0.2 * variances.mean()))
