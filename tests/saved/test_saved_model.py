@@ -172,3 +172,10 @@ def test_what_cannot_label_a_row_by_itself_is_refused_and_leaves_the_old_file(tm
 def test_the_same_fit_gives_the_same_bytes(path, tmp_path):
     graphssl.save_model(fit("classes", TABLE, first(TRUTHS["classes"], 30)), tmp_path / "m")
     assert (tmp_path / "m").read_bytes() == path.read_bytes()
+
+
+def test_a_fit_to_weak_labels_alone_is_saved_without_their_votes(through):
+    rng, truth = np.random.default_rng(0), TRUTHS["classes"]
+    votes = pd.DataFrame({name: np.where(rng.random(150) < 0.4, truth, None) for name in ("rule", "crowd")})
+    model = through(graphssl.AutoGraphClassifier().fit(TABLE, weak=votes))
+    assert np.mean(model.predict(NEW) == NEW_TRUTHS["classes"]) > 0.95
