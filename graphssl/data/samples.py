@@ -194,8 +194,7 @@ class Samples(DropsCaches):
             k: The number of neighbours. If there are fewer other rows, all of them are listed.
             metric: "euclidean", "cosine", "manhattan", "jaccard", or "auto" to choose as `resolve_metric` does. With
                 "precomputed" the features are distances, and -1 fills the list of a row that has too few.
-            search: "exact", "approximate" or "auto". "auto" is exact up to 15,000 rows or up to 8 columns. Sparse
-                features are always searched exactly.
+            search: "exact", "approximate" or "auto". "auto" is exact up to 15,000 rows or up to 8 dense columns.
         """
         if self.features is None:
             raise ValueError("A neighbour search needs features. Pass X.")

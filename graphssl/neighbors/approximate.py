@@ -63,11 +63,17 @@ class Fitted:
         axes: The leading principal axes of wide rows.
         cells: For a number of components, the levels of centres and each row's cell.
         plans: For a number of neighbours, the plan, or None if only an exact search will do.
+        budget: For sparse rows, the postings that a query reads.
+        links: For sparse rows, the graph to walk on, if postings are not enough.
+        recall: For sparse rows, the recall of ten neighbours.
     """
 
     axes: np.ndarray | None = None
     cells: dict[int, tuple[list[Cells], np.ndarray]] = field(default_factory=dict)
     plans: dict[int, Plan | None] = field(default_factory=dict)
+    budget: int = 0
+    links: np.ndarray | None = None
+    recall: float = 1
 
 
 class ApproximateIndex:

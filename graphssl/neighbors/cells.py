@@ -30,7 +30,7 @@ class Cells:
 
     def __init__(self, points: np.ndarray, cell_of: np.ndarray, n_cells: int) -> None:
         self.points, self.cell_of, self.n_cells = points, cell_of, n_cells
-        self.order, self.starts = _by_cell(cell_of[:, None], n_cells)
+        self.order, self.starts = by_cell(cell_of[:, None], n_cells)
 
     def nearest(self, queries: np.ndarray, probes: np.ndarray, count: int) -> np.ndarray:
         """Each query's `count` nearest points within the cells it probes, nearest first; -1 where there are fewer."""
@@ -38,7 +38,7 @@ class Cells:
         # The nearest cells go first, so that one comparison rejects most later points.
         for probed in np.split(probes, [1, 1 + probes.shape[1] // 8], axis=1):
             if probed.size:
-                lists.offer(self.points, (self.order, self.starts), _by_cell(probed, self.n_cells))
+                lists.offer(self.points, (self.order, self.starts), by_cell(probed, self.n_cells))
         return lists.rows
 
 
@@ -97,7 +97,7 @@ def fit_centers(points: np.ndarray, rng: np.random.Generator, cell_size: int | N
     levels = _levels_over(sample[:n_cells].copy(), rng)
     for rows_a_cell in _TRAINING_ROWS_A_CELL:
         training = sample[-n_cells * rows_a_cell :]
-        order, starts = _by_cell(homes(levels, training, _TRAINING_PROBES)[:, None], len(levels[-1].points))
+        order, starts = by_cell(homes(levels, training, _TRAINING_PROBES)[:, None], len(levels[-1].points))
         sizes = np.diff(starts)
         shares = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)
         means = sparse.csr_array((shares, order[: len(shares)], starts), shape=(len(sizes), len(training))) @ training
@@ -115,7 +115,7 @@ def _levels_over(centers: np.ndarray, rng: np.random.Generator) -> list[Cells]:
     return [*above, Cells(centers[order], cell_of[order], len(above[-1].points))]
 
 
-def _by_cell(cells: np.ndarray, n_cells: int) -> Groups:
+def by_cell(cells: np.ndarray, n_cells: int) -> Groups:
     """The rows that list each cell, by a counting sort. Those that list -1 come after the last cell."""
     listed = np.minimum(cells.view(np.uint32), np.uint32(n_cells)).view(np.int32).ravel()
     starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32)

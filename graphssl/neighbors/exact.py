@@ -30,8 +30,8 @@ def require_affordable(n_pairs: float, n_columns: int) -> None:
     if n_pairs * (n_columns + 100) > MAX_WORK:
         raise ValueError(
             f"The neighbour search would compare {n_pairs:.1e} pairs of rows on {n_columns} columns, past the limit "
-            f"of {MAX_WORK:.0e} for pairs × (columns + 100). Use search='auto' on dense features with fewer columns "
-            "(PCA, TruncatedSVD), or fit on a sample of the rows and predict the rest."
+            f"of {MAX_WORK:.0e} for pairs × (columns + 100). Use search='auto', use fewer columns (PCA), "
+            "or fit on a sample of the rows and predict the rest."
         )
 
 

@@ -15,6 +15,7 @@ from graphssl.neighbors.distributed import distributed_search
 from graphssl.neighbors.exact import TREE_COLUMNS, ExactIndex
 from graphssl.neighbors.lists import MISSING, SIMILARITIES, Found, FoundInOrder, Neighbors
 from graphssl.neighbors.metric import VECTOR_METRICS
+from graphssl.neighbors.postings import PostingsIndex
 from graphssl.neighbors.scan import ScanIndex, look_up
 
 EXACT_ROWS = 15_000
@@ -22,9 +23,8 @@ EXACT_ROWS = 15_000
 
 
 def wants_exact(data: Features, n_queries: int, search: str) -> bool:
-    if search == "exact" or sparse.issparse(data):
-        return True
-    return search == "auto" and (data.shape[1] <= TREE_COLUMNS or n_queries * data.shape[0] <= EXACT_ROWS**2)
+    has_tree = not sparse.issparse(data) and data.shape[1] <= TREE_COLUMNS
+    return search == "exact" or (search == "auto" and (has_tree or n_queries * data.shape[0] <= EXACT_ROWS**2))
 
 
 class Index(DropsCaches):
@@ -84,7 +84,7 @@ class Index(DropsCaches):
         elif is_exact:
             (indices, distances), recall = self._exact.search(asked, k), 1.0
         else:
-            indices, distances, recall = self._approximate.search(asked, min(k, len(self._distinct)))
+            indices, distances, recall = self._approximate.search(asked, min(k, self._distinct.shape[0]))
             if self.copies.exist:
                 indices, distances = self._with_copies(indices, distances, k)
         if self.metric == "cosine":
@@ -121,8 +121,9 @@ class Index(DropsCaches):
         return ExactIndex(points) if self.metric in VECTOR_METRICS else ScanIndex(points, self.metric)
 
     @rebuildable
-    def _approximate(self) -> ApproximateIndex:
-        return ApproximateIndex(self._distinct, self.seed, self._fitted)
+    def _approximate(self) -> ApproximateIndex | PostingsIndex:
+        kind = PostingsIndex if sparse.issparse(self._distinct) else ApproximateIndex
+        return kind(self._distinct, self.seed, self._fitted)
 
     @rebuildable
     def _members(self) -> tuple[np.ndarray, np.ndarray]:

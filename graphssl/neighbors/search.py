@@ -122,8 +122,8 @@ def nearest_rows(
         k: The number of neighbours. If `data` has fewer rows, all of them are listed.
         metric: "euclidean", "cosine", "manhattan", "jaccard", or "auto" to choose as `resolve_metric` does for `data`.
             With "precomputed", each query holds its distances from the rows of `data`.
-        search: "exact", "approximate" or "auto". "auto" is exact up to 8 columns, or while queries × rows is at most
-            15,000². Sparse data is always searched exactly.
+        search: "exact", "approximate" or "auto". "auto" is exact up to 8 dense columns, or while queries × rows is at
+            most 15,000².
         seed: The seed of the approximate search.
 
     Returns:

@@ -1,5 +1,7 @@
 """The nearest points that each query has met so far. The exact and the approximate search both fill these lists."""
 
+from typing import Any
+
 import numpy as np
 
 from graphssl.linalg.blocks import new_block
@@ -17,6 +19,19 @@ def compile_search() -> None:
     Shortlists(row, 1).offer_all(row)
 
 
+def empty_lists(n_queries: int, count: int, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
+    """For each query, a list of infinite distances and one of missing rows. They are `count` long, or a little more."""
+    from graphssl.linalg.compiled.nearest import LIST_LANES
+
+    n_vectors = -(-count // LIST_LANES)
+    distances, rows = (
+        new_block(n_queries * n_vectors, LIST_LANES, kind).reshape(n_queries, n_vectors * LIST_LANES)
+        for kind in (dtype, np.int32)
+    )
+    distances[:], rows[:] = np.inf, MISSING
+    return distances, rows
+
+
 class Shortlists:
     """For each query its `count` nearest points so far, nearest first, in the precision of the queries.
 
@@ -28,16 +43,12 @@ class Shortlists:
     """
 
     def __init__(self, queries: np.ndarray, count: int) -> None:
-        from graphssl.linalg.compiled.nearest import LIST_LANES, PANEL_BYTES
+        from graphssl.linalg.compiled.nearest import PANEL_BYTES
 
         self._queries = np.ascontiguousarray(queries)
-        self._lanes, n_vectors = (0,) * (PANEL_BYTES // queries.itemsize), -(-count // LIST_LANES)
+        self._lanes = (0,) * (PANEL_BYTES // queries.itemsize)
         self._memory = [new_block(n, len(self._lanes), queries.dtype) for n in (queries.shape[1], _ASKERS_AT_ONCE)]
-        self._lists = [
-            new_block(len(queries) * n_vectors, LIST_LANES, dtype).reshape(len(queries), n_vectors * LIST_LANES)
-            for dtype in (queries.dtype, np.int32)
-        ]
-        self._lists[0][:], self._lists[1][:] = np.inf, MISSING
+        self._lists = empty_lists(len(queries), count, queries.dtype)
         self.squares, self.rows = (padded[:, :count] for padded in self._lists)
 
     def offer(self, points: np.ndarray, members: Groups, askers: Groups, first_row: int = 0) -> None:

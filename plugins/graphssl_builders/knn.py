@@ -23,7 +23,7 @@ class KNN(Builder):
             such as word counts. For other rows, or if `bandwidth` is given, it is Euclidean. With "precomputed", X is a
             dense or sparse matrix of the distances between the rows.
         search: The neighbour search: "exact", "approximate" or "auto". "auto" is exact up to 15,000 rows or up to 8
-            columns. Sparse features are always searched exactly.
+            dense columns.
         bandwidth: σ of the Gaussian weights. By default it is half the median of r.
 
     Examples:

@@ -17,13 +17,11 @@ from typing import Any
 import numba
 import numpy as np
 
-from graphssl.linalg.compiled import vectors
-
 # Without numba's runtime, passing an array to a step counts no references, which threads would contend for.
 _jit: Any = partial(numba.njit, nogil=True, error_model="numpy", fastmath={"contract"})
 _jit = partial(_jit, _nrt=False, no_cfunc_wrapper=True)
 # numba notices a change to a loop's own file only.
-_VECTORS_VERSION = zlib.crc32(Path(vectors.__file__).read_bytes())
+_VERSION = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 _compiling = Lock()
 if hasattr(os, "register_at_fork"):
@@ -33,7 +31,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 step = _jit(no_cpython_wrapper=True, forceinline=True)
-"""Decorates a part of a loop, which only loops of the same file may call."""
+"""Decorates a part of a loop, which only compiled code can call."""
 
 
 def loop(function: Callable[..., None]) -> Callable[..., None]:
@@ -63,7 +61,7 @@ def _compile(function: Callable[..., None], signature: tuple) -> Callable[..., N
         raise RuntimeError("graphssl's inner loops must be compiled. Unset NUMBA_DISABLE_JIT.")
     # Each signature gets its own cache files. Processes that add to the same ones at once can mix up their entries.
     named = FunctionType(function.__code__, function.__globals__)
-    named.__qualname__ += f"_{zlib.crc32(repr(signature).encode(), _VECTORS_VERSION):08x}"
+    named.__qualname__ += f"_{zlib.crc32(repr(signature).encode(), _VERSION):08x}"
     # A cache that cannot be written or read only costs time.
     with suppress(Exception):
         return _jit(signature, cache=True)(named)

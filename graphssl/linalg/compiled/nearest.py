@@ -89,7 +89,7 @@ def keep_nearest(
                     while near := near & bits(offered < squares[query, np.uint64(count - 1)]):
                         lane = lowest_bit(near)
                         near &= near - 1
-                        _insert(squares, rows, query, found[place, lane], first_row + members[np.uint64(first) + lane])
+                        insert(squares, rows, query, found[place, lane], first_row + members[np.uint64(first) + lane])
 
 
 @step
@@ -115,7 +115,7 @@ def _measure(
 
 
 @step
-def _insert(squares: ndarray, rows: ndarray, query: int, square: float, row: int) -> None:
+def insert(squares: ndarray, rows: ndarray, query: int, square: float, row: int) -> None:
     """Each place keeps its entry, or takes the new one or the entry before it. Unlike a heap, that needs no branch."""
     new, new_rows = full(square, _LANES), full(np.int32(row), _LANES)
     earlier, earlier_rows = new, new_rows
