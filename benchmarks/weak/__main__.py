@@ -15,6 +15,7 @@ from benchmarks.common import print_table
 from benchmarks.weak import peers
 
 DRAWS = range(5)
+LABEL_MODELS = peers.snorkel, peers.dawid_skene, peers.dawid_skene_with_blanks
 
 
 def read(path):
@@ -47,9 +48,9 @@ def against_peers(start, X, truth, votes, n_labels):
         y = drawn(truth, n_labels, seed)
         both, alone = refit(start, y, votes), refit(start, y, {})
         others = [peers.majority(votes, y, seed), alone.transduction_]
-        others += [peers.then_classifier(model, points, votes, y) for model in (peers.snorkel, peers.dawid_skene)]
+        others += [peers.then_classifier(model, points, votes, y) for model in LABEL_MODELS]
         found.append([*(accuracy(each, truth, y) for each in [both.transduction_, *others]), holds(both, truth, y)])
-    ours, by_votes, by_labels, snorkel, dawid_skene, held = np.mean(found, axis=0)
+    ours, by_votes, by_labels, snorkel, *dawid_skene, held = np.mean(found, axis=0)
     gain = 1 - (100 - ours) / (100 - max(by_votes, by_labels))
     figures = [
         ours,
@@ -57,7 +58,7 @@ def against_peers(start, X, truth, votes, n_labels):
         by_votes,
         by_labels,
         snorkel,
-        dawid_skene,
+        max(dawid_skene),
     ]
     return [*(f"{each:.1f}" for each in figures), f"{gain:.0%}", f"{held * len(DRAWS):.0f}"]
 

@@ -4,9 +4,11 @@ import logging
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold
+from sklearn.preprocessing import OneHotEncoder
 
 
 def features(encoder, X):
@@ -48,6 +50,18 @@ def dawid_skene(codes, labels, n_classes):
     true = pd.Series(labels)[(labels >= 0) & (codes >= 0).any(axis=1) & np.isin(labels, codes)]
     found = DawidSkene().fit_predict_proba(answers, true)
     return found.reindex(index=range(len(codes)), columns=range(n_classes)).fillna(0).to_numpy()
+
+
+def dawid_skene_with_blanks(codes, labels, n_classes):
+    """The same model with abstaining as one more answer, without which a rule of one class says nothing."""
+    answers, is_given = OneHotEncoder().fit_transform(codes), labels >= 0
+    beliefs = (codes[:, :, None] == np.arange(n_classes)).sum(axis=1) + 1e-3
+    for _ in range(30):
+        beliefs[is_given] = np.eye(n_classes)[labels[is_given]]
+        beliefs /= beliefs.sum(axis=1, keepdims=True)
+        sizes = beliefs.sum(axis=0) + 1
+        beliefs = softmax(answers @ np.log((answers.T @ beliefs + 0.5) / sizes) + np.log(sizes), axis=1)
+    return beliefs
 
 
 def then_classifier(label_model, points, votes, y):

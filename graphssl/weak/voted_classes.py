@@ -69,8 +69,10 @@ class VotedClasses(Voted, ClassModel):
             # Rules are written for the classes that are easy to spot, so their counts say little.
             shares = (votes.shares + 1 / self.samples.n_classes) / 2
         else:
-            shares = np.maximum(votes.shares, 1e-3)
-            shares[self._base_codes] = self.base.shares.fitted * shares[self._base_codes].sum()
+            # A class without a label has the share of its votes, unless several labelled rows got them wrongly.
+            shares = np.maximum(votes.shares / (1 + (votes.count_in(self.samples.labeled) / 4) ** 2), 1e-3)
+            rest = 1 - np.delete(shares, self._base_codes).sum()
+            shares[self._base_codes] = self.base.shares.fitted * max(rest, 0.01)
         if (given := self.knowledge.class_shares) is not None:
             rest = max(1 - np.nansum(given), 0) / max(shares[np.isnan(given)].sum(), 1e-9)
             shares = np.where(np.isnan(given), rest * shares, given)

@@ -82,6 +82,10 @@ class Votes:
         others = np.ones(len(by_votes)) if by_votes.all() else by_votes == 0
         return covered * by_votes / max(by_votes.sum(), 1e-9) + (1 - covered) * others / others.sum()
 
+    def count_in(self, rows: np.ndarray) -> np.ndarray:
+        """How many votes each class has in these rows. Copies count once."""
+        return (self.answers[rows].sum(axis=0) * self.weights) @ self._face
+
     def meanings(self, rows: np.ndarray, truth: np.ndarray, shares: np.ndarray, context: Context | None) -> np.ndarray:
         """The distribution of the true class given each answer, of shape (answers, classes).
 

@@ -186,6 +186,12 @@ def test_a_class_without_a_label_is_real_if_two_sources_or_the_user_say_so():
         assert "Untested class, without a label: oak" in model.summary()
 
 
+def test_a_broad_wrong_rule_does_not_make_a_class_without_labels_common(fitted):
+    wrong = np.where(X[:, 5] > 0, "yew", None)
+    model = GraphClassifier().fit(X, first(30), weak=VOTES.assign(wrong=wrong, again=wrong))
+    assert error(model) <= error(fitted) + 0.02
+
+
 @pytest.mark.parametrize(
     ("y", "weak", "message"),
     [
