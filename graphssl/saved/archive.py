@@ -22,8 +22,9 @@ from graphssl._utils.atomic import replacing
 
 FORMAT = 1
 _HEADER, _KIND = "model.json", "graphssl model"
-# Unpacked sizes, at which loading still takes under a gigabyte.
+# Unpacked sizes, at which loading takes at most about a gigabyte.
 _MOST_BYTES, _MOST_HEADER_BYTES = 100_000_000, 8_000_000
+_DAMAGE = ValueError, LookupError, OverflowError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
 
 
 class ModelFileError(ValueError):
@@ -156,7 +157,7 @@ def _members(file: Any) -> dict[str, bytes]:
 def naming_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, LookupError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         cause = str(error) or type(error).__name__
         if isinstance(error, pydantic.ValidationError):
             first = error.errors()[0]

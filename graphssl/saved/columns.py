@@ -27,6 +27,8 @@ from graphssl.saved.archive import Name, Positions, Record, Rounded, Vector, req
 _TRUSTED = (DEFAULT_TEXT_MODEL, MULTILINGUAL_TEXT_MODEL, DEFAULT_IMAGE_MODEL)
 # Between a CPU and a GPU, or bfloat16 and float32, a vector's cosine with itself stays well above this.
 _SAME_MODEL = 0.995
+# Larger axes of words are rounded more coarsely. The largest then take 4 MB, and move a vector to a cosine of 0.997.
+_FINE_ENTRIES = 6_000_000
 
 
 class Loader:
@@ -197,8 +199,8 @@ Column = Annotated[
 ]
 
 
-def column_of(coding: Coding, first: np.ndarray, n_texts: int, place: Mapping[str, Any], unit: str) -> Column:
-    """The record of a coding whose `first` feature had these values. `n_texts` columns of text share one size."""
+def column_of(coding: Coding, first: np.ndarray, n_entries: int, place: Mapping[str, Any], unit: str) -> Column:
+    """The record of a coding whose `first` feature had these values. All `Words` have `n_entries` in their axes."""
     if isinstance(coding, Images):
         return ImageColumn(**place, model=Pretrained.of(coding.model))
     if isinstance(coding, Text):
@@ -209,7 +211,7 @@ def column_of(coding: Coding, first: np.ndarray, n_texts: int, place: Mapping[st
             pairs=words.pairs,
             pieces=words.pieces,
             rarities=np.concatenate(words.rarities),
-            axes=Rounded.of(words.axes, max(127 // n_texts, 31)),
+            axes=Rounded.of(words.axes, int(np.clip(127 * _FINE_ENTRIES / n_entries, 15, 127))),
             model=Pretrained.of(model) if model else None,
             origin=model.origin if model else None,
         )

@@ -75,7 +75,8 @@ class Contents(Record):
     def judge(self, features: Features, is_empty: np.ndarray) -> Judged:
         scaled, points, signals = self.space.place(features)
         distances = self.landmarks.nearest(scaled)
-        trust = Familiarity(self.gap)(distances) * ~is_empty
+        # A few tested rows cannot justify certainty (Laplace's rule of succession).
+        trust = Familiarity(self.gap)(distances) * ~is_empty * (1 - 1 / (self.origin.n_tested + 2))
         estimates = self.answers.estimates(self.student(points), trust)
         return Judged(estimates, is_empty | (distances > self.gap), signals)
 

@@ -91,7 +91,7 @@ class SavedModel:
     """A model from `load_model`, which labels each new row by itself.
 
     Its methods take what the estimator was fitted to: a pandas, Polars or Arrow table, a list of texts or of pictures'
-    paths, an array or a sparse matrix. Columns are found by name, in any order, and others are ignored.
+    paths, an array or a sparse matrix. A list of dicts serves as a table. Columns are found by name, in any order.
 
     Attributes:
         task_: "classes", "numbers" or "tags".
@@ -191,7 +191,10 @@ class SavedModel:
     def _batch(self, X: Any) -> Batch:
         if not self._inputs.columns:
             return Batch(checked_matrix(X, self.n_features_in_, "X"))
-        X = X.toarray() if sparse.issparse(X) else X
+        if sparse.issparse(X):
+            X = X.toarray()
+        elif isinstance(X, list) and X and isinstance(X[0], dict):
+            X = pd.DataFrame(X)
         source = InMemory(X, expects_sentences=len(self._inputs.columns) == 1)
         if not len(source):
             raise ValueError("X has no rows.")

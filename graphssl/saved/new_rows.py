@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphssl._utils.text import fold
 from graphssl._utils.wording import listed
 from graphssl.encoding.categories import OneHot, category_keys
 from graphssl.encoding.cells import CellError, Cells, as_text, holds_text, is_text, plain_numbers, unread
@@ -20,6 +19,7 @@ from graphssl.encoding.date_text import WrittenTimes
 from graphssl.encoding.images import Unreadable, find_unreadable, resolve_paths
 from graphssl.encoding.sources import without_views
 from graphssl.io.tables.numbers import decimal_mark_of, has_doubtful_points, typed_numbers, usual_unit
+from graphssl.io.tables.result_columns import as_result_name
 from graphssl.io.tables.table import Table, TableError, did_you_mean
 from graphssl.saved.columns import ImageColumn, NumberColumn, TextColumn, TimeColumn
 from graphssl.saved.contents import Inputs
@@ -107,7 +107,7 @@ def read_rows(table: Table, inputs: Inputs, codings: Sequence[Coding], conventio
 
 
 def _locate(inputs: Inputs, table: Table, has_names: bool) -> list[int]:
-    """By name, in any letter case if need be. Where either side has no names, by position."""
+    """By name, if need be as `Unit Price` for `unit_price`. Where either side has no names, by position."""
     names, width = [column.name for column in inputs.columns], len(table.names)
     exact: dict[str, list[int]] = defaultdict(list)
     for position, name in enumerate(table.names):
@@ -115,8 +115,8 @@ def _locate(inputs: Inputs, table: Table, has_names: bool) -> list[int]:
     if not exact.keys() >= set(names):
         loose = defaultdict(list)
         for position in range(width):
-            loose[fold(table.title(position))].append(position)
-        exact |= {name: loose[fold(name)] for name in names if name not in exact}
+            loose[as_result_name(table.title(position))].append(position)
+        exact |= {name: loose[as_result_name(name)] for name in names if name not in exact}
     absent = [name for name in names if not exact[name]]
     if not has_names or (absent and not inputs.has_names):
         own = [column.position for column in inputs.columns]
@@ -164,7 +164,7 @@ def _categories(cells: Cells, coding: OneHot) -> tuple[np.ndarray, np.ndarray]:
         known = {_respelt(key): key for key in coding.index if spelt[_respelt(key)] == 1}
         found = {key: known.get(_respelt(key), key) for key in unknown}
         keys = [found.get(key, key) for key in keys]
-    is_unseen = [bool(key) and key not in coding.index and not coding.is_pooled for key in keys]
+    is_unseen = [key not in coding.index and not coding.is_pooled for key in keys]
     return coding.encode_keys(keys, codes), np.array(is_unseen)[codes]
 
 

@@ -142,10 +142,10 @@ def _columns(
         ], features
     codings, outputs, columns = encoder._codings, encoder._outputs, []
     order = sorted(codings, key=lambda at: encoder.feature_kinds_[outputs[at][0]] in BLOCK_KINDS)
-    n_texts = sum(isinstance(coding, Text) for coding in codings.values())
+    n_entries = sum(coding.words.axes.size for coding in codings.values() if isinstance(coding, Text))
     for at in order:
         name, first = encoder._names[at], features[:, outputs[at][0]]
-        columns.append(column_of(codings[at], first, n_texts, {"name": name, "position": at}, units.get(name, "")))
+        columns.append(column_of(codings[at], first, n_entries, {"name": name, "position": at}, units.get(name, "")))
     return columns, features[:, np.concatenate([outputs[at] for at in order])]
 
 

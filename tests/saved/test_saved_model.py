@@ -55,7 +55,7 @@ def test_new_rows_get_their_classes_and_probabilities(model):
 def test_columns_are_found_by_name_and_a_row_is_judged_alone(model):
     expected = model.predict_proba(NEW)
     shuffled = NEW.iloc[:, ::-1].rename(columns={"spend": "Spend "}).assign(other=1)
-    for table in shuffled, pl.from_pandas(NEW):
+    for table in shuffled, pl.from_pandas(NEW), NEW.to_dict("records"):
         np.testing.assert_allclose(model.predict_proba(table), expected, atol=1e-5)
     np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(NEW[5:6]), expected[5:6], atol=1e-4)
     with pytest.raises(ValueError, match=r"lacks a column that the model needs: 'spend'\. Did you mean 'spent'"):

@@ -95,7 +95,8 @@ def _parquet_batches(path: Path, options: ReadOptions) -> Iterator[Table]:
             check_distinct(schema.names)
             # Rows that hold pictures or long texts are large.
             row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
-            for batch in file.iter_batches(min(rows_per_batch(schema.types), 1 + _PARQUET_BYTES // (1 + row_bytes))):
+            size = min(rows_per_batch(schema.types), 1 + _PARQUET_BYTES // (1 + row_bytes))
+            for batch in filter(len, file.iter_batches(size)):
                 cells = pa.Table.from_batches([batch]).replace_schema_metadata(schema.metadata)
                 yield finished(Table(path, cells, start + np.arange(len(cells))), options)
                 start += len(cells)
