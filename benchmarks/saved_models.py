@@ -147,7 +147,8 @@ def cost(arguments, scratch):
             ]
         )
         if name == "churn":
-            streamed, _ = X, path.rename(scratch / "churn")
+            streamed = X
+            path.rename(scratch / "churn")
     print_table(["Set", "Columns", "File (MB)", "Saving (s)", "Rows a second", "One row (ms)"], rows)
     writers = {
         "csv": partial(pd.DataFrame.to_csv, index=False),
@@ -158,7 +159,7 @@ def cost(arguments, scratch):
     rows = []
     for suffix, write in writers.items():
         rows.append([suffix])
-        for n_rows in (100_000, 500_000) if suffix == "jsonl" else (1_000_000, 3_000_000):
+        for n_rows in (100_000, 300_000) if suffix == "jsonl" else (700_000, 2_000_000):
             write(repeated(streamed, n_rows), file := scratch / f"new.{suffix}")
             out = scratch / f"out.{suffix.removesuffix('.gz')}"
             speed, peak = in_fresh_process(predict_file, scratch / "churn", file, out)

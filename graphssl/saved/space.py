@@ -50,7 +50,8 @@ class Projection(Record):
 class Part(Record):
     """Some neighbouring features: a table's plain columns, a wide sparse matrix, or a text's or picture's vector.
 
-    They become (scaling(x) − center) · factor, and sparse rows get length one instead. A wide part is then projected.
+    They become (scaling(x) − center) · factor, and sparse rows get length one instead. A wide part is then projected,
+    and the point of a text or a picture gets length one.
     """
 
     kind: PartKind
@@ -98,7 +99,7 @@ class Part(Record):
             # The texts of the fit made the axes of `Words`, and so reach farther along all but the first than new texts
             # do. Their direction among those axes is not biased in that way.
             signals = unit_rows(rows[:, 1 : 1 + self.n_signals]).astype(np.float32)
-        return Placed(scaled, points, signals)
+        return Placed(scaled, unit_rows(points) if self.kind in ("text", "image") else points, signals)
 
     def scaled(self, rows: Features) -> Features:
         if self.kind == "sparse":
