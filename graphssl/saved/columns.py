@@ -130,6 +130,7 @@ class TimeColumn(_Imputed):
     day_first: bool | None
     zone: Name | None
     period: tuple[float, float]
+    has_gaps: bool
 
     def coding(self) -> Times:
         return self._restored(Times, origin=self.origin, cycles=self.cycles, day_first=self.day_first, zone=self.zone)
@@ -221,7 +222,7 @@ def column_of(coding: Coding, first: np.ndarray, n_entries: int, place: Mapping[
     place = {**place, "medians": coding.medians, "marks_gaps": coding.marks_gaps}
     if isinstance(coding, Times):
         settings = {name: getattr(coding, name) for name in ("origin", "cycles", "day_first", "zone")}
-        return TimeColumn(**place, **settings, period=(first.min(), first.max()))
+        return TimeColumn(**place, **settings, period=(first.min(), first.max()), has_gaps=coding.n_gaps > 0)
     if isinstance(coding, Ranks):
         return RankColumn(**place, ranks=coding.ranks)
     return VectorColumn(**place) if isinstance(coding, Vectors) else NumberColumn(**place, unit=unit)

@@ -1,6 +1,5 @@
 """All that a saved model holds, and what it makes of a row's features."""
 
-from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -98,8 +97,3 @@ class Contents(Record):
         require(len(self.student.intercepts) == self.answers.n_outputs)
         require((self.profile.signals < len(space.signal_features())).all())
         return self
-
-
-def column_of_each_signal(space: Space, columns: Sequence[Column]) -> np.ndarray:
-    """As positions among the columns."""
-    return np.searchsorted(np.cumsum([column.width for column in columns]), space.signal_features(), "right")

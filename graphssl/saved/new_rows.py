@@ -58,7 +58,7 @@ class Conventions:
 
 
 class NewRows(NamedTuple):
-    """The features of some rows, which rows have no value at all, and for each column which have an unseen category."""
+    """The features of some rows, which rows have no value at all, and for each column which have an unseen value."""
 
     features: Any
     is_empty: np.ndarray
@@ -101,6 +101,9 @@ def read_rows(table: Table, inputs: Inputs, codings: Sequence[Coding], conventio
                 f"Column {table.title(position)!r} of {table.path} holds {cells.type}, unlike that of the fit."
             ) from None
         if isinstance(column, TimeColumn):
+            # Dates in a form that cannot be read are gaps, which must not pass in silence.
+            if not column.has_gaps and len(imputed := np.flatnonzero(values[0] == column.medians[0])):
+                is_unseen[at, imputed] = coding.is_empty(cells.take(imputed))
             values[0] = values[0].clip(*column.period)
         parts.append(values)
     return NewRows(np.vstack(parts, dtype=float).T, is_empty, is_unseen, unreadable)

@@ -17,7 +17,7 @@ from graphssl._utils.wording import counted, listed
 from graphssl.io.tables.result_columns import UNFAMILIAR
 from graphssl.saved.answers import Columns, NumberAnswers
 from graphssl.saved.columns import ImageColumn, Loader, TextColumn
-from graphssl.saved.contents import Contents, Judged, column_of_each_signal
+from graphssl.saved.contents import Contents, Judged
 from graphssl.saved.drift import Tally
 from graphssl.saved.new_rows import Conventions, NewRows, read_rows
 
@@ -68,7 +68,8 @@ class Predictor:
         space, columns = self.contents.space, self.contents.inputs.columns
         names = [column.name for column in columns]
         if columns:
-            sources = [names[at] for at in column_of_each_signal(space, columns)]
+            ends = np.cumsum([column.width for column in columns])
+            sources = [names[at] for at in np.searchsorted(ends, space.signal_features(), "right")]
         else:
             sources = ["the features" if space.is_sparse else f"x{at}" for at in space.signal_features()]
         return self.contents.profile.shifts(tally, sources, names)

@@ -23,12 +23,13 @@ from graphssl.estimators.number_results import conformal_radius
 from graphssl.saved import NEEDS_EDGES
 from graphssl.saved.answers import MOST_NAMES, Answers, ClassAnswers, NumberAnswers, TagAnswers
 from graphssl.saved.columns import Column, ImageColumn, NumberColumn, TextColumn, TimeColumn, column_of
-from graphssl.saved.contents import Contents, Inputs, Origin, column_of_each_signal
+from graphssl.saved.contents import Contents, Inputs, Origin
 from graphssl.saved.drift import Profile
 from graphssl.saved.space import Space
 from graphssl.saved.student import Centers, Student
 
-_MOST_ROWS, _FOLDS, _ENOUGH_TESTED = 20_000, 5, 600
+_MOST_ROWS, _FAVOURED_LABELS = 20_000, 2000
+_FOLDS, _ENOUGH_TESTED = 5, 600
 _LANDMARKS, _USUAL_QUANTILE = 128, 0.99
 # As in `Familiarity`: in few dimensions, an ordinary row in a tail would otherwise look far. Rows have a length near 1.
 _LEAST_GAP = 0.25
@@ -59,9 +60,9 @@ def teach(estimator: Any, spelling: Spelling | None = None) -> Contents:
     if isinstance(estimator, Pipeline) and len(estimator) == 2 and isinstance(estimator[0], TableEncoder):
         encoder, estimator = estimator
     _check(estimator)
-    encoded = (
-        estimator._encoded if encoder is None else estimator._encoded._replace(encoder=encoder, scaler=encoder._scaler)
-    )
+    encoded = estimator._encoded
+    if encoder is not None:
+        encoded = encoded._replace(encoder=encoder, scaler=encoder._scaler)
     with using_threads(estimator.n_jobs):
         return _teach(estimator, encoded, spelling or Spelling())
 
@@ -85,8 +86,10 @@ def _check(estimator: Any) -> None:
 def _teach(estimator: Any, encoded: Encoded, spelling: Spelling) -> Contents:
     labels, seed = estimator._results.labels, estimator._rows.seed % 2**32
     rng = np.random.default_rng(seed)
-    # Every label counts, as far as they fit.
-    rows = rng.permutation(np.argsort(rng.random(len(labels)) - labels.is_known)[:_MOST_ROWS])
+    # A sample must not lose a rare class's labels, but many labels would make it unlike the other rows.
+    draws = rng.random(len(labels))
+    is_favoured = labels.is_known & (draws * labels.is_known.sum() < _FAVOURED_LABELS)
+    rows = rng.permutation(np.argsort(draws - is_favoured)[:_MOST_ROWS])
     features = in_memory(estimator._rows.features[np.sort(rows)])[np.argsort(np.argsort(rows))]
     columns, features = _columns(estimator, encoded, features, spelling.units)
     blocks = [(column.kind, column.width) for column in columns if isinstance(column, TextColumn | ImageColumn)]
@@ -101,8 +104,11 @@ def _teach(estimator: Any, encoded: Encoded, spelling: Spelling) -> Contents:
     predicted = answers.values(answers.estimates(scores, np.ones(len(scores))))
     is_watched = np.ones(signals.shape[1], dtype=bool)
     if columns:
-        # New rows are expected to have new dates.
-        is_watched = np.array([not isinstance(columns[at], TimeColumn) for at in column_of_each_signal(space, columns)])
+        # New rows are expected to have new dates, but no more gaps among them.
+        is_time = [
+            isinstance(each, TimeColumn) and at < len(each.medians) for each in columns for at in range(each.width)
+        ]
+        is_watched = ~np.array(is_time)[space.signal_features()]
     encoder = encoded.encoder
     return Contents(
         origin=Origin(
@@ -133,14 +139,14 @@ def _columns(
 ) -> tuple[list[Column], Features]:
     """The records of the used columns, and the unscaled features in their order."""
     encoder, features = encoded.encoder, encoded.scaler.inverse(features) if encoded.scaler else features
+    columns: list[Column] = []
     if encoder is None:
         names = () if sparse.issparse(features) else getattr(estimator, "feature_names_in_", ())
         medians = np.median(features, axis=0)[:, None] if len(names) else ()
         places = enumerate(zip(names, medians, strict=True))
-        return [
-            NumberColumn(name=str(name), position=at, medians=m, marks_gaps=False) for at, (name, m) in places
-        ], features
-    codings, outputs, columns = encoder._codings, encoder._outputs, []
+        columns += [NumberColumn(name=str(name), position=at, medians=m, marks_gaps=False) for at, (name, m) in places]
+        return columns, features
+    codings, outputs = encoder._codings, encoder._outputs
     order = sorted(codings, key=lambda at: encoder.feature_kinds_[outputs[at][0]] in BLOCK_KINDS)
     n_entries = sum(coding.words.axes.size for coding in codings.values() if isinstance(coding, Text))
     for at in order:
@@ -155,10 +161,8 @@ def _untaught(scaled: Features, points: np.ndarray, targets: np.ndarray, seed: i
     for fold in np.array_split(everyone, min(_FOLDS, len(points))):
         if fold[0] < _ENOUGH_TESTED:
             others = np.delete(everyone, fold)
-            student, landmarks = (
-                Student.taught(points[others], targets[others], seed),
-                Centers.of(scaled[others], _LANDMARKS, seed),
-            )
+            student = Student.taught(points[others], targets[others], seed)
+            landmarks = Centers.of(scaled[others], _LANDMARKS, seed)
             found.append((fold, student(points[fold]), landmarks.nearest(scaled[fold])))
     return list(map(np.concatenate, zip(*found, strict=True)))
 

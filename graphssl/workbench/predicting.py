@@ -103,6 +103,11 @@ def predict_file(
         raise OptionError(f"{Option('probabilities')} does not work with numbers, which this model predicts.")
     if vectors and contents.inputs.columns:
         raise OptionError(f"This model reads a table's columns, so drop {Option('vectors')}.")
+    if not (vectors or contents.inputs.columns):
+        raise OptionError(
+            f"This model was fitted to {model.n_features_in_:,} features without names. Give those of each row of "
+            f"{file} in a .npy file, as {Option('vectors')}."
+        )
     check_table_name(path)
     check_outputs([path], [file, vectors])
     options = ReadOptions(**{name: value for name, value in reading.items() if value is not None})  # type: ignore[arg-type]
@@ -111,24 +116,17 @@ def predict_file(
     if (first := next(tables, None)) is None:
         raise TableError(f"{file} has a header but no rows.")
 
+    features = conventions = tally = None
     if vectors:
-        features = load_vectors(first, vectors).encoded.features
-        as_batch = lambda _: Batch(checked_matrix(features, model.n_features_in_, str(vectors)))  # noqa: E731
-    elif not contents.inputs.columns:
-        raise OptionError(
-            f"This model was fitted to {model.n_features_in_:,} features without names. Give those of each row of "
-            f"{file} in a .npy file, as {Option('vectors')}."
-        )
+        features = checked_matrix(load_vectors(first, vectors).encoded.features, model.n_features_in_, str(vectors))
     else:
         conventions = Conventions.of(contents.inputs, first, day_first=dates == "day-first" if dates else None)
-        as_batch = partial(Batch, conventions=conventions)
-    tally = None
 
     def results() -> Iterator[tuple[Table, Columns]]:
         nonlocal tally
         with progress.bar("Predicting rows", total=None) as bar:
             for table in chain([first], tables):
-                added, own = predict_batch(predictor, as_batch(table), probabilities)
+                added, own = predict_batch(predictor, Batch(features if vectors else table, conventions), probabilities)
                 tally = own if tally is None else tally + own
                 yield table, added
                 bar.update(len(table))
@@ -158,9 +156,8 @@ def predict_batch(predictor: Predictor, batch: Batch, probabilities: bool) -> tu
     added, tally = predictor.results(batch, probabilities)
     contents, no_audit = predictor.contents, pd.Categorical.from_codes(np.zeros(tally.n_rows, int), [""])
     given = np.zeros(tally.n_rows, bool)
-    return added | {
-        RECORD: record_column(added, contents.origin.target, contents.answers.task, given, no_audit, "")
-    }, tally
+    record = record_column(added, contents.origin.target, contents.answers.task, given, no_audit, "")
+    return added | {RECORD: record}, tally
 
 
 def describe_tally(predictor: Predictor, tally: Tally, source: str) -> list[str]:

@@ -74,6 +74,7 @@ def test_far_and_empty_rows_and_unseen_categories_are_unfamiliar(model):
 def test_drift_names_the_columns_that_changed_but_not_later_dates(model):
     later = NEW.assign(joined=NEW["joined"] + pd.Timedelta(days=900))
     assert list(model.drift(later.assign(spend=NEW["spend"] + 15))) == ["spend"]
+    assert model.drift(NEW.assign(joined="le 3 janvier")) == {"joined": 1}
     assert model.drift(later.assign(plan="gold")) == {"plan": 1}
     assert list(model.drift(later.assign(message="late parcel " + NEW["message"].str[:9]))) == ["message"]
 
