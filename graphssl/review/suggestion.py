@@ -25,8 +25,8 @@ def suggest(model: Model, n: int, is_allowed: np.ndarray, find_doubt: Callable[[
 
     A row is informative if its label would lower the total posterior variance of a Gaussian process on the graph (Ji
     and Han, "A variance minimization criterion to active learning on graphs", 2012). Uncertain rows weigh more in that
-    total, and for classes only the most uncertain sixth count. Each pick is made as if the earlier ones were labelled,
-    which keeps the batch diverse.
+    total. For classes only the most uncertain count: the share n / labels of them, and at least a sixth. Each pick is
+    made as if the earlier ones were labelled, which keeps the batch diverse.
     """
     check_integer("n", n, minimum=0)
     samples, rng = model.samples, np.random.default_rng(model.samples.seed)
@@ -44,9 +44,11 @@ def suggest(model: Model, n: int, is_allowed: np.ndarray, find_doubt: Callable[[
     by_doubt = free[np.argsort(-doubt[free], kind="stable")]
     useful = free[teaches[free]]
     if samples.task == "classes":
+        # A batch that is large beside the labels so far must also test where the model is sure.
+        share = max(_DOUBTFUL_SHARE, n / len(samples.labeled)) if len(samples.labeled) else 1
         # Unreached rows are all doubtful, and must not crowd out the others.
         reached = by_doubt[(teaches & model.reached)[by_doubt]]
-        useful = np.setdiff1d(useful, reached[max(int(_DOUBTFUL_SHARE * len(reached)), _ROWS_A_PICK * n) :])
+        useful = np.setdiff1d(useful, reached[max(int(share * len(reached)), _ROWS_A_PICK * n) :])
     importance = doubt + doubt[useful].mean() + 1e-9
     # A bounded pool, drawn in proportion to importance, keeps the cost the same at any number of rows.
     pool = useful[np.argsort(rng.exponential(size=len(useful)) / importance[useful])][:_POOL_UNLABELED]

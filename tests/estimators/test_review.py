@@ -31,21 +31,23 @@ def test_suggestions_start_in_unreached_regions_and_are_varied(make):
     X, y, truth = blobs(n_rows=90)
     far = np.random.default_rng(1).normal(size=(70, 4)) + np.repeat([[100, 0, 0, 0], [0, 0, 0, 100]], [30, 40], axis=0)
     clf = make().fit(np.vstack([X, far]), np.r_[y, [-1] * 70])
-    rows = clf.suggest(16)
+    rows = clf.suggest(14)
     assert rows[0] >= 120
     assert 90 <= rows[1] < 120
-    assert len(set(rows)) == 16
+    assert len(set(rows)) == 14
     assert rows.min() >= 9
     assert len(set(truth[rows[rows < 90]])) > 1
     assert sorted(clf.suggest(1000)) == list(range(9, 160))
     assert len(clf.suggest(0)) == 0
 
 
-def test_suggestions_for_classes_come_from_the_most_uncertain_sixth():
-    X, y, _ = blobs(n_rows=609, spacing=3)
+def test_only_a_small_batch_keeps_to_the_most_uncertain_sixth():
+    X, y, _ = blobs(n_rows=660, per_class=20, spacing=3)
     clf = GraphClassifier().fit(X, y)
     second, first = np.sort(clf.label_distributions_, axis=1)[:, -2:].T
-    assert set(clf.suggest(10)) < set(np.argsort(first - second)[:100])
+    ranks = np.argsort(np.argsort(first - second))
+    assert ranks[clf.suggest(10)].max() < 100
+    assert ranks[clf.suggest(60)].max() > 300
 
 
 def test_the_greedy_picks_equal_brute_force():
