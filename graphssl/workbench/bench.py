@@ -144,8 +144,10 @@ class Workbench:
         self._require_writable()
         check_choice("task", task, CHOICES["task"])
         data, is_open = self.snapshot(fit=False).data, self._rows.is_task_open
-        if task != data.task and (data.given.any() or not is_open):
-            raise ValueError(f"The task is {data.task}, and cannot change once it is named or the table has labels.")
+        if task != data.task and (data.given.any() or data.votes or not is_open):
+            raise ValueError(
+                f"The task is {data.task}, and cannot change once it is named or the table has labels or rules."
+            )
         if is_open and self.log.kept(TASK_FACT) != task.encode():
             self.log.keep(TASK_FACT, task.encode())
             self.snapshot(fit=False)
@@ -276,6 +278,8 @@ class Workbench:
             raise ValueError("A rule needs a class or a tag to vote for.")
         if len(self.rules()) >= MOST_RULES:
             raise ValueError(f"There may be {MOST_RULES} rules. Remove one, or put further votes in a column.")
+        # A search that is refused must not reach the log, where it would stop every later reader.
+        table.rows.matching(rule.query)
         table.settle_task(self.log)
         keep_rule(self.log, rule)
         return rule_name(rule)

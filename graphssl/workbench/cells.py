@@ -17,6 +17,8 @@ from graphssl.workbench.dataset import Dataset
 
 # They are kept in memory, and nobody reads more of them in one row.
 MOST_COLUMNS = 100
+# Each term may read every cell, so these bound the time of a search.
+_MOST_TERMS, _LONGEST_SEARCH = 20, 1000
 _WORDS = r'"[^"]*"?|(?:[^\s"<>=!]|!(?!=))+'
 _TERM = re.compile(rf"(?:(?P<column>{_WORDS})\s*(?P<sign>[<>!]=|[<>=])\s*)?(?P<value>{_WORDS})")
 _ORDERS = {"!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -65,8 +67,14 @@ class OwnCells:
 
         Letter case is ignored. Nothing in a query is a pattern, so its time is linear in the size of the table.
         """
+        if len(query) > _LONGEST_SEARCH:
+            raise ValueError(f"A search may have {_LONGEST_SEARCH:,} characters, and this has {len(query):,}.")
+        if len(terms := set(self._terms(query))) > _MOST_TERMS:
+            raise ValueError(
+                f'A search may have {_MOST_TERMS} terms, and this has {len(terms)}. A "phrase in quotes" is one.'
+            )
         is_match = np.ones(len(self._table), dtype=bool)
-        for position, sign, value in self._terms(query):
+        for position, sign, value in terms:
             if position is None:
                 is_match &= np.any([_contains(self._column(at), value) for at in self._searched], axis=0)
             else:

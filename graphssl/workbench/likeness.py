@@ -17,6 +17,8 @@ from graphssl.tasks import UNLABELED
 from graphssl.workbench.dataset import Dataset
 
 _COMPARED_LABELS, _MEASURED_EDGES = 5, 5000
+# Every row is tested against every side of a polygon, so one with more corners is thinned.
+_MOST_CORNERS = 500
 
 
 class Likeness:
@@ -61,7 +63,7 @@ class Likeness:
         """Which rows' `places` lie inside a polygon, of shape (corners, 2)."""
         from matplotlib.path import Path
 
-        return Path(polygon).contains_points(self.places)
+        return Path(polygon[:: 1 + len(polygon) // _MOST_CORNERS]).contains_points(self.places)
 
     def contradictions(self, data: Dataset) -> list[tuple[int, int, float]]:
         """Pairs of rows with different labels that lie closer than the ends of a typical edge, with their distance.

@@ -128,6 +128,12 @@ class RowKeys:
                 rows[key] = row
         return found, [key for key in lost if rows[key] == NOWHERE]
 
+    def entries_of(self, row: int, state: LogState) -> list[Entry]:
+        """All that the log says of one row, in order, with the entries that were undone."""
+        keys = list({key for action in state.actions for key in action.entries})
+        own = [keys[at] for at in np.flatnonzero(self.positions(keys) == row)]
+        return [action.entries[key] for action in state.actions for key in own if key in action.entries]
+
     def missing_columns(self, keys: Iterable[str]) -> list[str]:
         """The columns that these keys were made from and that the table no longer has."""
         schemes = map(self._scheme, {key.partition(":")[0] for key in keys})

@@ -19,14 +19,16 @@ class Rows:
     Attributes:
         has_ids: Whether the ids come from a column, and so stay with their rows.
         is_task_open: Whether neither the table's labels nor the options tell the task.
-        matching: Which rows a rule's query finds. Each is searched once.
+        searched: Which rows a query finds. The last few are kept, so the result must not be changed.
+        matching: The same for a rule's query. Each is searched once, however many other searches there are.
     """
 
     def __init__(self, data: Dataset, index: pd.Index | None, seed: int, find_keys: Callable[[], RowKeys]) -> None:
         self.ids, self._find_keys = Ids(data, index), find_keys
         self.cells, self.likeness = OwnCells(data), Likeness(data, seed)
         self.has_ids, self.is_task_open = data.id_position is not None, data.read_as is not None
-        self.matching = lru_cache(MOST_RULES + 1)(self.cells.matching)
+        self.searched = lru_cache(4)(self.cells.matching)
+        self.matching = lru_cache(MOST_RULES + 1)(self.searched)
 
     @cached_property
     def keys(self) -> RowKeys:

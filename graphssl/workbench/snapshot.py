@@ -83,7 +83,7 @@ class Snapshot:
         """Say how good the model is, or else how rows are suggested without one."""
         if self.can_predict:
             lines = model.summarize(self.model, self.data, self.options)
-            lines += self.people.describe() if len({action.by for action in self.state.in_force}) > 1 else []
+            lines += self.people.describe() if self.has_several_labellers else []
             return lines + model.class_table(self.model, self.options)
         if given := set(self.data.y_to_learn) - {None}:
             is_class = self.data.task == "classes"
@@ -201,6 +201,11 @@ class Snapshot:
             "score": pa.array(found["score"].to_numpy(float).round(4)),
         }
 
+    @property
+    def source_names(self) -> list[str]:
+        """The columns of votes, and then the rules."""
+        return self.data.votes.sources if self.data.votes else []
+
     def sources(self) -> pd.DataFrame:
         """Return the classifier's table of the sources of weak labels."""
         self.data.target.refuse({"weak": True})
@@ -211,18 +216,24 @@ class Snapshot:
 
         Args:
             query: Its search.
-            label: What it votes for.
+            label: What it votes for, or None to see only which `labels` its rows have.
         """
-        data, is_match = self.data, self.rows.matching(checked_query(query))
-        wanted, tested = data.labels.names_in([data.labels.read(label)]), is_match & data.is_learned_from
-        given = Counter(data.target.labels[tested].tolist())
+        data, is_match = self.data, self.rows.searched(checked_query(query))
+        wanted = set(data.labels.names_in({data.labels.read(label)} - {None}))
+        given = Counter(data.target.labels[is_match & data.is_learned_from].tolist())
+        right = (count for each, count in given.items() if wanted and wanted <= set(data.labels.names_in([each])))
         return {
             "rows": int(is_match.sum()),
             "coverage": float(is_match.mean()),
             "tested": given.total(),
-            "right": sum(count for each, count in given.items() if set(wanted) <= set(data.labels.names_in([each]))),
+            "right": sum(right),
             "labels": dict(given.most_common()),
         }
+
+    @property
+    def has_several_labellers(self) -> bool:
+        """Whether the log holds the work of more than one person."""
+        return len({action.by for action in self.state.in_force}) > 1
 
     @cached_property
     def people(self) -> Labellers:
