@@ -8,8 +8,10 @@ from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted
 from graphssl.review.positions import read_positions
 from graphssl.web.group import Requests
+from graphssl.web.judging import REVIEWED
+from graphssl.workbench.labellers import DISAGREEMENT
 
-_REASONS = ("suggested", "search", "random", "chosen", "grid", "selected", "suspect", "contradiction", "audit")
+_REASONS = ("suggested", "search", "random", "chosen", "grid", "selected", "audit", *REVIEWED)
 
 
 class Decisions(Requests):
@@ -20,7 +22,9 @@ class Decisions(Requests):
 
     checks_edition = True
 
-    def label(self, key: str, edition: str, rows: list[int], labels: list[Any], why: str, ids: Any = None) -> Any:
+    def label(
+        self, key: str, by: str | None, edition: str, rows: list[int], labels: list[Any], why: str, ids: Any = None
+    ) -> Any:
         """Give the rows a label each, or all the same one."""
         if why not in _REASONS or not isinstance(labels, list) or len(labels) not in (1, len(rows)):
             raise ValueError("A request to label needs a known reason, and a label for all rows or for each.")
@@ -29,7 +33,7 @@ class Decisions(Requests):
         table = self._work._table_to_label()
         found = self._positions(edition, rows, ids)
         # The audit may have drawn a row, or another tab may have labelled it, since it was shown with its prediction.
-        is_taken = table.is_audited[found] & (why != "audit")
+        is_taken = table.is_audited[found] & (why not in ("audit", DISAGREEMENT))
         if why == "grid" and len(found) > 1:
             is_taken |= self._desk.view().data.given[found]
         taken = f"{counted(is_taken.sum(), 'row')} that joined the audit or got a label in the meantime"
@@ -38,7 +42,7 @@ class Decisions(Requests):
         # The page has shown its task, so the labels need not be searched for signs of one.
         table.settle_task(self._work.log)
         each = zip(table.ids.index[found], labels * len(found) if len(labels) == 1 else labels, is_taken, strict=True)
-        event = self._work.label({id: label for id, label, out in each if not out}, by=self._desk.by, why=why, key=key)
+        event = self._work.label({id: label for id, label, out in each if not out}, by=by, why=why, key=key)
         if is_taken.any():
             self._desk.live.notify(f"Left out {taken}.")
         return self._saved(event)
@@ -52,15 +56,24 @@ class Decisions(Requests):
         self._work.undo(event=int(event))
         return self._saved()
 
-    def last_decision(self) -> Any:
+    def last_decision(self, by: str | None) -> Any:
         """The user's last event that is in force, in words."""
-        if (action := self._work.log.state().to_undo(self._desk.by, None)) is None:
+        if (action := self._work.log.state().to_undo(by, None)) is None:
             return {"event": None, "words": "There is nothing to undo"}
         what = f"the renaming of “{action.old}”" if action.kind == "rename" else counted(len(action.entries), "label")
         return {"event": action.number, "words": f"{what} from {action.time.astimezone():%d %b at %H:%M}"}
 
-    def rename(self, old: str, new: str) -> Any:
-        return self._saved(self._work.rename(old, new, by=self._desk.by))
+    def rename(self, by: str | None, old: str, new: str) -> Any:
+        return self._saved(self._work.rename(old, new, by=by))
+
+    def rule(self, by: str | None, query: str, label: Any, is_kept: bool, key: Any = None) -> Any:
+        """Add a rule or remove it, unless that is done."""
+        name = self._desk.view().rule_name(query, label)
+        if is_kept and name not in self._work.rules().index:
+            self._work.add_rule(query, label, by=by)
+        elif not is_kept and name in self._work.rules().index:
+            self._work.remove_rule(name)
+        return self._saved()
 
     def task(self, task: str) -> Any:
         self._work.set_task(task)

@@ -19,6 +19,7 @@ from graphssl.web.judging import Judging
 from graphssl.web.live import Live, Stage
 from graphssl.web.queueing import Queueing
 from graphssl.web.signing_off import SigningOff
+from graphssl.web.sourcing import Sourcing
 from graphssl.web.view import View
 from graphssl.workbench.bench import Workbench
 from graphssl.workbench.likeness import Likeness
@@ -27,13 +28,15 @@ from graphssl.workbench.snapshot import Snapshot
 
 # Suggestions come as a batch of rows that are unlike each other, so a few decisions do not outdate them.
 _SUGGESTED, _DECISIONS_A_BATCH = 80, 3
+_LONGEST_NAME = 60
 
 
 class Desk:
     """The labels, the model, its guesses, the suggestions and the map are each kept up to date by a thread.
 
     A request names a public method of one of the groups in `_answers`, and its JSON object holds the arguments. Rows
-    are positions in the table, and count only with the `edition` of the table that the page was shown.
+    are positions in the table, and count only with the `edition` of the table that the page was shown. A request is
+    `by` the person that it names, or else by the one who started the server.
     """
 
     def __init__(self, live: Live, work: Workbench, by: str | None) -> None:
@@ -47,7 +50,7 @@ class Desk:
         self.suggestions: Stage[tuple[Snapshot, np.ndarray]] = Stage(live, self._to_suggest_from, self._suggest)
         self.map: Stage[Likeness] = Stage(live, self._to_lay_out, _laid_out)
         self._summary: tuple[Snapshot | None, dict[str, Any]] = None, {}
-        groups = (group(self) for group in (Decisions, Queueing, Exploring, Judging, SigningOff))
+        groups = (group(self) for group in (Decisions, Queueing, Exploring, Judging, Sourcing, SigningOff))
         methods = (member for group in groups for member in inspect.getmembers(group, inspect.ismethod))
         self._answers: dict[str, Any] = {name: method for name, method in methods if not name.startswith("_")}
         self.labels.value = work.snapshot(fit=False)
@@ -59,11 +62,14 @@ class Desk:
         return self.model.is_behind or self.suggestions.is_behind or self.map.is_behind
 
     def answer(self, name: str, body: dict[str, Any]) -> Any:
-        edition = body.pop("edition", None)
+        edition, by = body.pop("edition", None), body.pop("by", None)
+        if by is not None and not (isinstance(by, str) and 0 < len(by) <= _LONGEST_NAME and by.encode().strip()):
+            raise ValueError(f"A labeller's name must have 1 to {_LONGEST_NAME} characters.")
+        shared = {"edition": edition, "by": by or self.by}
         try:
             method = self._answers[name]
             signature = inspect.signature(method)
-            body |= {"edition": edition} if "edition" in signature.parameters else {}
+            body |= {key: value for key, value in shared.items() if key in signature.parameters}
             signature.bind(**body)
         except (KeyError, TypeError):
             raise ValueError("The page is out of date. Reload it.") from None
@@ -97,6 +103,7 @@ class Desk:
         if (summary := self._summary)[0] is not view.snapshot:
             summary = self._summary = view.snapshot, _summary(view)
         return summary[1] | {
+            "by": self.by,
             "skipped": 0 if self.skipped.value is None else len(self.skipped.value),
             "has_model": view.guesses is not None,
             "guessed": view.guesses and view.guesses.version,
@@ -107,6 +114,7 @@ class Desk:
             "failure": self.labels.failure or self.model.failure or self.guesses.failure,
             "revisions": {
                 "predictions": self.labels.revision + self.guesses.revision,
+                "model": view.guesses and _basis(view.guesses.snapshot),
                 "suggestions": self.suggestions.revision,
             },
         }
@@ -156,6 +164,7 @@ class Desk:
         n_decided = int(snapshot.data.is_learned_from.sum()) + len(skipped)
         before, n_before = self.suggestions.input or (None, 0)
         is_alike = before and before.can_predict and are_comparable(before.data, snapshot.data)
+        is_alike = is_alike and before and before.source_names == snapshot.source_names
         return None if is_alike and abs(n_decided - n_before) < _DECISIONS_A_BATCH else (snapshot, n_decided)
 
     def _suggest(self, source: tuple[Snapshot, int]) -> tuple[Snapshot, np.ndarray]:
@@ -172,6 +181,11 @@ def _laid_out(likeness: Likeness) -> Likeness:
     return likeness
 
 
+def _basis(snapshot: Snapshot) -> str:
+    """What tells two models apart. A rule or an audit leaves the `version` as it is."""
+    return str(hash((snapshot.version, snapshot.data.audit.is_marked.sum(), *snapshot.source_names)))
+
+
 def _summary(view: View) -> dict[str, Any]:
     data = view.data
     return {
@@ -182,10 +196,11 @@ def _summary(view: View) -> dict[str, Any]:
         "decimal": data.target.decimal or data.table.decimal,
         "has_text": data.encoded.encode_names is not None,
         "sign": data.target.sign,
-        "is_task_open": view.snapshot.rows.is_task_open and not data.given.any(),
+        "is_task_open": view.snapshot.rows.is_task_open and not (data.given.any() or data.votes),
         "needs": None if data.can_learn else data.target.enough,
         "rows": len(data.table),
         "labelled": int(data.given.sum()),
+        "sources": len(view.snapshot.source_names),
         "names": [{"name": name, "labels": count} for name, count in view.counts().items()],
         "audit": {"rows": int(data.audit.is_marked.sum()), "waiting": int(data.is_hidden.sum())},
     }

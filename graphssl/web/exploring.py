@@ -34,6 +34,7 @@ class Exploring(Requests):
         text: str = "",
         name: str = "",
         state: str = "",
+        source: str = "",
         region: Any = None,
         order: str = "table",
         start: int = 0,
@@ -43,8 +44,14 @@ class Exploring(Requests):
         check_choice("state", state, ["", "labelled", "unlabelled", "skipped"])
         check_choice("order", order, ["table", "doubt", "confidence"])
         check_integer("start", start, minimum=0)
+        check_integer("count", count)
         view = self._desk.view()
-        is_match, given = view.snapshot.rows.cells.matching(str(text)), view.data.given
+        is_match, given = view.snapshot.rows.searched(str(text)), view.data.given
+        if source:
+            is_match = is_match & view.voted_by(source)
+        # Any search may be a rule, and then to be found by it is to have its vote.
+        if source or str(text).strip():
+            is_match = is_match & ~view.data.is_hidden
         if name:
             is_match = is_match & view.having(name)
         if state:
@@ -85,16 +92,17 @@ class Exploring(Requests):
         likeness = self._desk.likeness(view.snapshot.rows)
         [card] = view.cards(read_rows(view, [row]), in_full=True)
         neighbors = likeness and view.cards(likeness.neighbors(row)[: 0 if view.data.is_hidden[row] else _NEIGHBORS])
-        history = self._work.history()
+        state = view.snapshot.state
+        in_force = {action.number for action in state.in_force}
         entries = [
             {
                 "label": plain(each.label),
                 "by": each.by,
                 "time": each.time.isoformat(),
                 "why": each.why,
-                "undone": each.undone,
+                "undone": each.number not in in_force,
             }
-            for each in history[history["id"] == view.snapshot.ids.index[row]][::-1].itertuples()
+            for each in reversed(view.snapshot.rows.keys.entries_of(row, state))
         ]
         return {"card": card, "neighbors": neighbors, "history": entries}
 

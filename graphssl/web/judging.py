@@ -1,6 +1,6 @@
 """The requests on how good the model and the labels are."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,13 @@ import numpy as np
 from graphssl.estimators.results import Caution
 from graphssl.web.group import Requests
 from graphssl.web.view import View, plain
+from graphssl.workbench.label_log import Entry
+from graphssl.workbench.labellers import DISAGREEMENT
 from graphssl.workbench.learning_curve import outlook, present_point
 
 _LISTED, _GROUPS, _EXAMPLES = 20, 3, 4
 _STATES = ("weak", "untested", "unsure", "good")
-_CONFIRMING = ("suspect", "contradiction")
+REVIEWED = ("suspect", "contradiction", DISAGREEMENT)
 
 
 class Judging(Requests):
@@ -38,7 +40,9 @@ class Judging(Requests):
     def review(self) -> Any:
         """The suspect labels and the contradictions, apart from those that someone has looked at here."""
         snapshot, view = self._desk.fitted(), self._desk.view()
-        target, is_open = snapshot.data.target, view.data.given & ~self._are_confirmed(view)
+        target, is_open = snapshot.data.target, view.data.given & ~_last_labelled(view, lambda e: e.why in REVIEWED)
+        if snapshot.has_several_labellers:
+            is_open[snapshot.people.disagreements().index] = False
         rows, columns = snapshot.suspected()
         predicted = target.labels_of(columns["predicted"].to_pylist())
         listed = [
@@ -54,9 +58,34 @@ class Judging(Requests):
             contradictions = [{"cards": view.cards(pair[:2]), "are_identical": not pair[2]} for pair in pairs]
         return {"version": view.snapshot.version, "suspects": suspects, "contradictions": contradictions}
 
-    def _are_confirmed(self, view: View) -> np.ndarray:
-        history = self._work.history().query("action == 'label' and not undone").drop_duplicates("id", keep="last")
-        return view.snapshot.ids.index.isin(history.loc[history["why"].isin(_CONFIRMING), "id"])
+    def people(self) -> Any:
+        """How reliable each labeller is, and the rows on which they disagree, if there are several."""
+        snapshot, view = self._desk.fitted(), self._desk.view()
+        if not snapshot.has_several_labellers:
+            return {"version": view.snapshot.version, "labellers": [], "count": 0, "disagreements": []}
+        found, target = snapshot.people.disagreements(), snapshot.data.target
+        is_open = view.data.given & ~_last_labelled(view, lambda entry: entry.number > snapshot.version)
+        found, cases = found[is_open[found.index]], []
+        for card, each in zip(view.cards(found.index[:_LISTED]), found[:_LISTED].itertuples(), strict=True):
+            # The model must not choose between the labels that test it.
+            has_hint = not (card["is_audited"] or np.isnan(each.score))
+            sides = [
+                {
+                    "label": plain(target.logged(label)),
+                    "by": [by for by, own in each.labels.items() if own == label],
+                    "is_likeliest": has_hint and bool(label == each.likeliest),
+                }
+                for label in dict.fromkeys(each.labels.values())
+            ]
+            cases.append({"card": card, "sides": sides})
+        labellers = snapshot.people.table().reset_index().to_dict("records")
+        return {"version": view.snapshot.version, "labellers": labellers, "count": len(found), "disagreements": cases}
+
+
+def _last_labelled(view: View, is_wanted: Callable[[Entry], bool]) -> np.ndarray:
+    """The rows whose last entry in the log passes a test."""
+    keys = [key for key, entry in view.snapshot.state.as_given.items() if is_wanted(entry)]
+    return np.isin(np.arange(len(view.data.table)), view.snapshot.rows.keys.positions(keys) if keys else [])
 
 
 def _figures(line: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import base64
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from graphssl.io.tables.shown_rows import clipped
 from graphssl.web.guesses import Guesses
 from graphssl.workbench.dataset import Dataset
+from graphssl.workbench.rules import Rule, checked_query, rule_name
 from graphssl.workbench.snapshot import Snapshot
 
 Card = dict[str, Any]
@@ -24,7 +26,7 @@ _SHADED_RANGE = (0.02, 0.98)
 
 @dataclass(frozen=True)
 class View:
-    """Every prediction reaches the page through here, so that none of an audit's rows does.
+    """Every prediction and vote reaches the page through here, so that none of an audit's rows does.
 
     The `guesses` may be a few labels older than the `snapshot`, which need not be fitted.
     """
@@ -65,6 +67,17 @@ class View:
         has[target.given] = [label in wanted for label in labels]
         return has
 
+    def voted_by(self, source: str) -> np.ndarray:
+        """The rows in which a source votes. They include those of the audit, which must not be listed."""
+        if not (votes := self.data.votes) or source not in votes.sources:
+            raise ValueError(f"There is no source {source!r}.")
+        return self.data.for_table(self._is_vote[votes.positions[:, votes.sources.index(source)]], False)
+
+    def rule_name(self, query: str, label: Any) -> str:
+        """The name that such a rule has, or would have."""
+        labels = self.data.labels
+        return rule_name(Rule(checked_query(query), labels.logged(labels.read(label)), None))
+
     def cards(self, rows: Iterable[int], *, in_full: bool = False, first: Sequence[int] = ()) -> list[Card]:
         """What the page needs to show some rows. In brief, they have the `first` columns and the most telling ones."""
         data, own, rows = self.data, self.snapshot.rows.cells, np.fromiter(rows, int)
@@ -87,6 +100,7 @@ class View:
                 "edges": self._edges(row, _NAMED_EDGES if in_full else 0) if data.network else None,
                 "label": self.label(row),
                 "guess": self.guesses.of(row) if self.guesses and is_guessed[at] else None,
+                "votes": self._votes(row) if in_full and not is_audited[at] else [],
                 "is_audited": bool(is_audited[at]),
             }
             for at, row in enumerate(rows.tolist())
@@ -112,6 +126,24 @@ class View:
         # Rings on very many labels would hide everything else.
         rings = {"labelled": packed(self.data.given), "has_rings": len(given) < min(len(values) / 10, 4000) + 200}
         return {"codes": codes, "names": names, "range": ends, "shades": _SHADES} | rings
+
+    @cached_property
+    def _is_vote(self) -> np.ndarray:
+        """For each distinct cell of the sources, and last for a blank."""
+        assert self.data.votes
+        return np.isin(np.arange(len(self.data.votes.cells) + 1), self.data.votes.cast(list(self.data.labels.index)))
+
+    def _votes(self, row: int) -> list[dict[str, Any]]:
+        """Each label that gets a vote in a row, with its sources. The commonest comes first."""
+        data, at, found = self.data, np.searchsorted(self.data.rows, row), dict[Any, list[str]]()
+        if not data.votes or row not in data.rows[at : at + 1]:
+            return []
+        cells = data.votes.positions[at]
+        for source in np.flatnonzero(self._is_vote[cells]):
+            label = data.labels.logged(data.labels.read(data.votes.cells[cells[source]]))
+            found.setdefault(label, []).append(data.votes.sources[source])
+        commonest = sorted(found, key=lambda label: -len(found[label]))
+        return [{"label": plain(label), "sources": found[label]} for label in commonest]
 
     def _name(self, row: int) -> str:
         """Its id, unless that is its text."""

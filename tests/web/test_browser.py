@@ -177,6 +177,7 @@ def test_numbers_from_nothing_and_a_doubtful_one_keeps_its_row(page, tmp_path):
         page.goto(client.address)
         button(page, "a number").click()
         expect(page.get_by_label("The number")).to_be_focused()
+        expect(page.get_by_role("link", name="Sources")).to_have_count(0)
         rows = [type_class(page, text) for text in ("12", "-3,5")]
         for text in "250k", "195,000", "1O0":
             assert type_class(page, text) == shown_row(page)
@@ -252,6 +253,69 @@ def test_progress_and_review(page, tmp_path):
         button(page, "Change to apple").click()
         expect(page.locator("main")).to_contain_text("No label looks wrong")
         assert in_log(page, path)["f3"] == "apple"
+
+
+def test_rules_alone_give_predictions_and_every_tab_follows_them(page, tmp_path):
+    path, markup = write_fruit(tmp_path, **{"<img src=x>": ["apple", "", ""] * 40}), "<img src=x>"
+    with serving(path, id="id", weak=[markup]) as client:
+        other = page.context.new_page()
+        other.set_viewport_size({"width": 360, "height": 700})
+        other.goto(client.address + "#sources")
+        expect(other.locator("tbody tr")).to_have_text([re.compile(f"{markup}.*40 rows.*No model yet")])
+        page.goto(client.address + "#explore")
+        page.get_by_role("searchbox").fill("b>5")
+        page.get_by_label("The rule's class").select_option(label="A new class…")
+        page.get_by_label("The new class").fill("pear")
+        expect(page.locator(".rule-maker")).to_contain_text("covers 40 rows (33%), and no label")
+        button(page, "Add the rule").click()
+        expect(page.locator(".results .name").first).to_have_text("pear")
+        page.locator(".row-line").first.click()
+        expect(page.locator("dialog .votes")).to_contain_text(re.compile("pear.*b>5"))
+        expect(other.locator(".interval")).to_have_count(2)
+        assert other.evaluate("() => [document.documentElement.scrollWidth, document.images.length]") == [360, 1]
+
+        page.keyboard.press("Escape")
+        page.get_by_role("link", name="Progress").click()
+        expect(page.locator("main")).to_contain_text("the error is unknown until an audit")
+        client.decide("rule", query="c>5", label="plum", is_kept=True)
+        expect(page.locator("tbody tr")).to_have_count(3)
+        button(other, "Remove the rule c>5").click()
+        expect(page.locator("tbody tr")).to_have_count(2)
+        page.keyboard.press("Control+z")
+        expect(other.locator("tbody tr")).to_have_count(1)
+        other.keyboard.press("Control+z")
+        expect(other.locator("tbody tr")).to_have_count(2)
+        assert in_log(page, path) == {}
+    assert graphssl.Workbench(path, "kind", id="id").rules()["query"].tolist() == ["c>5"]
+
+
+def test_a_second_person_labels_under_their_own_name_and_a_click_settles_a_row(page, tmp_path):
+    path, name = write_fruit(tmp_path, n_labelled=12), "<b>second</b>"
+    with serving(path, id="id") as client:
+        client.label({12: "apple", 13: "pear"})
+        page.goto(client.address + "#explore?text=id%3Df12")
+        button(page, "Labelling as tester").click()
+        page.keyboard.type(name)
+        page.keyboard.press("Enter")
+        page.reload()
+        page.locator(".row-line").click()
+        page.get_by_role("dialog").locator(".choice", has_text="plum").click()
+        page.get_by_role("link", name="Review").click()
+        expect(page.get_by_role("rowheader")).to_have_text([name, "tester"])
+        button(page, re.compile("apple.*tester · likeliest")).click()
+        expect(page.locator("main")).to_contain_text("No row on which they disagree")
+        in_log(page, path)
+    history = graphssl.Workbench(path, "kind", id="id").history()[["id", "label", "by", "why"]]
+    assert history[2:].to_numpy().tolist() == [["f12", "plum", name, "chosen"], ["f12", "apple", name, "disagreement"]]
+
+
+def test_the_focus_stays_in_the_view_when_a_dialogs_opener_has_gone(page, tmp_path):
+    with serving(write_fruit(tmp_path, n_labelled=3), id="id") as client:
+        page.goto(client.address + "#explore")
+        button(page, "Select all").click()
+        button(page, "Label 120 rows").press("Enter")
+        page.get_by_role("dialog").get_by_role("button", name="plum").press("Enter")
+        expect(page.locator("main")).to_be_focused()
 
 
 def test_signing_off(page, tmp_path):
@@ -354,7 +418,7 @@ def test_markup_stays_text_and_every_view_fits_a_phone(page, tmp_path):
         expect(page.locator(".text")).to_contain_text(markup)
         expect(page.locator(".text")).to_have_css("direction", "rtl")
         last = {"label": ".choice", "grid": ".tile", "progress": "tbody tr", "explore": ".legend", "sign-off": "form"}
-        for route, selector in (last | {"review": "section"}).items():
+        for route, selector in (last | {"review": "section", "sources": ".state a"}).items():
             page.evaluate("route => { location.hash = route }", route)
             expect(page.locator(selector).first).to_be_visible()
             assert page.locator("main img").count() == 0

@@ -2,6 +2,7 @@
 import { Banners, SaveStatus } from "./parts/banners.js";
 import { Help } from "./parts/help.js";
 import { LastDecision } from "./parts/labeller.js";
+import { Person } from "./parts/person.js";
 import { RowDialog } from "./parts/row-dialog.js";
 import { Busy, Failed } from "./parts/states.js";
 import { html, render, useEffect, useErrorBoundary, useRef, useState } from "./preact.js";
@@ -13,17 +14,19 @@ import { LabelView } from "./views/label.js";
 import { ProgressView } from "./views/progress.js";
 import { ReviewView } from "./views/review.js";
 import { SignOffView } from "./views/sign-off.js";
+import { SourcesView } from "./views/sources.js";
 
 const VIEWS = [
   { title: "Label", routes: ["label", "grid", "find"], view: LabelView },
   { title: "Progress", routes: ["progress"], view: ProgressView },
   { title: "Explore", routes: ["explore"], view: ExploreView },
+  { title: "Sources", routes: ["sources"], view: SourcesView, notFor: "numbers" },
   { title: "Review", routes: ["review"], view: ReviewView },
   { title: "Sign off", routes: ["sign-off", "audit"], view: SignOffView },
 ];
 
 function App() {
-  const { phase, file, target, failure } = server.use();
+  const { phase, file, target, task, failure } = server.use();
   const [hash, setHash] = useState(location.hash);
   const main = useRef();
   const [route, query] = hash.slice(1).split("?");
@@ -44,8 +47,8 @@ function App() {
   return html`
     <header class="top">
       <h1><img src="icon.svg" alt="graphssl" /><bdi>${file}</bdi><small><bdi>${target}</bdi></small></h1>
-      <nav aria-label="Views">${VIEWS.map(tab)}</nav>
-      <div class="corner"><${SaveStatus} /><${Help} /></div>
+      <nav aria-label="Views">${VIEWS.filter(({ notFor }) => !notFor || notFor !== task).map(tab)}</nav>
+      <div class="corner"><${SaveStatus} />${phase === "ready" && html`<${Person} />`}<${Help} /></div>
     </header>
     <div class="banners"><${Banners} /></div>
     <main ref=${main} tabindex="-1">

@@ -17,7 +17,7 @@ function ticks(low, high) {
 /** A line through `points` ({x, y}), with a band where they have `low` and `high`, and a dot at each of `marks`. */
 export function Chart({ points, marks = points, from = 0, xTitle, showX, showY, description }) {
   const [element, { width }] = useSize();
-  const xTicks = ticks(from, Math.max(...points.map((point) => point.x)));
+  const xTicks = ticks(from, Math.max(...points.map((point) => point.x)) || 5);
   const yTicks = ticks(0, Math.max(...points.map((point) => point.high ?? point.y)));
   const along = (values, value) => (value - values[0]) / (values.at(-1) - values[0]);
   const x = (value) => MARGIN.left + along(xTicks, value) * (width - MARGIN.left - MARGIN.right);

@@ -11,6 +11,10 @@ export function Dialog({ title, onClose, isWide, children }) {
     return () => {
       dialog.close();
       opener.focus();
+      // A button that was clicked has given up the focus, and one that has gone with its row cannot have it.
+      requestAnimationFrame(() => {
+        if (document.activeElement === document.body) document.querySelector("main").focus({ preventScroll: true });
+      });
     };
   }, []);
   function cancel(event) {

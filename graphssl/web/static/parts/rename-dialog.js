@@ -2,6 +2,7 @@ import { useRequest } from "../hooks.js";
 import { html, useState } from "../preact.js";
 import { handOver, names } from "../state/names.js";
 import { noteSaved, outbox } from "../state/outbox.js";
+import { person } from "../state/person.js";
 import { server } from "../state/server.js";
 import { quoted, TASKS } from "../words.js";
 import { Dialog } from "./dialog.js";
@@ -20,7 +21,7 @@ export function RenameDialog({ old, onClose }) {
   async function submit(event) {
     event.preventDefault();
     handOver(old, name);
-    const answer = await request.run({ old, new: name });
+    const answer = await request.run({ old, new: name, by: person() });
     if (!answer) return;
     noteSaved(
       answer.event,

@@ -7,17 +7,17 @@ import { server } from "../state/server.js";
 import { labelText, percent } from "../words.js";
 import { Dialog } from "./dialog.js";
 import { Picker } from "./picker.js";
-import { opened, openRow, RowInFull, RowLine, Status } from "./row.js";
+import { Listed, opened, openRow, RowInFull, RowLine, Status } from "./row.js";
 import { Busy, Failed, Problem } from "./states.js";
 
 export function RowDialog() {
-  const { row } = opened.use();
+  const { row, why } = opened.use();
   server.use();
   useLayoutEffect(() => openRow(null), [basis()]);
-  return row !== null && html`<${OpenRow} key=${row} row=${row} />`;
+  return row !== null && html`<${OpenRow} key=${row} row=${row} why=${why} />`;
 }
 
-function OpenRow({ row }) {
+function OpenRow({ row, why }) {
   const { revisions, task } = server.use();
   const [revision] = useState(revisions.predictions);
   const { answer, error } = useAnswer("row", { row }, revision);
@@ -28,7 +28,7 @@ function OpenRow({ row }) {
   }
   const { card, neighbors, history } = answer;
   function label(value) {
-    giveLabels({ cards: [card], labels: [value], why: card.is_audited ? "audit" : "chosen" });
+    giveLabels({ cards: [card], labels: [value], why: why ?? (card.is_audited ? "audit" : "chosen") });
     close();
   }
   return html`
@@ -55,14 +55,13 @@ function Explanation({ row }) {
   const { answer, error } = useAnswer("explain", { row });
   const line = ({ card, influence }) =>
     html`<${RowLine} card=${card} note=${`${percent(influence)} of the evidence`} />`;
-  const column = (name, at) => html`${at > 0 && ", "}<bdi>${name}</bdi>`;
   return html`
     <h3>Why this prediction</h3>
     <${Problem} error=${error} />
     ${!(answer || error) && html`<progress aria-label="Working it out" />`}
-    ${answer?.columns.length > 0 && html`<p>The columns that speak most for it: ${answer.columns.map(column)}.</p>`}
+    ${answer?.columns.length > 0 && html`<p>The columns that speak most for it: <${Listed} items=${answer.columns} />.</p>`}
     ${answer && html`<div class="lines">${answer.labels.map(line)}</div>`}
-    ${answer?.labels.length === 0 && html`<p class="hint">No single label supports it.</p>`}`;
+    ${answer?.labels.length === 0 && html`<p class="hint">No single label supports it. ${server.get().sources > 0 && "The votes in this row and in similar ones count too."}</p>`}`;
 }
 
 function Neighbors({ cards, isHidden }) {

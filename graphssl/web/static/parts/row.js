@@ -5,10 +5,12 @@ import { pictureAddress } from "../state/queue.js";
 import { createStore } from "../state/store.js";
 import { amount, counted, labelText, percent } from "../words.js";
 
-/** The row whose dialog is open, or null. */
+const MOST_SOURCES = 3;
+
+/** The row whose dialog is open, or null, and `why` if a label there settles a case in Review. */
 export const opened = createStore({ row: null });
 
-export const openRow = (row) => opened.set({ row });
+export const openRow = (row, why) => opened.set({ row, why });
 
 export function Name({ name }) {
   names.use();
@@ -58,7 +60,23 @@ export function RowInFull({ card }) {
       ${card.more_columns > 0 && html`<p class="hint">And ${counted(card.more_columns, "more column")}.</p>`}
       ${card.edges && html`<${Edges} edges=${card.edges} />`}
       ${isBlank && html`<p class="hint">This row is empty.</p>`}
+      ${card.votes.length > 0 && html`<${Votes} votes=${card.votes} />`}
     </div>`;
+}
+
+/** Some of the user's names in a sentence. */
+export const Listed = ({ items }) => items.map((item, at) => html`${at > 0 && ", "}<bdi>${item}</bdi>`);
+
+function Votes({ votes }) {
+  const vote = ({ label, sources }) => html`
+    <li>
+      <${Label} label=${label} />
+      <small>
+        <${Listed} items=${sources.slice(0, MOST_SOURCES)} />
+        ${sources.length > MOST_SOURCES && ` and ${sources.length - MOST_SOURCES} more`}
+      </small>
+    </li>`;
+  return html`<h3>Votes, which may be wrong</h3><ul class="edges votes">${votes.map(vote)}</ul>`;
 }
 
 function Edges({ edges }) {

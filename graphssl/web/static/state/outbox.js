@@ -1,5 +1,6 @@
 // Every decision waits here, and in the browser's storage, until the server says that it is on disk.
 import { counted, quoted } from "../words.js";
+import { person, setPerson } from "./person.js";
 import { ask, pause, RETRY_MS, server } from "./server.js";
 import { forget, recallAll, remember } from "./storage.js";
 import { createStore } from "./store.js";
@@ -9,6 +10,7 @@ const REFUSALS = [400, 413];
 
 /**
  * A decision has a `key`, the `path` and `body` of its request, `words` that describe it, and once saved its `event`.
+ * One that is no event of the log has an `opposite`: what to change in its body to take it back.
  * `pending` are unsaved, `refused` have a `reason`, and `made` are this tab's that can be undone.
  * `delay` says why the first pending one cannot be saved now, and `last` describes the latest.
  */
@@ -42,9 +44,26 @@ export function skip(card, onUndo) {
   make({
     path: "skip",
     body: { edition: card.edition, rows: [card.row], ids: [card.id] },
+    opposite: { skipped: false },
     words: `Skipped row \u2068${card.name}\u2069`,
     onUndo,
   });
+}
+
+/** Add a rule, or remove it. */
+export function keepRule({ query, label }, isKept) {
+  make({
+    path: "rule",
+    body: { query, label, is_kept: isKept },
+    opposite: { is_kept: !isKept },
+    words: `${isKept ? "Added" : "Removed"} a rule for ${quoted(label)}: \u2068${query}\u2069`,
+  });
+}
+
+/** Label under another name from now on. Undo then no longer reaches the last person's decisions. */
+export function handOverTo(name) {
+  setPerson(name);
+  outbox.set({ made: [], last: null });
 }
 
 /** Let `undo` take back something that the server has saved already. */
@@ -58,16 +77,15 @@ export async function undo() {
   const decision = made.at(-1);
   if (!decision) {
     if (pending.length) return;
-    const { event, words } = await ask("last_decision").catch((error) => ({ words: error.message }));
+    const { event, words } = await ask("last_decision", { by: person() }).catch((error) => ({ words: error.message }));
     if (!event) outbox.set({ last: words });
     else if (confirm(`Undo ${words}?`)) enqueue({ path: "undo", body: { event }, words: `Undone: ${words}` });
     return;
   }
   outbox.set({ made: made.slice(0, -1) });
-  const request =
-    decision.path === "skip"
-      ? { path: "skip", body: { ...decision.body, skipped: false } }
-      : { path: "undo", body: { event: decision.event }, undoes: decision.key };
+  const request = decision.opposite
+    ? { path: decision.path, body: { ...decision.body, ...decision.opposite } }
+    : { path: "undo", body: { event: decision.event }, undoes: decision.key };
   enqueue({ ...request, words: `Undone: ${decision.words}` });
   decision.onUndo?.();
 }
@@ -108,7 +126,7 @@ function enqueue(request) {
   const { table } = server.get();
   const { pending } = outbox.get();
   const time = Math.max(Date.now(), (pending.at(-1)?.time ?? 0) + 1);
-  const decision = { ...request, body: { table, ...request.body }, key: crypto.randomUUID(), time };
+  const decision = { ...request, body: { table, by: person(), ...request.body }, key: crypto.randomUUID(), time };
   keep(decision);
   outbox.set({ pending: [...pending, decision], last: decision.words });
   send();

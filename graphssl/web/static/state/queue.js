@@ -92,7 +92,8 @@ export function createQueue({ isAudit = false, find = null } = {}) {
     const fresh = cards.find((card) => card.row === shown?.row);
     if (!shown || (!fresh && known.includes(shown.row))) return cards;
     const mayChange = fresh && (!usableGuess(shown) || performance.now() - queue.store.get().shownAt < SETTLING_MS);
-    return [mayChange ? { ...shown, guess: fresh.guess } : shown, ...cards.filter((card) => card !== fresh)];
+    const first = { ...shown, votes: (fresh ?? shown).votes, guess: (mayChange ? fresh : shown).guess };
+    return [first, ...cards.filter((card) => card !== fresh)];
   }
 
   /** An audit needs every row, so this one comes back at the end. */

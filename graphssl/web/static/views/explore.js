@@ -5,6 +5,7 @@ import { RowMap } from "../parts/map.js";
 import { isSet } from "../parts/map-drawing.js";
 import { Picker } from "../parts/picker.js";
 import { RowLine } from "../parts/row.js";
+import { RuleMaker } from "../parts/rule-maker.js";
 import { Busy, Empty, Failed } from "../parts/states.js";
 import { html, useEffect, useMemo, useState } from "../preact.js";
 import { names } from "../state/names.js";
@@ -14,17 +15,15 @@ import { counted, TASKS, whole } from "../words.js";
 
 const PAGE = 30;
 const MOST_SELECTED = 50_000;
-const NO_FILTER = { text: "", name: "", state: "", region: null };
+const NO_FILTER = { text: "", name: "", state: "", source: "", region: null };
 const STATES = { "": "All rows", unlabelled: "Without a label", labelled: "With a label", skipped: "Skipped" };
 const ORDERS = { table: "In table order", doubt: "Least sure first", confidence: "Surest first" };
 
 export function ExploreView({ parameters }) {
-  const { revisions, rows: rowCount, edition } = server.use();
-  const [filter, setFilter] = useState({
-    ...NO_FILTER,
-    name: parameters.get("name") ?? "",
-    state: parameters.get("state") ?? "",
-  });
+  const { revisions, rows: rowCount, edition, task, audit } = server.use();
+  const linked = ["text", "name", "state", "source"].map((key) => [key, parameters.get(key) ?? ""]);
+  const [filter, setFilter] = useState({ ...NO_FILTER, ...Object.fromEntries(linked) });
+  const { text, ...others } = filter;
   const [order, setOrder] = useState("table");
   const [start, setStart] = useState(0);
   const [selected, setSelected] = useState(new Set());
@@ -70,7 +69,14 @@ export function ExploreView({ parameters }) {
   else if (answer) list = html`<ul class="results" key=${start}>${answer.cards.map(line)}</ul>`;
   return html`
     <div class="explore">
-      <${Filters} filter=${filter} order=${order} onChange=${narrow} onOrder=${setOrder} />
+      <div class="stack above">
+        <${Filters} filter=${filter} order=${order} onChange=${narrow} onOrder=${setOrder} />
+        ${
+          text.trim() &&
+          task !== "numbers" &&
+          html`<${RuleMaker} query=${text.trim()} first=${parameters.get("rule") ?? filter.name} isNarrowed=${Object.values(others).some(Boolean)} />`
+        }
+      </div>
       <section class="panel map-panel" aria-label="Map">
         <${RowMap} matches=${matches} region=${filter.region} onRegion=${(region) => narrow({ region })} />
       </section>
@@ -79,6 +85,7 @@ export function ExploreView({ parameters }) {
           <h2 aria-live="polite">${answer && counted(answer.count, "row")}</h2>
           <${Selection} selected=${selected} count=${isCurrent ? answer?.count : 0} onAll=${selectAll} onClear=${() => setSelected(new Set())} />
         </header>
+        ${audit.waiting > 0 && (text.trim() || filter.source) && html`<small>Rows that wait for their audit label are left out.</small>`}
         ${list}
         ${
           (answer?.count > PAGE || start > 0) &&
@@ -106,6 +113,7 @@ function Filters({ filter, order, onChange, onOrder }) {
       <input type="search" dir="auto" aria-label="Search" placeholder=${'Search for words, "a phrase", or column>5'}
         value=${filter.text} onInput=${(event) => onChange({ text: event.target.value })} />
       ${all.length > 0 && menu(`Labelled or predicted ${one}`, filter.name, byName, (name) => onChange({ name }))}
+      ${filter.source && html`<button title="Drop this filter" onClick=${() => onChange({ source: "" })}><span>Votes of <bdi>${filter.source}</bdi></span> ×</button>`}
       ${menu("Which rows", filter.state, Object.entries(STATES), (state) => onChange({ state }))}
       ${menu("Order", order, Object.entries(ORDERS), onOrder)}
       <button disabled=${!Object.values(filter).some(Boolean)} onClick=${() => onChange(NO_FILTER)}>Clear</button>

@@ -2,6 +2,7 @@ import { useAnswer } from "../hooks.js";
 import { Chart } from "../parts/chart.js";
 import { Name, RowLine } from "../parts/row.js";
 import { Busy, Failed, NoModel } from "../parts/states.js";
+import { Rate, Table } from "../parts/table.js";
 import { html } from "../preact.js";
 import { server } from "../state/server.js";
 import { counted, percent, TASKS, whole } from "../words.js";
@@ -15,9 +16,12 @@ const STATES = {
 
 /** The labels so far, and the error with its interval. */
 export function Estimate() {
-  const { task, rows, labelled, estimate, needs, has_model } = server.use();
+  const { task, rows, labelled, estimate, needs, has_model, sources, audit } = server.use();
   const { error, showError } = TASKS[task];
   let absent = has_model ? "The error cannot be estimated from so few labels." : "The model is being fitted.";
+  if (has_model && sources && labelled === audit.rows - audit.waiting) {
+    absent = html`<span>The predictions rest on votes alone, so the error is unknown until <a href="#sign-off">an audit</a>.</span>`;
+  }
   if (needs) absent = `Nothing is predicted until ${needs}.`;
   if (labelled === rows) absent = "Every row has a label.";
   return html`
@@ -37,8 +41,8 @@ export function Estimate() {
 }
 
 export function ProgressView() {
-  const { has_model, modelled, task, rows, labelled, audit } = server.use();
-  const { answer, error } = useAnswer("progress", {}, modelled);
+  const { has_model, revisions, task, rows, labelled, audit } = server.use();
+  const { answer, error } = useAnswer("progress", {}, revisions.model);
   if (!has_model) return html`<${NoModel} />`;
   if (!answer?.curve) return error ? html`<${Failed} error=${error} />` : html`<${Busy} title="Testing the model" />`;
   const { showError, error: measure } = TASKS[task];
@@ -98,8 +102,7 @@ const MissingClass = ({ group }) => html`
 
 function NameTable({ lines }) {
   const { one } = TASKS[server.use().task];
-  const rate = ([value, low, high], title) => html`
-    <td data-title=${title}>${value === null ? "–" : html`${percent(value)} ${low < high && html`<small>${percent(low)} to ${percent(high)}</small>`}`}</td>`;
+  const rate = (values, title) => html`<${Rate} title=${title} rate=${values} />`;
   const line = ({ name, labels, share, precision, recall, state }) => html`
     <tr key=${name}>
       <th scope="row"><a href=${`#explore?${new URLSearchParams({ name })}`}><${Name} name=${name} /></a></th>
@@ -107,13 +110,10 @@ function NameTable({ lines }) {
       <td data-title="Labels">${whole(labels)}</td>
       ${rate(share, "Share of rows")}${rate(precision, "Right when predicted")}${rate(recall, "Found")}
     </tr>`;
-  const titles = ["State", "Labels", "Share of rows", "Right when predicted", "Found"];
+  const titles = ["Name", "State", "Labels", "Share of rows", "Right when predicted", "Found"];
   return html`
     <section class="panel stack">
       <div><h2>Each ${one}</h2><p class="hint">The weakest come first. Each figure has its 90% interval.</p></div>
-      <table>
-        <thead><tr><th scope="col">Name</th>${titles.map((title) => html`<th scope="col">${title}</th>`)}</tr></thead>
-        <tbody>${lines.map(line)}</tbody>
-      </table>
+      <${Table} titles=${titles}>${lines.map(line)}<//>
     </section>`;
 }

@@ -1,15 +1,66 @@
-// Labels that look wrong, and pairs of labels that contradict each other.
+// Labels on which people disagree, labels that look wrong, and pairs of labels that contradict each other.
 import { useAnswer } from "../hooks.js";
-import { Label, openRow, RowInBrief } from "../parts/row.js";
-import { Busy, Failed, NoModel } from "../parts/states.js";
+import { Label, Listed, openRow, RowInBrief } from "../parts/row.js";
+import { Busy, Failed, NoModel, Problem } from "../parts/states.js";
+import { Rate, Table } from "../parts/table.js";
 import { html } from "../preact.js";
 import { giveLabels, outbox, unseenRows } from "../state/outbox.js";
 import { server } from "../state/server.js";
-import { amount } from "../words.js";
+import { amount, counted, whole } from "../words.js";
 
 const settle = (cards, labels, why) => giveLabels({ cards, labels, why });
 
-export function ReviewView() {
+export const ReviewView = () => html`<div class="stack narrow"><${People} /><${Doubts} /></div>`;
+
+/** Nothing, unless several people have labelled. */
+function People() {
+  const { revisions, task } = server.use();
+  outbox.use();
+  const { answer, error } = useAnswer("people", {}, revisions.predictions);
+  if (!(answer?.labellers.length > 1)) return html`<${Problem} error=${server.get().failure ? null : error} />`;
+  const settled = new Set(unseenRows(answer.version));
+  const cases = answer.disagreements.filter(({ card }) => !settled.has(card.row));
+  const count = answer.count - answer.disagreements.length + cases.length;
+  const titles = ["Name", "Labels", "Also labelled by others", "Disputed", "Estimated accuracy"];
+  const line = ({ by, labels, shared, disputed, accuracy, accuracy_low, accuracy_high }) => html`
+    <tr key=${by}>
+      <th scope="row"><bdi>${by}</bdi></th>
+      ${[labels, shared, disputed].map((each, at) => html`<td data-title=${titles[at + 1]}>${whole(each)}</td>`)}
+      ${task !== "numbers" && html`<${Rate} title=${titles[4]} rate=${[accuracy, accuracy_low, accuracy_high]} hasBar />`}
+    </tr>`;
+  return html`
+    <section class="panel stack" aria-label="Labellers">
+      <div>
+        <h2>${counted(answer.labellers.length, "labeller")}</h2>
+        ${task !== "numbers" && html`<p class="hint">Each is compared with the others, and with what the other rows predict. An accuracy has its 90% interval.</p>`}
+      </div>
+      <${Table} titles=${titles.slice(0, task === "numbers" ? -1 : undefined)}>${answer.labellers.map(line)}<//>
+    </section>
+    <section class="panel stack" aria-label="Disagreements">
+      <div>
+        <h2>${count ? counted(count, "row") : "No row"} on which they disagree</h2>
+        ${count > 0 && html`<p class="hint">The last label counts until you choose one. The most doubtful rows come first.</p>`}
+      </div>
+      ${cases.map((each) => html`<${Disagreement} key=${each.card.row} ...${each} />`)}
+    </section>`;
+}
+
+function Disagreement({ card, sides }) {
+  const side = ({ label, by, is_likeliest }) => html`
+    <button class=${is_likeliest ? "choice marked" : "choice"} onClick=${() => settle([card], [label], "disagreement")}>
+      <${Label} label=${label} /><small><${Listed} items=${by} />${is_likeliest && " · likeliest"}</small>
+    </button>`;
+  return html`
+    <article class="case">
+      <${Opener} card=${card} why="disagreement" />
+      <footer>
+        ${sides.map(side)}
+        <button class="quiet" onClick=${() => openRow(card.row, "disagreement")}>Give another</button>
+      </footer>
+    </article>`;
+}
+
+function Doubts() {
   const { has_model, revisions } = server.use();
   outbox.use();
   const { answer, error } = useAnswer("review", {}, revisions.predictions);
@@ -19,7 +70,7 @@ export function ReviewView() {
   const suspects = answer.suspects.filter(({ card }) => !settled.has(card.row));
   const pairs = answer.contradictions?.filter(({ cards }) => !cards.some((card) => settled.has(card.row)));
   return html`
-    <div class="stack narrow">
+    <div class="stack">
       <section class="panel stack" aria-label="Suspect labels">
         <div>
           <h2>Labels that look wrong</h2>
@@ -48,8 +99,8 @@ export function ReviewView() {
     </div>`;
 }
 
-const Opener = ({ card }) => html`
-  <button class="row-line" onClick=${() => openRow(card.row)}>
+const Opener = ({ card, why }) => html`
+  <button class="row-line" onClick=${() => openRow(card.row, why)}>
     <${RowInBrief} card=${card} />
     <span class="under"><${Label} label=${card.label} /><small class="id">row <bdi>${card.name}</bdi></small></span>
   </button>`;
