@@ -18,13 +18,12 @@ from graphssl.plots.names import short_names
 from graphssl.plots.style import GREY, NUMBER_COLORS, colors, exact, gradient
 from graphssl.tasks import Classes
 from graphssl.tasks.cells import as_label_array, is_unlabeled
+from graphssl.tasks.numbers import COLORED_RANGE
 from graphssl.tasks.tag_forms import read_tags
 
 _MOST_IN_LEGEND, _LONGEST_NAME = 20, 60
 _COLORED_TAGS = 8
 _NO_COLORED_TAG = "#c9d1d9"
-# A few extreme numbers must not leave all the others one colour.
-_COLORED_RANGE = (0.02, 0.98)
 
 
 class Palette(ABC):
@@ -84,7 +83,7 @@ class _Numbers(Palette):
     def __init__(self, label_arrays: list[Any], unlabeled: Any) -> None:
         numbers = np.concatenate([np.empty(0), *map(self._read, label_arrays)])
         self._known = numbers[~np.isnan(numbers)]
-        low, high = np.quantile(self._known, _COLORED_RANGE) if len(self._known) else (0, 1)
+        low, high = np.quantile(self._known, COLORED_RANGE) if len(self._known) else (0, 1)
         if low == high:
             low, high = self._known.min(), self._known.max()
         self._scale = ScalarMappable(Normalize(low, high) if low < high else Normalize(low - 1, low + 1), NUMBER_COLORS)

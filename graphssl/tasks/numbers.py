@@ -18,6 +18,8 @@ from graphssl.tasks.number_scale import NumberScale
 from graphssl.tasks.task import Labels, Losses, Task, Wording
 
 SIGNS = tuple("%$€£¥₹")
+# A few extreme numbers must not leave all the others one colour.
+COLORED_RANGE = (0.02, 0.98)
 _ONE_COMMA = re.compile(r"\D*[1-9]\d{0,2},\d{3}\D*")
 # An interval as narrow as rounding errors must not bring them into view.
 _MOST_DIGITS = 9

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from graphssl.io.tables.shown_rows import clipped
+from graphssl.tasks.numbers import COLORED_RANGE
 from graphssl.web.guesses import Guesses
 from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.rules import Rule, checked_query, rule_name
@@ -20,8 +21,6 @@ Card = dict[str, Any]
 
 _LONGEST_TEXT, _LONGEST_BRIEF, _BRIEF_CELLS, _NAMED_EDGES = 20_000, 400, 6, 30
 _SHADES = 64
-# A few extreme numbers must not leave all the others one colour.
-_SHADED_RANGE = (0.02, 0.98)
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ class View:
         labels = list(map(self.label, given.tolist()))
         if self.data.task == "numbers":
             values[given] = labels
-            ends = np.nanquantile(values, _SHADED_RANGE).tolist() if len(given) else [0, 1]
+            ends = np.nanquantile(values, COLORED_RANGE).tolist() if len(given) else [0, 1]
             values = np.interp(values, ends, (0, _SHADES - 1))
         else:
             names = list(dict.fromkeys([*(self.guesses.names if self.guesses else ()), *counts]))
