@@ -30,7 +30,7 @@ class Decisions(Requests):
             raise ValueError("A request to label needs a known reason, and a label for all rows or for each.")
         if event := self._work.log.number_of(key):
             return self._saved(event)
-        table = self._work._table_to_label()
+        table = self._work.follower.present_table()
         found = self._positions(edition, rows, ids)
         # The audit may have drawn a row, or another tab may have labelled it, since it was shown with its prediction.
         is_taken = table.is_audited[found] & (why not in ("audit", DISAGREEMENT))
@@ -48,7 +48,7 @@ class Decisions(Requests):
         return self._saved(event)
 
     def skip(self, edition: str, rows: list[int], ids: Any = None, skipped: bool = True, key: Any = None) -> Any:
-        index = self._work._table_to_label().ids.index
+        index = self._work.follower.present_table().ids.index
         self._work.skip(index[self._positions(edition, rows, ids)], skipped=bool(skipped))
         return self._saved()
 
@@ -85,7 +85,7 @@ class Decisions(Requests):
 
     def _positions(self, edition: str, rows: list[int], ids: Any) -> np.ndarray:
         """Where these rows are now. If the table has changed since, only a column of ids can tell."""
-        table = self._work._rows
+        table = self._work.follower.table.rows
         if edition == table.edition:
             return read_positions("rows", rows, len(table.ids.index))
         if ids and table.has_ids:

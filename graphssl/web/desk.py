@@ -22,6 +22,7 @@ from graphssl.web.signing_off import SigningOff
 from graphssl.web.sourcing import Sourcing
 from graphssl.web.view import View
 from graphssl.workbench.bench import Workbench
+from graphssl.workbench.learning_curve import LearningCurve
 from graphssl.workbench.likeness import Likeness
 from graphssl.workbench.rows import Rows
 from graphssl.workbench.snapshot import Snapshot
@@ -40,11 +41,11 @@ class Desk:
     """
 
     def __init__(self, live: Live, work: Workbench, by: str | None) -> None:
-        self.live, self.work, self.by = live, work, by
+        self.live, self.work, self.by, self.curve = live, work, by, LearningCurve(work.log)
         self.exports: dict[int, Path] = {}
         self._changes, self._lock = 0, threading.Lock()
         self.labels: Stage[Snapshot] = Stage(live, self._reason_to_look, lambda _: work.snapshot(fit=False))
-        self.skipped: Stage[np.ndarray] = Stage(live, self._reason_to_look, lambda _: work._skipped())
+        self.skipped: Stage[np.ndarray] = Stage(live, self._reason_to_look, lambda _: work.follower.skipped())
         self.model: Stage[Snapshot | None] = Stage(live, self._to_fit, self._fit)
         self.guesses: Stage[Guesses] = Stage(live, self._to_guess_from, lambda pair: Guesses(*pair))
         self.suggestions: Stage[tuple[Snapshot, np.ndarray]] = Stage(live, self._to_suggest_from, self._suggest)
@@ -148,7 +149,7 @@ class Desk:
         Guesses(snapshot, snapshot)
         # A log that cannot be written shows with the next label.
         with suppress(OSError):
-            self.work._curve.follow(snapshot)
+            self.curve.follow(snapshot)
         return snapshot
 
     def _to_guess_from(self) -> tuple[Snapshot, Snapshot] | None:
@@ -168,7 +169,7 @@ class Desk:
         return None if is_alike and abs(n_decided - n_before) < _DECISIONS_A_BATCH else (snapshot, n_decided)
 
     def _suggest(self, source: tuple[Snapshot, int]) -> tuple[Snapshot, np.ndarray]:
-        return source[0], source[0].suggested_rows(_SUGGESTED, self.work._skipped())[0]
+        return source[0], source[0].suggested_rows(_SUGGESTED, self.work.follower.skipped())[0]
 
     def _to_lay_out(self) -> Likeness | None:
         """The first row to label is more urgent."""

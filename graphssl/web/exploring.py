@@ -19,7 +19,7 @@ class Exploring(Requests):
         """Each row's two coordinates in 16 bits, once the map is laid out."""
         if self._desk.map.failure:
             raise ValueError(self._desk.map.failure)
-        likeness = self._desk.likeness(self._work._rows)
+        likeness = self._desk.likeness(self._work.follower.table.rows)
         return {"places": likeness and packed((likeness.places * 65535).round().astype("<u2"))}
 
     def colors(self) -> Any:
@@ -57,7 +57,7 @@ class Exploring(Requests):
         if state:
             is_match = is_match & (given if state == "labelled" else ~given)
         if state == "skipped":
-            is_match = is_match & np.isin(np.arange(len(given)), self._work._skipped())
+            is_match = is_match & np.isin(np.arange(len(given)), self._work.follower.skipped())
         if region and (likeness := self._desk.likeness(view.snapshot.rows)):
             is_match = is_match & likeness.within(np.array(region, dtype=float))
         rows = np.flatnonzero(is_match)

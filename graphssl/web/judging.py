@@ -21,8 +21,8 @@ class Judging(Requests):
     def progress(self) -> Any:
         """The curve of the error, each class's figures, and groups that may be a missing class."""
         snapshot, view = self._desk.fitted(), self._desk.view()
-        self._work._curve.start(snapshot)
-        verdict, points = snapshot.verdict(), self._work._curve.points(snapshot)
+        self._desk.curve.start(snapshot)
+        verdict, points = snapshot.verdict(), self._desk.curve.points(snapshot)
         if present := present_point(snapshot):
             changed = points[-1].changed if points and points[-1].labels == present.labels else None
             points = [*(point for point in points if point.labels < present.labels), present._replace(changed=changed)]

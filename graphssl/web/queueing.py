@@ -47,7 +47,7 @@ class Queueing(Requests):
         is_open = is_open & view.data.for_table(np.ones(len(view.data.y), dtype=bool), False)
         is_open[read_rows(view, without)] = False
         if not audit:
-            is_open[self._work._skipped()] = False
+            is_open[self._work.follower.skipped()] = False
         others = [rows for name, (until, rows) in self._held.items() if name != tab and until > time.monotonic()]
         late = np.concatenate([read_rows(view, postponed), *(rows[rows < len(is_open)] for rows in others)])
         suggested, kept = self._suggested(view, audit), read_rows(view, held)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from graphssl.tasks.cells import COLLECTIONS
 from graphssl.tasks.classes import NO_LABEL
 from graphssl.workbench.earlier.audit_marks import AuditMarks
 from graphssl.workbench.export import Export, Files
-from graphssl.workbench.follower import Follower, OpenTable
+from graphssl.workbench.follower import Follower
 from graphssl.workbench.ids import open_log
 from graphssl.workbench.label_log import Action, LogState
 from graphssl.workbench.labellers import DISAGREEMENT
@@ -27,7 +26,6 @@ from graphssl.workbench.learning_curve import LearningCurve, Point
 from graphssl.workbench.merging import TASK_FACT, exported_state
 from graphssl.workbench.options import CHOICES, DEFAULT_TARGET, ReviewOptions, TableOptions, read_options
 from graphssl.workbench.row_keys import NOWHERE
-from graphssl.workbench.rows import Rows
 from graphssl.workbench.rules import MOST_RULES, Rule, checked_query, keep_rule, read_rules, rule_name
 from graphssl.workbench.snapshot import Snapshot
 
@@ -53,6 +51,7 @@ class Workbench:
 
     Attributes:
         log: The log, whose `path` is its file.
+        follower: What keeps the table and its snapshots up to date. It is for graphssl's own page, and may change.
 
     Example:
         >>> import pandas as pd
@@ -86,9 +85,9 @@ class Workbench:
             raise FileNotFoundError(f"There is no file or folder {file}.")
         self.log = open_log(self._source, log)
         self._store, self._read_only = None if store is None else Path(store), read_only
-        self._follower = Follower(self._source, self._options, self.log, bool(store), read_only, needs_labels)
+        self.follower = Follower(self._source, self._options, self.log, bool(store), read_only, needs_labels)
         self._curve = LearningCurve(self.log)
-        if self._source.task and not self._follower.table.data.given.any():
+        if self._source.task and not self.follower.table.data.given.any():
             # The table has no label from which a later reader could tell it.
             self.log.keep_with_next(TASK_FACT, self._source.task.encode())
 
@@ -119,7 +118,7 @@ class Workbench:
         self._require_writable()
         if not hasattr(labels, "items"):
             raise TypeError("label takes a mapping from each row's id to its label, such as {'t17': 'billing'}.")
-        table, pairs = self._follower.table_to_label(), list(labels.items())
+        table, pairs = self.follower.table_to_label(), list(labels.items())
         rows = table.ids.positions(each for each, _ in pairs).tolist()
         try:
             values, table.known = _read_labels(table.known, [label for _, label in pairs], table.is_task_open)
@@ -143,7 +142,7 @@ class Workbench:
         """
         self._require_writable()
         check_choice("task", task, CHOICES["task"])
-        data, is_open = self.snapshot(fit=False).data, self._rows.is_task_open
+        data, is_open = self.snapshot(fit=False).data, self.follower.table.rows.is_task_open
         if task != data.task and (data.given.any() or data.votes or not is_open):
             raise ValueError(
                 f"The task is {data.task}, and cannot change once it is named or the table has labels or rules."
@@ -160,7 +159,7 @@ class Workbench:
             skipped: False lets them be suggested again.
         """
         self._require_writable()
-        table = self._follower.table_to_label()
+        table = self.follower.table_to_label()
         table.skip(self.log, table.ids.positions(ids).tolist(), skipped)
 
     def undo(self, *, by: str | None = None, event: int | None = None) -> bool:
@@ -174,7 +173,7 @@ class Workbench:
             Whether there was anything to undo.
         """
         self._require_writable()
-        earlier = self._follower.try_to_follow().data.earlier
+        earlier = self.follower.try_to_follow().data.earlier
 
         def check(action: Action, state: LogState) -> None:
             is_exported = action.number <= exported_state(state, earlier).version
@@ -218,7 +217,7 @@ class Workbench:
                 if the row has gone, and `label`, `by`, `time` and `why`. Those of one call share their `event`. A
                 rename has `old` and `label`, an undo names the event that it `undoes`, and that one is `undone`.
         """
-        events, table = self.log.history(), self._follower.table
+        events, table = self.log.history(), self.follower.table
         is_label, rows = (events["action"] == "label").to_numpy(), np.full(len(events), NOWHERE)
         if is_label.any():
             rows[is_label] = table.keys.positions(events["key"][is_label])
@@ -238,8 +237,8 @@ class Workbench:
                 enough to start from, and for text so is the class's name, or its description in `classes`.
         """
         snapshot = self.snapshot(fit=find is None)
-        rows = snapshot.suggested_rows(n, self._skipped(), find=find)[0]
-        self._follower.table.shown.update(dict.fromkeys(rows.tolist(), "suggested" if find is None else "search"))
+        rows = snapshot.suggested_rows(n, self.follower.skipped(), find=find)[0]
+        self.follower.table.shown.update(dict.fromkeys(rows.tolist(), "suggested" if find is None else "search"))
         return snapshot.ids.index[rows].tolist()
 
     def search_status(self, find: Any, recall: float = 0.95, *, level: float = 0.9) -> SearchStatus:
@@ -255,7 +254,7 @@ class Workbench:
     def suspects(self) -> pd.DataFrame:
         """List by id the labels that look wrong, the most doubtful first: `given`, `predicted` and `score`."""
         snapshot = self.snapshot()
-        self._follower.table.shown.update(dict.fromkeys(snapshot.suspected()[0].tolist(), "suspect"))
+        self.follower.table.shown.update(dict.fromkeys(snapshot.suspected()[0].tolist(), "suspect"))
         return snapshot.suspects()
 
     def sources(self) -> pd.DataFrame:
@@ -271,7 +270,7 @@ class Workbench:
             by: Who wrote it.
         """
         self._require_writable()
-        table = self._follower.table_to_label()
+        table = self.follower.table_to_label()
         table.known.refuse({"weak": True})
         rule = Rule(checked_query(query), _read_labels(table.known, [label], False)[0][0], by)
         if not rule.label:
@@ -319,7 +318,7 @@ class Workbench:
         """
         snapshot = self.snapshot()
         found = snapshot.people.disagreements()
-        self._follower.table.shown.update(dict.fromkeys(found.index.tolist(), DISAGREEMENT))
+        self.follower.table.shown.update(dict.fromkeys(found.index.tolist(), DISAGREEMENT))
         return found.set_axis(snapshot.ids.index[found.index])
 
     def explain(self, ids: Any, n: int | None = None) -> pd.DataFrame:
@@ -381,18 +380,18 @@ class Workbench:
         """
         self._require_writable()
         check_integer("n", n)
-        with self._follower.lock:
+        with self.follower.lock:
             # An updated model differs a little from a new fit. The audit tests the one that a restart gives.
-            self._follower.forget_model()
+            self.follower.forget_model()
             before = self.snapshot()
             audit = before.with_audit(n).data.audit
-            self._follower.keep_audit(audit, before.version)
+            self.follower.keep_audit(audit, before.version)
         return before.ids.index[audit.is_marked & ~before.data.audit.is_marked].tolist()
 
     def end_audit(self) -> None:
         """End the audit, so that the model learns from its labels too."""
         self._require_writable()
-        self._follower.keep_audit(AuditMarks.none(len(self._follower.table.data.table)), self.log.version())
+        self.follower.keep_audit(AuditMarks.none(len(self.follower.table.data.table)), self.log.version())
 
     def accept(self, precision: float = 0.95, tolerance: float | None = None) -> Any:
         """Find the most rows of which the audit shows that they can go through unchecked.
@@ -469,7 +468,7 @@ class Workbench:
         """
         files = Files(*(None if each is None else Path(each) for each in (path, graphml, report, self._store)))
         files.check(self._source, self._options, self.log.path)
-        return Export(self.snapshot(fit=False), files, review, self._follower)
+        return Export(self.snapshot(fit=False), files, review, self.follower)
 
     def snapshot(self, *, wait: bool = True, fit: bool = True) -> Snapshot:
         """Return the immutable result for the present labels. It follows other processes' labels, and the table's file.
@@ -478,23 +477,8 @@ class Workbench:
             wait: If False, return the last finished snapshot at once, and compute the next in a thread.
             fit: If False, the snapshot fits its model only when it first needs one.
         """
-        finished = None if wait else self._follower.last_finished()
-        return finished or self._follower.snapshot(fit=fit)
-
-    @property
-    def _rows(self) -> Rows:
-        """The rows as they were last read."""
-        return self._follower.table.rows
-
-    def _table_to_label(self) -> OpenTable:
-        """The present table, for a caller that tells by the rows' `edition` whether they have moved."""
-        with suppress(TableError):
-            self._follower.table_to_label()
-        return self._follower.table
-
-    def _skipped(self) -> np.ndarray:
-        """The positions of the skipped rows."""
-        return self._follower.table.skipped(self.log)
+        finished = None if wait else self.follower.last_finished()
+        return finished or self.follower.snapshot(fit=fit)
 
     def _require_writable(self) -> None:
         if self._read_only:

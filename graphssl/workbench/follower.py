@@ -181,6 +181,16 @@ class Follower:
             )
         return self.table
 
+    def present_table(self) -> OpenTable:
+        """The same, for a caller that tells by the rows' `edition` whether they have moved."""
+        with suppress(TableError):
+            self.table_to_label()
+        return self.table
+
+    def skipped(self) -> np.ndarray:
+        """The positions of the skipped rows."""
+        return self.table.skipped(self._log)
+
     def forget_model(self) -> None:
         """Make the next snapshot fit a new model, rather than update the last. The caller holds the `lock`."""
         self._present, self._fits = None, Fits()
