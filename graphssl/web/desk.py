@@ -64,7 +64,7 @@ class Desk:
 
     def answer(self, name: str, body: dict[str, Any]) -> Any:
         edition, by = body.pop("edition", None), body.pop("by", None)
-        if by is not None and not (isinstance(by, str) and 0 < len(by) <= _LONGEST_NAME and by.encode().strip()):
+        if by not in (None, self.by) and not (isinstance(by, str) and len(by) <= _LONGEST_NAME and by.encode().strip()):
             raise ValueError(f"A labeller's name must have 1 to {_LONGEST_NAME} characters.")
         shared = {"edition": edition, "by": by or self.by}
         try:

@@ -231,11 +231,11 @@ def test_a_log_that_cannot_be_written_is_no_refusal_of_the_label(tmp_path):
 
 
 def test_the_command_prints_its_address_keeps_labels_and_stops_at_ctrl_c(tmp_path):
-    path = write_fruit(tmp_path)
-    with running(path, "--target", "kind", "--id", "id", "--by", "reviewer") as (process, address):
+    path, name = write_fruit(tmp_path), "reviewer" * 10
+    with running(path, "--target", "kind", "--id", "id", "--by", name) as (process, address):
         assert address.startswith("http://127.0.0.1:")
         client = Client(address)
-        client.label({0: "apple"})
+        client.label({0: "apple"}, by=client.until(bool)["by"])
         command = [sys.executable, "-m", "graphssl.cli", "serve", path, "--no-browser"]
         for options, cause in (["--port", str(client.port)], "is in use"), (["--port", "0", "--id", "no"], "'no'"):
             failed = subprocess.run([*command, "--target", "kind", *options], capture_output=True, text=True)
@@ -243,4 +243,4 @@ def test_the_command_prints_its_address_keeps_labels_and_stops_at_ctrl_c(tmp_pat
             assert cause in failed.stderr
         process.send_signal(signal.SIGINT)
         assert process.wait(20) == 0
-    assert graphssl.Workbench(path, "kind", id="id").history()["by"].tolist() == ["reviewer"]
+    assert graphssl.Workbench(path, "kind", id="id").history()["by"].tolist() == [name]

@@ -51,7 +51,7 @@ export function RuleMaker({ query, first, isNarrowed }) {
 
 function Preview({ rows, coverage, tested, right, labels, name, isNarrowed }) {
   const others = labels.filter(([each]) => each !== name);
-  const other = ([each, count]) => html`<span><${Name} name=${each} /> ${whole(count)}</span>`;
+  const other = ([each, count]) => html`<span><${Name} name=${each} /> (${whole(count)})</span>`;
   let agreement = html`${whole(tested)} of which ${tested === 1 ? "has" : "have"} a label`;
   if (name) agreement = html`and agrees with <b>${whole(right)} of ${counted(tested, "label")}</b> there`;
   return html`
