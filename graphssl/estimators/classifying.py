@@ -163,18 +163,18 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
 
     def _learn(self, cells: Any, task: Task) -> Results:
         self.__dict__.pop("threshold_", None)
-        named, ballots = list(self._named_classes()), self._weak.ballots
-        cells = np.full(self._rows.n_rows, None) if cells is None and (named or ballots) else cells
+        named, has_votes = list(self._named_classes()), self._weak.ballots is not None
+        cells = np.full(self._rows.n_rows, None) if cells is None and (named or has_votes) else cells
         labels, voted = task.read(cells, named), []
-        if ballots:
-            if not labels.is_known.any() and self.task == "auto" and task.name == "classes":
-                task, cells = self._recognise(ballots.as_labels())[1], np.full(len(labels), None)
+        if self._weak.ballots is not None:
+            if not labels.is_known.any() and len(labels.task.names) <= len(named):
+                task, cells = self._recognise(self._weak.ballots.as_labels())[1], np.full(len(labels), None)
                 labels = task.read(cells, named)
-            voted = self._weak.voted(self._without_audit(labels)[0], named)
+            self._weak = self._weak.read(self._without_audit(labels)[0], named)
+            voted = list(self._weak.names)
             if new := [name for name in voted if name not in labels.task.names.tolist()]:
                 labels = task.read(cells, named + new)
-            self._weak = replace(self._weak, names=labels.task.names.tolist())
-        votes = ballots.read(labels.task) if ballots else None
+        votes = None if self._weak.ballots is None else self._weak.ballots.read(labels.task)
         learn = self._learn_classes if task.name == "classes" else self._learn_tags
         results = learn(labels, votes if voted else None, named + voted)
         results.votes, self.classes_ = votes, labels.task.names
@@ -183,7 +183,8 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     def _learn_classes(self, labels: Labels, votes: Reading | None, named: Sequence[Any]) -> ClassResults:
         """`named` are the classes that need no label."""
         if votes and len(labels.task.names) < 2:
-            raise ValueError(f"All votes and labels are of one class, {named[0]!r}. Label a row of another.")
+            aside = "".join(f" {cell!r} is read as no vote." for cell in votes.ballots.abstentions[:3])
+            raise ValueError(f"All votes and labels are of one class, {named[0]!r}.{aside} Label a row of another.")
         samples, names = self._labelled(labels), labels.task.names
         audit, unreadable = Audit.of(*self._audit, labels.codes), [cell.row for cell in self._encoded.unreadable]
         hidden, shares = np.r_[audit.rows, unreadable].astype(int), read_shares(self.class_shares, names)

@@ -20,6 +20,7 @@ from graphssl.estimators.memory import Footprint, of_one_graph
 from graphssl.estimators.propagation import warn_unreached
 from graphssl.estimators.results import Results
 from graphssl.estimators.summary import summarize
+from graphssl.estimators.vote_tables import as_table, without_columns, without_sources
 from graphssl.estimators.weak_labels import WeakLabels
 from graphssl.models.fit import Fit
 from graphssl.models.given_graph import builder_to_run
@@ -39,7 +40,7 @@ from graphssl.review.search import SearchSpace, Wanted
 from graphssl.review.stopping import SearchStatus, search_status
 from graphssl.review.suggestion import suggest
 from graphssl.tasks import Labels, Task
-from graphssl.weak.ballots import Ballots, as_table, refuse_target, without_columns, without_sources
+from graphssl.weak.ballots import Ballots
 from graphssl.weak.row_space import RowSpace
 from graphssl.weak.voted import Voted
 
@@ -92,7 +93,8 @@ class SemiSupervisedEstimator(FittedRows):
                 the ids are the index of `X` or `y`, or a column that holds the nodes' ids. Rows without ids are matched
                 with the nodes by position.
             weak: For classes and tags, the votes of rules, crowds or other models: a DataFrame or matrix with a column
-                for each source. None, NaN and -1 abstain. `y` may then have few labels or be None. A column of `X`
+                for each source. Blanks, -1 and words such as "n/a" and "unknown" abstain.
+                `y` may then have few labels or be None. A column of `X`
                 that is also a source is not used as a feature.
             audit: The rows that `draw_audit` chose, as positions or as True or False for each row. Their labels in `y`
                 test the model and never train it. A row among them that has no label was skipped, and may be wrong. For
@@ -113,6 +115,8 @@ class SemiSupervisedEstimator(FittedRows):
         with self._fitting():
             votes = self._read_votes(weak, y)
             X, columns = (X, []) if isinstance(votes, Ballots) else without_sources(X, votes)
+            if y is None and isinstance(votes, pd.DataFrame) and len(votes):
+                y = np.full(len(votes), None) if graph is None else {}
             y, task = self._recognise(y)
             y = self._keep_rows(X, y, graph, ids, getattr(self, "unlabeled", None))
             self._weak = WeakLabels(columns=columns).with_votes(votes, self._rows.n_rows, self._votes_in_row_order)
@@ -394,7 +398,8 @@ class SemiSupervisedEstimator(FittedRows):
             raise ValueError(
                 f"{Option('weak')} is for classes and tags. Use an earlier estimate of a number as a feature."
             )
-        refuse_target(votes, y)
+        if isinstance(name := getattr(y, "name", None), str) and name in votes.columns:
+            raise ValueError(f"The source {name!r} is the target itself, so it cannot be in {Option('weak')}.")
         return votes
 
     def _votes_in_row_order(self, positions: pd.Series) -> Any:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from graphssl._utils.wording import counted, listed, whole_percent
-from graphssl.estimators.results import Results, Tabulated
+from graphssl.estimators.results import Caution, Results, Tabulated
 
-_DESCRIBED = 5
+_DESCRIBED, _TOO_MANY_FOR_LUCK = 5, 10
 # A mistake that is rarer than this among a source's votes is not worth a sentence.
 _NOTABLE = 0.05
 
@@ -18,8 +18,15 @@ def describe_sources(results: Results) -> Iterator[str]:
     table = results.sources.sort_values("votes", ascending=False, kind="stable")
     covered = votes.is_cast[votes.ballots.positions].any(axis=1).mean()
     yield f"Weak labels: {counted(len(table), 'source')}, with votes in {whole_percent(covered)} of the rows."
-    if blanks := [repr(cell) for cell, is_cast in zip(votes.ballots.cells, votes.is_cast, strict=False) if not is_cast]:
-        yield f"  Read as no vote: {listed(blanks)}."
+    if blanks := votes.ballots.abstentions:
+        yield f"  Read as no vote: {listed(list(map(repr, blanks)))}."
+    is_everywhere = votes.is_cast[votes.ballots.positions[results.labels.is_known]].all(axis=0)
+    flawless = results.sources[is_everywhere].query("right == tested").index.tolist()
+    if flawless and results.n_hidden >= _TOO_MANY_FOR_LUCK and not results.is_audited:
+        yield Caution(
+            f"Every label is the same as the vote of {listed(flawless)}. If the labels were copied into a source, the "
+            "error is far higher than estimated. An audit would tell."
+        )
     voting = table[table["votes"] > 0]
     yield from (Tabulated(f"  {_describe(source)}") for source in voting[:_DESCRIBED].itertuples())
     if len(others := voting[_DESCRIBED:]):

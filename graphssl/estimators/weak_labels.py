@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,8 @@ import pandas as pd
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import counted, listed
 from graphssl.tasks import Labels
-from graphssl.weak.ballots import Ballots
+from graphssl.tasks.cells import USUAL_MARKERS
+from graphssl.weak.ballots import Ballots, Reading
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class WeakLabels:
 
     Attributes:
         columns: The columns of X that are sources, and so no features.
-        names: The classes or tags that the last fit knew. More labels must not make an error of one.
+        names: The classes or tags that got votes in the last fit. More labels must not make an error of one.
         are_checked: Whether the caller has made sure that the votes name real classes or tags.
     """
 
@@ -37,7 +39,7 @@ class WeakLabels:
             return replace(self, ballots=None)
         rows = pd.Series(in_row_order(pd.Series(np.arange(len(votes)), votes.index)), dtype=float)
         if len(rows) != n_rows:
-            raise ValueError(f"weak has {len(rows):,} rows, but there are {n_rows:,}. Leave a cell blank to abstain.")
+            raise ValueError(f"weak has {len(rows):,} rows, but there are {n_rows:,}. Give each a vote or a blank.")
         ballots, rows = Ballots.of(votes), rows.fillna(-1).to_numpy(int)
         return replace(self, ballots=ballots if np.array_equal(rows, np.arange(len(votes))) else ballots.take(rows))
 
@@ -49,26 +51,49 @@ class WeakLabels:
                 f"The column {name!r} is a feature. To make it a source, call fit. Else rename the source."
             )
 
-    def voted(self, labels: Labels, named: Sequence[Any]) -> list[Any]:
-        """The classes or tags that get votes, given the labels that a model may see.
+    def read(self, labels: Labels, named: Sequence[Any]) -> Self:
+        """The same with the `names` that get votes, given the labels that a model may see and the named classes."""
+        assert self.ballots is not None
+        counts = labels.task.counts(labels.known)
+        real = [*named, *filter(counts.get, counts), *(USUAL_MARKERS if labels.task.unlabeled is None else ())]
+        ballots = self.ballots if self.are_checked else replace(self.ballots, real=real)
+        reading = ballots.read(labels.task)
+        if not self.are_checked:
+            check_votes(reading, labels, [*named, *self.names])
+        return replace(self, ballots=ballots, names=list(compress(reading.names, reading.counts.any(axis=0))))
 
-        One that no label has, and only one source, may be a slip. It is refused if the labels seem to have shown every
-        class. They have not while some class has only one label (Good, 1953).
-        """
-        if self.ballots is None:
-            return []
-        reading, counts = self.ballots.read(labels.task), labels.task.counts(labels.known)
-        seen, noun = [count for count in counts.values() if count], "class" if labels.task.has_one_name else "tag"
-        voted = {name: own for name, own in zip(reading.names, reading.counts.T, strict=True) if own.any()}
-        unknown = [
-            f"{self.ballots.sources[own.argmax()]!r} votes for {name!r} in {counted(own.max(), 'row')}"
-            for name, own in voted.items()
-            if np.count_nonzero(own) == 1 and not (counts.get(name) or name in named or name in self.names)
-        ]
-        if unknown and len(seen) > 1 and not self.are_checked:
-            found = f"The source {listed(unknown, 3)}, but no label has that {noun}."
-            if min(seen) > 1:
-                advice = f"If it is real, label a row of it or name it in {Option('classes')}."
-                raise ValueError(f"{found} Correct or empty those cells. {advice}")
-            warnings.warn(f"{found} The labels are few, so it is taken for a real one.", stacklevel=5)
-        return list(voted)
+
+def check_votes(reading: Reading, labels: Labels, known: Collection[Any]) -> None:
+    """Refuse a source that is the labels themselves, and a vote that is probably a slip.
+
+    That is one for a name that is not `known` and that no label has, if it is of another kind than theirs or only one
+    source gives it. But while some class has only one label, more classes are to be expected (Good, 1953).
+    """
+    task, sources, positions = labels.task, reading.ballots.sources, reading.ballots.positions
+    counts, noun = task.counts(labels.known), "class" if task.has_one_name else "tag"
+    given = labels.known[:, None] == np.arange(len(counts)) if task.has_one_name else labels.known
+    for source, cells in zip(sources, positions.T, strict=True):
+        has_their_rows = 1 < len(given) < len(labels) and np.array_equal(reading.is_cast[cells], labels.is_known)
+        if has_their_rows and np.array_equal(reading.says[cells[labels.is_known], : len(counts)], given):
+            raise ValueError(f"The source {source!r} is the target itself, so it cannot be in {Option('weak')}.")
+
+    seen, doubtful = {name: count for name, count in counts.items() if count}, []
+    for name, own in zip(reading.names, reading.counts.T, strict=True):
+        if len(seen) < 2 or name in seen or name in known or not own.any():
+            continue
+        found = f"{sources[own.argmax()]!r} votes for {name!r} in {counted(own.max(), 'row')}"
+        is_closed = getattr(getattr(task, "form", None), "columns", None) is not None and name not in counts
+        if is_closed or _kind(name) not in map(_kind, seen):
+            raise ValueError(f"The source {found}, but a vote must name a {noun}, such as {next(iter(seen))!r}.")
+        doubtful += [found] if np.count_nonzero(own) == 1 else []
+    if doubtful:
+        found = f"The source {listed(doubtful, 3)}, but no label has that {noun}."
+        if min(seen.values()) > 1:
+            advice = f"If it is real, label a row of it or name it in {Option('classes')}."
+            raise ValueError(f"{found} Correct or empty those cells. {advice}")
+        warnings.warn(f"{found} The labels are few, so it is taken for a real one.", stacklevel=6)
+
+
+def _kind(name: Any) -> tuple[bool, bool]:
+    """Whether a name is a truth value, and whether it is a number."""
+    return str(name).lower() in ("true", "false"), pd.notna(pd.to_numeric(str(name), errors="coerce"))

@@ -2,19 +2,20 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from graphssl._utils.notes import Option
 from graphssl._utils.text import fold
 from graphssl.tasks import UNLABELED, Task
-from graphssl.tasks.cells import COLLECTIONS, as_label_array
-from graphssl.tasks.spelling import first_spelling, may_mean_no_label
+from graphssl.tasks.cells import COLLECTIONS
+from graphssl.tasks.spelling import class_name, first_spelling, may_mean_no_label
 from graphssl.weak.votes import Votes
 
 MAX_SOURCES, MAX_NAMES = 2000, 500
+_ABSTAINING = ("", "abstain", "unknown")
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,13 @@ class Ballots:
         sources: The sources' names.
         cells: The distinct cells.
         positions: Each row's and source's position in `cells`, or -1 where the cell is blank.
+        real: Names that are classes or tags for certain. The usual words for no label abstain unless they are here.
     """
 
     sources: list[Any]
     cells: list[Any]
     positions: np.ndarray
+    real: Collection[Any] = ()
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:
@@ -50,28 +53,31 @@ class Ballots:
         """The ballots of some rows. The position -1 gives a row without votes."""
         return replace(self, positions=np.where(rows[:, None] < 0, UNLABELED, self.positions[rows]))
 
-    def cast(self, names: Collection[Any] = ()) -> list[int]:
-        """The positions of the cells that are votes. The usual words for no label abstain, unless they are `names`."""
+    @cached_property
+    def cast(self) -> list[int]:
+        """The positions of the cells that are votes, and that some row has."""
+        counts = np.bincount(self.positions.ravel() + 1, minlength=len(self.cells) + 1)
+        real = set(map(_text, self.real))
         return [
             at
-            for at, cell in enumerate(self.cells)
-            if cell in names or not (may_mean_no_label(str(cell)) or fold(str(cell)) in ("", "abstain"))
+            for at, cell in enumerate(map(_text, self.cells))
+            if counts[at + 1] and (cell in real or not (may_mean_no_label(cell) or fold(cell) in _ABSTAINING))
         ]
 
-    def voted_for(self, names: Collection[Any]) -> list[Any]:
-        """The cells that are votes and that some row has."""
-        counts = np.bincount(self.positions.ravel() + 1, minlength=len(self.cells) + 1)[1:]
-        return [self.cells[at] for at in self.cast(names) if counts[at]]
+    @property
+    def abstentions(self) -> list[Any]:
+        """The cells that are not blank, and are read as no vote."""
+        used = np.flatnonzero(np.bincount(self.positions.ravel() + 1)[1:])
+        return [self.cells[at] for at in np.setdiff1d(used, self.cast) if _text(self.cells[at])]
 
     def as_labels(self) -> np.ndarray:
         """The votes as a short column of labels, from which to recognise the task."""
-        cells = [list(cell) if isinstance(cell, tuple) else cell for cell in map(self.cells.__getitem__, self.cast())]
+        cells = [list(cell) if isinstance(cell, tuple) else cell for cell in map(self.cells.__getitem__, self.cast)]
         return np.fromiter([*cells, *cells, None], object)
 
     def read(self, task: Task) -> "Reading":
-        """What the cells say under a task. A name that differs from another only in case or a full stop is that one."""
-        known = task.names.tolist()
-        cast = self.cast(known)
+        """What the cells say under a task. Names are one if they differ only in case, a full stop or type."""
+        known, cast = task.names.tolist(), self.cast
         found = task.read_more(np.fromiter([*map(self.cells.__getitem__, cast), None], object))
         names = found.task.names.tolist()
         if len(names) - len(known) > MAX_NAMES:
@@ -79,10 +85,10 @@ class Ballots:
             raise ValueError(f"The source {source!r} holds too many different values for them to be {task.name}.")
         says = np.zeros((len(self.cells) + 1, len(names)), dtype=bool)
         says[cast] = (found.values[:, None] == np.arange(len(names)) if task.has_one_name else found.values)[:-1]
-        first = first_spelling(name for name in names if isinstance(name, str))
-        for at, name in list(enumerate(names))[len(known) :]:
-            if first.get(name, name) != name:
-                says[:, names.index(first[name])] |= says[:, at]
+        first, texts = first_spelling(map(_text, names)), list(map(_text, names))
+        for at in range(len(known), len(names)):
+            if (other := texts.index(first[texts[at]])) != at:
+                says[:, other] |= says[:, at]
                 says[:, at] = False
         is_kept = np.r_[np.ones(len(known), dtype=bool), says[:, len(known) :].any(axis=0)]
         is_cast = np.isin(np.arange(len(says)), np.array(cast, dtype=int)[found.is_known[:-1]])
@@ -131,49 +137,8 @@ class Reading:
         return {source: self.ballots.cells[at] for source, at in pairs if self.is_cast[at]}
 
 
-def as_table(weak: Any) -> pd.DataFrame:
-    """The votes from a table, a matrix, a mapping from each source to its column, or one column."""
-    if hasattr(weak, "to_pandas"):
-        weak = weak.to_pandas()
-    if isinstance(weak, str) or np.isscalar(weak):
-        raise TypeError(f"weak takes the votes themselves, such as table[[{weak!r}]], and not a column's name.")
-    if isinstance(weak, pd.Series):
-        return weak.to_frame("weak" if weak.name is None else weak.name)
-    return weak if isinstance(weak, pd.DataFrame) else pd.DataFrame(weak)
-
-
-def refuse_target(table: pd.DataFrame, y: Any) -> None:
-    """Refuse a source that is the column of labels. It would pass every test on them."""
-    is_column = isinstance(y, list | tuple) or len(getattr(y, "shape", ())) == 1
-    if not is_column or len(y) != len(table):
-        return
-    labels = pd.Series(np.fromiter(y, object) if isinstance(y, list | tuple) else as_label_array(y))
-    is_given = labels.notna().to_numpy()
-    for source, column in table.items():
-        has_its_name = isinstance(source, str) and source == getattr(y, "name", None)
-        has_its_rows = 0 < is_given.sum() < len(y) and np.array_equal(column.notna(), is_given)
-        if has_its_name or (has_its_rows and _texts(column[is_given]) == _texts(labels[is_given])):
-            raise ValueError(f"The source {source!r} is the target itself, so it cannot be in {Option('weak')}.")
-
-
-def without_sources(X: Any, table: pd.DataFrame) -> tuple[Any, list[str]]:
-    """A table of features without its columns that are sources, and their names."""
-    columns = list(getattr(X, "column_names", getattr(X, "columns", ())))
-    shared = [source for source in table.columns if isinstance(source, str) and source in columns]
-    # A rule may be named after the column that it reads.
-    own = [source for source in shared if _texts(as_table(X[source]).iloc[:, 0]) == _texts(table[source])]
-    return without_columns(X, own), own
-
-
-def without_columns(X: Any, names: Collection[str]) -> Any:
-    """A pandas, Polars or Arrow table without those of these columns that it has."""
-    if not (own := [name for name in getattr(X, "column_names", getattr(X, "columns", ())) if name in names]):
-        return X
-    return X.drop(columns=own) if isinstance(X, pd.DataFrame) else X.drop(own)
-
-
-def _texts(column: pd.Series) -> list[str]:
-    return [str(_plain(cell)) for cell in column.dropna().iloc[:1000]]
+def _text(cell: Any) -> str:
+    return class_name(str(cell))
 
 
 def _plain(cell: Any) -> Any:

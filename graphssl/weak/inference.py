@@ -72,10 +72,11 @@ def _without_each_source(votes: Votes, odds: np.ndarray, ratios: np.ndarray, sha
     # The whole ratio is taken away, and not just its weighted part, since the answer's copies hold the rest.
     others = odds[sample] - np.vstack([ratios, 0 * shares], dtype=np.float32)[by_source]
     # The offsets make up for the rows in which a source abstains, so they change with it.
-    offsets = _offsets(others, shares)
-    shifts = offsets - _offsets(odds[sample], shares) + matching_offsets(odds, shares)
-    explained = probabilities(others + offsets[:, None]).var(axis=1).sum(axis=1) / (shares @ (1 - shares))
-    return Context(probabilities(odds[probed] + (shifts[votes.sources] - ratios)[answers]), explained)
+    shifts = _offsets(others, shares) - _offsets(odds[sample], shares) + matching_offsets(odds, shares)
+    usual = probabilities(others + shifts[:, None])
+    found = probabilities(odds[probed] + (shifts[votes.sources] - ratios)[answers])
+    leads = found - usual.mean(axis=1)[votes.sources[answers]]
+    return Context(leads, usual.var(axis=1).sum(axis=1) / (shares @ (1 - shares)))
 
 
 def matching_offsets(odds: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ class VotedClasses(Voted, ClassModel):
     def _first_shares(self, votes: Votes) -> np.ndarray:
         if self.base is None:
             # Rules are written for the classes that are easy to spot, so their counts say little.
-            shares = (votes.shares + 1 / self.samples.n_classes) / 2
+            shares = votes.shares + votes.share_of_rules / self.samples.n_classes + 1e-3
         else:
             # A class without a label has the share of its votes, unless several labelled rows got them wrongly.
             shares = np.maximum(votes.shares / (1 + (votes.count_in(self.samples.labeled) / 4) ** 2), 1e-3)

@@ -23,11 +23,11 @@ class Context(NamedTuple):
     """What is known of the rows without each source.
 
     Attributes:
-        probabilities: Those of each probe's row, without the source of its answer.
+        leads: How far the probabilities of each probe's row exceed the mean row's, without its answer's source.
         explained: For each source, the share of the truth's variance that such probabilities account for.
     """
 
-    probabilities: np.ndarray
+    leads: np.ndarray
     explained: np.ndarray
 
 
@@ -82,6 +82,12 @@ class Votes:
         others = np.ones(len(by_votes)) if by_votes.all() else by_votes == 0
         return covered * by_votes / max(by_votes.sum(), 1e-9) + (1 - covered) * others / others.sum()
 
+    @property
+    def share_of_rules(self) -> float:
+        """The share of the votes that come from sources of only one class."""
+        counts = self._counts * self.weights
+        return float(counts @ (self._of_source(np.ones(len(counts))) == 1) / counts.sum())
+
     def count_in(self, rows: np.ndarray) -> np.ndarray:
         """How many votes each class has in these rows. Copies count once."""
         return (self.answers[rows].sum(axis=0) * self.weights) @ self._face
@@ -126,7 +132,7 @@ class Votes:
         class shares. So its n rows count as nκ, and a context that knows nothing leaves the source as it was.
         """
         n_rows, leads = self._n_probes, self._face - shares
-        totals = np.add.reduceat(context.probabilities, np.cumsum(n_rows) - n_rows) - n_rows[:, None] * shares
+        totals = np.add.reduceat(context.leads, np.cumsum(n_rows) - n_rows)
         along, sizes = np.vecdot(totals, leads) / np.vecdot(leads, leads), n_rows * context.explained[self.sources]
         skills = (self._of_source(along) + _ROWS_FOR_SOURCE * skill) / (self._of_source(sizes) + _ROWS_FOR_SOURCE)
         skills = np.minimum(skills, 1)

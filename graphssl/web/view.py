@@ -130,7 +130,7 @@ class View:
     def _is_vote(self) -> np.ndarray:
         """For each distinct cell of the sources, and last for a blank."""
         assert self.data.votes
-        return np.isin(np.arange(len(self.data.votes.cells) + 1), self.data.votes.cast(list(self.data.labels.index)))
+        return np.isin(np.arange(len(self.data.votes.cells) + 1), self.data.votes.cast)
 
     def _votes(self, row: int) -> list[dict[str, Any]]:
         """Each label that gets a vote in a row, with its sources. The commonest comes first."""

@@ -310,7 +310,9 @@ class Workbench:
         return self.snapshot().people.table()
 
     def disagreements(self) -> pd.DataFrame:
-        """List by id the rows that people labelled differently, the most doubtful first. To settle one, label it.
+        """List by id the rows that people labelled differently, the most doubtful first.
+
+        Labelling a row settles it if this workbench has listed it, or with `why="disagreement"`.
 
         Returns:
             `given` is the last label, which counts, and `score` the probability that it is wrong. `labels` leads from

@@ -130,7 +130,7 @@ class Dataset:
         """Whether there are enough labels or votes to fit a model."""
         if self.target.can_learn(self.y_to_learn):
             return True
-        voted = self.votes.voted_for(list(self.labels.index)) if self.votes else []
+        voted = [self.votes.cells[at] for at in self.votes.cast] if self.votes else []
         if self.task == "tags":
             return bool(self.labels.names_in(voted))
         return bool(voted) and self.target.can_learn(np.array([*self.y_to_learn, *voted], dtype=object))

@@ -227,7 +227,7 @@ class Export:
         """Put the rows, the labels, the graph and the predictions in the store, and return the graph's name there."""
         if self._store is None or self._cache is None:
             return None
-        from graphssl.io.store.state import State, Votes, save_state
+        from graphssl.io.store.state import CastVotes, State, save_state
         from graphssl.workbench.row_graph import own_columns
 
         data, graph, estimator = self.data, self._graph, self.snapshot.estimator
@@ -251,7 +251,7 @@ class Export:
             graph_name=name,
             source=data.table.path.name,
             history=self.follower.changes(self.snapshot.version),
-            votes=Votes(data.votes.sources, *each_vote(data)) if data.votes else None,
+            votes=CastVotes(data.votes.sources, *each_vote(data)) if data.votes else None,
             data_digest=data.digest,
         )
         return save_state(self._store, state)

@@ -29,7 +29,7 @@ from graphssl.workbench.row_keys import NOWHERE, RowKeys
 from graphssl.workbench.rows import Rows
 from graphssl.workbench.rules import RULE_FACT, read_rules
 from graphssl.workbench.snapshot import Snapshot
-from graphssl.workbench.votes import refuse_unknown_votes, with_votes
+from graphssl.workbench.votes import check_vote_columns, with_votes
 
 _SKIP_FACT = "skip"
 
@@ -235,7 +235,7 @@ class Follower:
             matches = {name: (rule.label, table.rows.matching(rule.query)) for name, rule in rules.items()}
             data = with_votes(data, matches, state)
         if not table.are_votes_checked:
-            refuse_unknown_votes(data)
+            check_vote_columns(data)
             table.are_votes_checked = True
         table.known, table.is_audited = data.labels.part(slice(0)), data.audit.is_marked
         table.is_task_open = data.read_as is not None

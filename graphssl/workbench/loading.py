@@ -97,6 +97,8 @@ def load(
     parts = [_Part.of(*pair, tables, options, in_use) for pair in zip(tables, targets, strict=True)]
     if classes and target.position is None:
         refuse_misplaced_labels(table, parts[0].columns.positions, classes)
+    if sources and not (options.vectors or has_network(options) or any(part.columns.positions for part in parts)):
+        raise TableError(f"{table.path} has no column besides the sources. Add the rows' text or other features.")
     features, digest = _features([part.columns for part in parts], options, for_store)
     for reason in dict.fromkeys(reason for part in parts for reason in part.left_out):
         left_out = (title for part in parts for title in part.left_out.get(reason, ()))

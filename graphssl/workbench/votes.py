@@ -11,11 +11,11 @@ import pandas as pd
 
 from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
-from graphssl.estimators.weak_labels import WeakLabels
+from graphssl.estimators.weak_labels import check_votes
 from graphssl.io.tables.result_columns import RECORD, is_result_name
 from graphssl.io.tables.table import Table, TableError, fold
 from graphssl.io.targets.columns import distinct_cells, label_columns
-from graphssl.io.targets.target import Target, in_column
+from graphssl.io.targets.target import Target
 from graphssl.tasks import TASKS, TaskName
 from graphssl.tasks.signs import read_signs
 from graphssl.tasks.spelling import class_name, counts_as_text
@@ -61,7 +61,7 @@ def read_columns(tables: Sequence[Table], titles: Sequence[str], unlabeled: Coll
 
 def task_of(ballots: Ballots) -> TaskName:
     """The task of a table that has votes, but no labels."""
-    cells = [ballots.cells[at] for at in ballots.cast()]
+    cells = [ballots.cells[at] for at in ballots.cast]
     if any(isinstance(cell, tuple) for cell in cells):
         return "tags"
     return "tags" if read_signs(counts_as_text(Counter(2 * cells))) == "tags" else "classes"
@@ -75,10 +75,15 @@ def with_votes(data: Dataset, rules: Mapping[str, tuple[Any, np.ndarray]], state
     """
     labels, n_rows = replace(data.labels, case=data.labels.case or "merge"), len(data.labels.labels)
     ballots = data.vote_columns or Ballots([], [], np.empty((n_rows, 0), np.int32))
-    cells, cast = list(ballots.cells), ballots.cast(list(map(str, labels.index)))
-    with in_column(", ".join(ballots.sources[:3])):
+    # An audit's label must not turn a word that abstains into a vote.
+    seen = {*labels.labels[data.shown.places][pd.notna(data.y_to_learn)], *labels.named.values()}
+    real = [*labels.names_in(seen), *(label for label, _ in rules.values())]
+    cells, cast = list(ballots.cells), replace(ballots, real=real).cast
+    try:
         votes = [state.renamed(label) for label in _in_form_of(labels, [cells[at] for at in cast])]
         votes, labels = labels.read_all([*votes, *(label for label, _ in rules.values())])
+    except ValueError as error:
+        raise TableError(f"A vote in {listed([*ballots.sources, *rules], 3)} is unusable. {error}") from None
     # A name that is text turns classes that were whole numbers into text, also in the labels and the earlier votes.
     labels = replace(labels.with_labels([], []), case=data.labels.case)
     votes = labels.for_estimator(np.array(replace(labels, case="merge").read_all(votes)[0], dtype=object)).tolist()
@@ -87,11 +92,11 @@ def with_votes(data: Dataset, rules: Mapping[str, tuple[Any, np.ndarray]], state
     matches = [np.pad(is_match, (0, n_rows - len(is_match))) for _, is_match in rules.values()]
     by_rules = [np.where(is_match, len(cells) + at, -1) for at, is_match in enumerate(matches)]
     positions = np.column_stack([ballots.positions, *by_rules])[data.shown.places].astype(np.int32)
-    joined = Ballots([*ballots.sources, *rules], cells + votes[len(cast) :], positions)
+    joined = Ballots([*ballots.sources, *rules], cells + votes[len(cast) :], positions, votes)
     return replace(data, labels=labels, votes=joined)
 
 
-def refuse_unknown_votes(data: Dataset) -> None:
+def check_vote_columns(data: Dataset) -> None:
     """Judge the columns' votes by the files' own labels, so that no label in the log turns them into an error."""
     if data.votes is None or data.vote_columns is None:
         return
@@ -100,13 +105,14 @@ def refuse_unknown_votes(data: Dataset) -> None:
     is_logged = data.for_estimator(np.isin(np.arange(len(data.table)), data.changed))
     cells, task = TASKS[data.task].of(np.where(is_logged, np.array(None), data.y_to_learn), None)
     known = labels.names_in({*labels.labels, *labels.named.values()} - {None})
-    WeakLabels(own).voted(task.read(cells), list(known))
+    given = task.read(cells)
+    check_votes(own.read(given.task), given, known)
 
 
 def each_vote(data: Dataset) -> tuple[list[Any], tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """The distinct labels, and for each vote in the table the positions of its source, its row and its label."""
     assert data.votes
-    positions, cast = data.votes.positions[: len(data.rows)], data.votes.cast(list(data.labels.index))
+    positions, cast = data.votes.positions[: len(data.rows)], data.votes.cast
     rows, sources = np.nonzero(np.isin(positions, cast))
     labels = [data.labels.read(data.votes.cells[at]) for at in cast]
     return labels, (sources, data.rows[rows], np.searchsorted(cast, positions[rows, sources]))

@@ -96,6 +96,17 @@ def test_an_unknown_vote_can_be_declared_a_class_or_a_blank(file):
     )
 
 
+def test_a_named_class_is_no_abstention_and_sources_are_no_features(file):
+    TABLE.assign(tree=None).replace("oak", "none").to_csv(file, index=False)
+    assert "none" not in set(bench(file, weak=VOTES).results()["predicted"])
+    assert np.mean(bench(file, weak=VOTES, classes="none").results()["predicted"][CODES == 2] == "none") > 0.8
+    assert "no column besides the sources" in failure(
+        "label", file, *OPTIONS, "--weak", "tree_*", "--ignore", "w,x,y,z"
+    )
+    TABLE.assign(again=TABLE["tree"]).to_csv(file, index=False)
+    assert "'again' is the target itself" in failure("label", file, *OPTIONS, "--weak", "again")
+
+
 def test_earlier_predictions_are_no_source(file):
     bench(file, weak=VOTES).export(file)
     with pytest.raises(ValueError, match="'predicted' holds an earlier run's results"):
@@ -172,7 +183,7 @@ def test_rules_alone_start_a_model_and_follow_renames(file):
 def test_a_rule_is_text_and_never_a_pattern(file):
     work = bench(file)
     assert work.sources().empty
-    work.add_rule("(t+)+$", "ash")
+    work.add_rule("(t+)+$", "a new class")
     assert work.sources()["votes"].tolist() == [0]
     for query, label, message in [
         ("t" * 201, "ash", "200 characters"),

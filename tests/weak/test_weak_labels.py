@@ -209,6 +209,49 @@ def test_unusable_votes_are_refused(y, weak, message):
         GraphClassifier().fit(X, y, weak=weak)
 
 
+@pytest.mark.parametrize("share", [0.03, 0.1])
+@pytest.mark.parametrize("seed", range(3))
+def test_without_labels_a_rare_class_keeps_its_votes_on_poor_features(share, seed):
+    rng = np.random.default_rng(seed)
+    is_spam = rng.random(600) < share
+    rows = rng.normal(size=(600, 4)) + np.outer(is_spam, [1, 0, 0, 0])
+    model = GraphClassifier().fit(rows, weak={"model": np.where(is_spam, "spam", "ham")})
+    assert f1_score(is_spam, model.transduction_ == "spam") > 0.9
+
+
+def test_an_audit_label_does_not_turn_a_word_into_a_vote():
+    votes, truth = VOTES.replace("oak", "none"), np.where(TRUTH == "oak", "none", TRUTH)
+    model = GraphClassifier().fit(X, weak=votes)
+    before, rows = model.transduction_, model.draw_audit(60)
+    model.update(np.where(np.isin(np.arange(600), rows), truth, None), audit=rows)
+    assert model.error_estimate_ == pytest.approx(np.mean(before[rows] != truth[rows]))
+    assert "Read as no vote: 'none'" in model.summary()
+    assert "none" in model.update(first(30, truth), audit=[]).transduction_[30:]
+
+
+def test_a_source_that_holds_the_labels_is_doubted(fitted):
+    corrected = np.where(np.arange(600) < 30, TRUTH, source(0.6))
+    assert "same as the vote of old" in GraphClassifier().fit(X, first(30), weak={"old": corrected}).summary()
+    assert "same as the vote" not in fitted.summary()
+
+
+def test_votes_of_another_kind_are_refused_or_matched():
+    with pytest.raises(ValueError, match="but a vote must name a class, such as 'ash'"):
+        GraphClassifier().fit(X, first(30), weak={"one": X[:, 0] > 2, "two": X[:, 1] > 2})
+    y = np.where(np.arange(600) < 30, CODES, np.nan)
+    assert GraphClassifier().fit(X, y, weak={"text": CODES.astype(str)}).classes_.tolist() == [0, 1, 2]
+    signs = np.where(CODES == 0, -1, 1)
+    assert GraphClassifier(unlabeled=None).fit(X, weak=signs).classes_.tolist() == [-1, 1]
+    with pytest.raises(ValueError, match="-1 is read as no vote"):
+        GraphClassifier().fit(X, weak=signs)
+
+
+@pytest.mark.parametrize("written", [VOTES.fillna("abstain"), VOTES.to_numpy()])
+def test_a_source_is_known_in_the_table_in_another_form(written):
+    table = pd.DataFrame(X).add_prefix("x")
+    assert GraphClassifier().fit(table.join(VOTES), first(30), weak=written).n_features_in_ == 6
+
+
 def test_numbers_and_reordered_votes_are_refused():
     with pytest.raises(ValueError, match="is for classes and tags"):
         graphssl.GraphRegressor().fit(X, X[:, 0], weak=VOTES)
@@ -243,8 +286,8 @@ def test_any_kind_of_rows_and_method(model, rows, n_labels):
 def test_on_a_network_votes_go_by_id(kind, n_labels):
     graph = networkx.relabel_nodes(networkx.planted_partition_graph(3, 60, 0.15, 0.02, seed=0), "n{}".format)
     truth = pd.Series(np.repeat(NAMES, 60), list(graph))
-    votes = truth.where(np.random.default_rng(0).random(180) < 0.8, "ash").sample(100, random_state=0)
-    model = kind().fit(None, truth.iloc[::15][:n_labels].to_dict(), graph=graph, weak=votes)
+    votes = truth.where(np.random.default_rng(0).random(180) < 0.8, TRUTH[:180]).sample(100, random_state=0)
+    model = kind().fit(None, truth.iloc[::15][:n_labels].to_dict() or None, graph=graph, weak=votes)
     assert np.mean(model.to_frame()["predicted"] == truth) > 0.85
 
 
@@ -283,10 +326,11 @@ def test_votes_on_tags(kind):
     assert len(model.suggest(3)) == 3
 
 
+@pytest.mark.parametrize("task", ["auto", "tags"])
 @pytest.mark.parametrize("as_cells", [str, lambda cell: [] if cell == "no tags" else cell.split(";")])
-def test_tags_from_votes_alone(as_cells):
+def test_tags_from_votes_alone(as_cells, task):
     with warnings.catch_warnings(action="error"):
-        model = AutoGraphClassifier().fit(X, weak=tag_votes().map(as_cells, na_action="ignore"))
+        model = AutoGraphClassifier(task=task).fit(X, weak=tag_votes().map(as_cells, na_action="ignore"))
         assert model.task_ == "tags"
         assert f1(model) > 0.78
         assert "unknown until an audit" in model.summary()

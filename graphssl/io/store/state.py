@@ -21,7 +21,7 @@ from graphssl.tasks import TaskName
 _BYTES_A_COLUMN = 2**17
 
 
-class Votes(NamedTuple):
+class CastVotes(NamedTuple):
     """For each vote, the position of its source in `names`, of its row in the table, and of its label in `labels`."""
 
     names: Sequence[str]
@@ -79,7 +79,7 @@ class State:
     graph_name: str = ""
     source: str
     history: pd.DataFrame | None = None
-    votes: Votes | None = None
+    votes: CastVotes | None = None
     data_digest: str | None = None
 
     @cached_property
