@@ -60,7 +60,7 @@ class WeakLabels:
         reading = ballots.read(labels.task)
         if not self.are_checked:
             check_votes(reading, labels, [*named, *self.names])
-        return replace(self, ballots=ballots, names=list(compress(reading.names, reading.counts.any(axis=0))))
+        return replace(self, ballots=ballots, names=list(compress(reading.names, reading.counts.sum(axis=0))))
 
 
 def check_votes(reading: Reading, labels: Labels, known: Collection[Any]) -> None:
