@@ -1,6 +1,7 @@
 """What the speed benchmark times. Each function runs in a fresh process and returns a dict with "seconds".
 
 Loading the data and importing a library are not timed. Whatever a library loads or compiles on its first call is.
+That includes importing numba, but graphssl's loops come from their cache after the first run.
 """
 
 import pickle
@@ -12,6 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
+from joblib import cpu_count
 
 from benchmarks.common import error_percent
 
@@ -39,15 +41,16 @@ def _recall(path, lists):
     return float(np.mean([np.isin(true, lists[row]) for row, true in zip(probes, nearest, strict=True)]))
 
 
-def ours(path, solver, probabilities=False):
+def ours(path, solver, probabilities=False, search="auto"):
     import graphssl
 
     X, truth, y = _load(path)
-    clf = graphssl.AutoGraphClassifier() if solver == "auto" else graphssl.GraphClassifier(solver=solver)
+    knn = graphssl.make_builder("knn", search=search)
+    clf = graphssl.AutoGraphClassifier() if solver == "auto" else graphssl.GraphClassifier(knn, solver)
     labels, seconds = _timed(clf.fit_predict, X, y)
     result = {"seconds": seconds, "error": error_percent(labels, truth, y)}
     if solver != "auto":
-        result["recall"] = _recall(path, clf._model.samples.neighbors(10).indices)
+        result["recall"] = _recall(path, clf._model.samples.neighbors(10, "auto", search).indices)
     if probabilities:
         result["added seconds"] = _timed(lambda: clf.label_distributions_)[1]
     return result
@@ -107,10 +110,7 @@ def our_search(path, metric="euclidean"):
 
     X = _load(path)[0]
     found, seconds = _timed(lambda: Samples.from_data(X).neighbors(10, metric))
-    return {
-        "seconds": seconds,
-        "recall": _recall(path, found.indices) if metric == "euclidean" else found.recall,
-    }
+    return {"seconds": seconds, "recall": _recall(path, found.indices)}
 
 
 def ours_on_dask(path, n_chunks):
@@ -219,12 +219,20 @@ def faiss_hnsw(path):
     return {"seconds": seconds, "recall": _recall(path, lists)}
 
 
-def nn_descent(path):
+def nn_descent(path, metric="euclidean"):
     from pynndescent import NNDescent
 
     X = _load(path)[0]
-    runs = [_timed(lambda: NNDescent(X, n_neighbors=15).neighbor_graph[0]) for _ in range(2)]
+    runs = [_timed(lambda: NNDescent(X, metric, n_neighbors=15).neighbor_graph[0]) for _ in range(2)]
     return [{"seconds": seconds, "recall": _recall(path, lists[:, :11])} for lists, seconds in runs]
+
+
+def top_products(path):
+    from sparse_dot_topn import sp_matmul_topn
+
+    X = _load(path)[0]
+    found, seconds = _timed(lambda: sp_matmul_topn(X, X.T, 11, n_threads=cpu_count()))
+    return {"seconds": seconds, "recall": _recall(path, np.split(found.indices, found.indptr[1:-1]))}
 
 
 def exact_cosine_search(path):

@@ -1,6 +1,7 @@
 """Time and memory beside the peers, from 70,000 to ten million rows. Each contender runs in a fresh process."""
 
 import compileall
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import contenders, speed_data
-from benchmarks.common import argument_parser, in_fresh_process, print_table
+from benchmarks import contenders, large_data, speed_data
+from benchmarks.common import argument_parser, in_fresh_process, load, print_table
 
 FORMATS = {
     "seconds": ".2f",
@@ -59,6 +60,34 @@ def features_to_labels(options, scratch, mnist):
     report("MNIST, features to labels; error is the mean of five draws", results)
     added = measure(contenders.ours, mnist, "matern", True, runs=1)["added seconds"]
     print(f"Calibrated probabilities add {added:.1f} s to GraphClassifier.\n")
+
+
+def dense(options, scratch, mnist):
+    for build in large_data.DENSE:
+        X, truth = load(options.large, build.__name__)
+        path = speed_data.save(scratch / build.__name__, X.astype(np.float32), truth, per_class=10)
+        results = {"GraphClassifier": measure(contenders.ours, path, "matern")}
+        peer = measure(contenders.graphlearning_methods, path, [np.load(path / "y.npy")], runs=1)
+        results |= {f"graphlearning {method}": peer[method] | {"GB": peer["GB"]} for method in ("laplace", "poisson")}
+        report(f"{build.__name__}, {X.shape[0]:,} × {X.shape[1]:,}, features to labels", results)
+
+
+def sparse_growth(options, scratch, mnist):
+    sets = {
+        "WordNet's glosses": speed_data.glosses(options.large),
+        "Generated documents": speed_data.documents(150_000),
+    }
+    for name, (X, truth) in sets.items():
+        results = {}
+        for n_rows in (15_000, 150_000):
+            path = speed_data.save(scratch / f"{name}{n_rows}", X[:n_rows], truth[:n_rows], per_class=3)
+            results[f"{n_rows:,} rows"] = measure(contenders.ours, path, "matern", runs=1)
+        if options.sparse_peers:
+            results["search='exact'"] = measure(contenders.ours, path, "matern", False, "exact", runs=1)
+            results["our search alone"] = measure(contenders.our_search, path, "cosine", runs=1)
+            results["sparse_dot_topn, search only"] = measure(contenders.top_products, path, runs=1)
+            results["pynndescent, search only"] = in_fresh_process(contenders.nn_descent, path, "cosine")[0][1]
+        report(f"{name}, TF-IDF, GraphClassifier", results)
 
 
 def automatic(options, scratch, mnist):
@@ -126,13 +155,15 @@ def start_up(options, scratch, mnist):
     for package in ("graphssl", "graphssl_builders"):
         compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
 
-    def seconds(arguments):
+    def seconds(arguments, **environment):
         start = time.perf_counter()
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=os.environ | environment)
         return time.perf_counter() - start
 
     times = np.median([list(map(seconds, commands.values())) for _ in range(5)], axis=0)
-    report("From start to finish", {name: {"seconds": each} for name, each in zip(commands, times, strict=True)})
+    results = {name: {"seconds": each} for name, each in zip(commands, times, strict=True)}
+    first = seconds([*command, scratch / "b.csv"], NUMBA_CACHE_DIR=str(scratch / "no loops yet"))
+    report("From start to finish", results | {"the same, first after an install": {"seconds": first}})
 
 
 def search(options, scratch, mnist):
@@ -219,6 +250,8 @@ PARTS = {
     part.__name__: part
     for part in (
         features_to_labels,
+        dense,
+        sparse_growth,
         automatic,
         other_inputs,
         steps,
@@ -239,6 +272,8 @@ def main():
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--picture", type=Path, default=Path("docs/images/growth.png"))
     parser.add_argument("--baseline", type=Path, help="a checkout of another commit, to compare the automatic fit with")
+    parser.add_argument("--large", type=Path, default=Path("large"), help="the output of benchmarks.large_data")
+    parser.add_argument("--sparse-peers", action="store_true", help="add the exact search and peers to sparse_growth")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         mnist = speed_data.save(Path(scratch) / "mnist", *speed_data.mnist(options.data), per_class=10)

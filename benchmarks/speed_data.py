@@ -1,10 +1,11 @@
 """The speed benchmark's data sets, saved where each contender's process can load them."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.datasets import make_classification, make_swiss_roll
 from sklearn.decomposition import PCA
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.common import draw_per_class, keep_labels, load
@@ -26,13 +27,12 @@ def save(path, X, truth, per_class):
 
 
 def _save_answers(path, X, truth, per_class):
-    """Also saves the true neighbours of some dense rows, by scikit-learn, to measure recall against."""
+    """Also saves the true neighbours of some rows, by scikit-learn, to measure recall against."""
     np.save(path / "truth.npy", truth)
     np.save(path / "y.npy", draw(truth, per_class, seed=0))
-    if not sparse.issparse(X):
-        probes = np.random.default_rng(0).choice(len(X), RECALL_ROWS, replace=False)
-        np.save(path / "probes.npy", probes)
-        np.save(path / "nearest.npy", NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X[probes])[1][:, 1:])
+    probes = np.random.default_rng(0).choice(X.shape[0], RECALL_ROWS, replace=False)
+    np.save(path / "probes.npy", probes)
+    np.save(path / "nearest.npy", NearestNeighbors(n_neighbors=11).fit(X).kneighbors(X[probes])[1][:, 1:])
 
 
 def mnist(folder):
@@ -78,6 +78,14 @@ def save_clouds(path, n_rows, n_columns=32, n_dimensions=12, n_classes=10):
     X.flush()
     _save_answers(path, X, truth, per_class=100)
     return path
+
+
+def glosses(folder):
+    """TF-IDF rows of WordNet's glosses, without those that have no word."""
+    table = pd.read_csv(folder / "glosses.csv", keep_default_na=False)
+    X = TfidfVectorizer(sublinear_tf=True).fit_transform(table["text"])
+    has_words = np.diff(X.indptr) > 0
+    return X[has_words], pd.factorize(table["label"])[0][has_words]
 
 
 def documents(n_rows=50_000, n_columns=50_000, n_words=100, n_topics=10):

@@ -19,6 +19,7 @@ _DAMPING = 0.9
 _ROWS_WORTH_FLOAT32 = 20_000
 _FLOAT32_MAGNIFICATION = 1e4
 _LOW_DIMENSIONAL_FILL = 1.15
+_SAMPLING_STEP = 16
 
 
 class Multigrid:
@@ -52,8 +53,10 @@ class Multigrid:
         coarse = _coarsened(matrix, spread)
         if coarse.nnz / len(sizes) < _LOW_DIMENSIONAL_FILL * matrix.nnz / n_rows:
             # Low-dimensional graphs need smoothed aggregation. On other graphs it would make the coarse matrix dense.
-            spread = smoother @ spread
-            coarse = _coarsened(matrix, spread)
+            smoothed = smoother @ spread
+            # So it would around hubs, which a sample of its rows shows.
+            if _SAMPLING_STEP * (smoothed[:, ::_SAMPLING_STEP].T.tocsr() @ matrix @ smoothed).nnz < matrix.nnz:
+                spread, coarse = smoothed, _coarsened(matrix, smoothed)
         scale = 1 / np.sqrt(np.maximum(coarse.diagonal(), 1e-15))
         coarse, spread = scale_both_sides(coarse, scale), spread @ sparse.diags_array(scale)
         # Rounding can cancel the diagonal of a group that is barely attached.

@@ -16,6 +16,7 @@ from graphssl._utils.caches import rebuildable
 from graphssl._utils.chunks import map_threads, row_chunks, side_by_side, single_threaded_blas
 from graphssl.linalg.pca import principal_axes, sample_rows
 from graphssl.neighbors.cells import Cells, batch_size, fit_centers, homes, nearest_centers
+from graphssl.neighbors.copies import RowHashes
 from graphssl.neighbors.distances import Frame, candidate_distances, rerank
 from graphssl.neighbors.exact import exact_search, exact_search_by_projection, require_affordable
 from graphssl.neighbors.lists import MISSING, Found
@@ -31,6 +32,9 @@ _LEAST_DEPTH = 10
 _CELL_COVERAGE, _PROJECTED_COVERAGE = 0.984, 0.988
 _UPPER_COVERAGE = 0.998
 _COMPONENTS = (64, 128, 256)
+# A projected row's last coordinate is the length of what the projection leaves out, and a query's is zero. Rows with
+# a long residual are seldom as near as they seem, so that shortens the lists to re-rank severalfold.
+_RESIDUAL_WEIGHT, _ROUNDING = 0.5, 1e-5
 # Past this share of an exact search's arithmetic, the cells do not repay the cost of choosing them.
 _MOST_WORK = 0.4
 # New rows are not among those on which the recall was measured, and may be less typical.
@@ -118,12 +122,17 @@ class ApproximateIndex:
             home = homes(self._fitted.cells[plan.n_components][0], points)
             order = np.argsort(home)
         indices, distances = np.empty((len(queries), k), np.int32), np.empty((len(queries), k))
+        equal = None if queries is self._data else self._hashes.matching(queries)
         size = min(batch_size(len(queries)), (1 << 21) // max(plan.n_candidates, *plan.n_probes) + 1)
         with progress.bar("Searching neighbours", len(queries)) as bar:
 
             def search(batch: slice) -> None:
                 rows = order[batch]
-                candidates = self._candidates(cells, points[rows], home[rows], plan)
+                candidates = self._candidates(cells, self._asked(points, rows, plan.n_components), home[rows], plan)
+                if equal is not None:
+                    # A long residual can hide a row even from its own copy.
+                    is_lost = (equal[rows] >= 0) & (candidates != equal[rows, None]).all(axis=1)
+                    candidates[is_lost, -1] = equal[rows][is_lost]
                 for chunk in row_chunks(len(rows), queries.shape[1], 1 << 18):
                     part = rows[chunk]
                     indices[part], distances[part] = rerank(queries[part], self._data, candidates[chunk], k)
@@ -131,6 +140,13 @@ class ApproximateIndex:
 
             map_threads(search, row_chunks(len(queries), 1, size))
         return indices, distances
+
+    def _asked(self, points: np.ndarray, rows: np.ndarray, n_components: int) -> np.ndarray:
+        """Those of the points as queries, which have no residual."""
+        asked = points[rows]
+        if n_components in self._components:
+            asked[:, -1] = 0
+        return asked
 
     def _candidates(self, cells: Cells, points: np.ndarray, home: np.ndarray, plan: Plan) -> np.ndarray:
         probes = nearest_centers(self._fitted.cells[plan.n_components][0], points, plan.n_probes)
@@ -153,7 +169,7 @@ class ApproximateIndex:
         usual_radii = tuple(np.quantile(self._truth[1][:, 1 : depth + 1], _USUAL_SHARE, axis=0).tolist())
         for n_components in widths:
             cells = self._cells_on(n_components)
-            levels, points = self._fitted.cells[n_components][0], cells.points[checked]
+            levels, points = self._fitted.cells[n_components][0], self._asked(cells.points, checked, n_components)
             coverage = _PROJECTED_COVERAGE if n_components in self._components else _CELL_COVERAGE
             n_probes = _probes_needed(levels, points, cells.cell_of[true_indices], coverage)
             n_compared = np.diff(cells.starts)[nearest_centers(levels, points, n_probes)].sum(axis=1).mean()
@@ -189,8 +205,19 @@ class ApproximateIndex:
         return np.sort(np.random.default_rng(self._seed).choice(len(self._data), count, replace=False))
 
     @rebuildable
+    def _hashes(self) -> RowHashes:
+        return RowHashes(self._data)
+
+    @rebuildable
     def _frame(self) -> Frame:
         return Frame.around(self._data)
+
+    @rebuildable
+    def _mean(self) -> np.ndarray:
+        """The mean of a sample of the placed rows, but for the farthest tenth."""
+        rows = self._frame.place_if_needed(self._data[:: 1 + len(self._data) // 512], np.float64)
+        lengths = np.abs(rows).max(axis=1)
+        return rows[lengths <= np.quantile(lengths, 0.9)].mean(axis=0)
 
     def _points_on(self, n_components: int) -> np.ndarray:
         if n_components in self._cells:
@@ -218,15 +245,30 @@ class ApproximateIndex:
             # Differences lose no digits far from the origin, so float32 rows of a moderate scale need no copy.
             with np.errstate(over="ignore"):
                 return np.ascontiguousarray(rows, np.float32)
-        axes = None if axes is None else np.ascontiguousarray(axes[:, :n_components], precision)
+        if axes is not None:
+            # Taking the mean along as a last axis spares a centred copy of the rows.
+            axes = np.column_stack([axes[:, : n_components - 1], self._mean]).astype(precision)
         points = np.empty((len(rows), (rows if axes is None else axes).shape[1]), np.float32)
 
         def embed(chunk: slice) -> None:
-            placed = frame.place(rows[chunk]) if axes is None else frame.place_if_needed(rows[chunk], precision) @ axes
+            if axes is None:
+                placed = frame.place(rows[chunk])
+            else:
+                placed = _projected(frame.place_if_needed(rows[chunk], precision), axes)
             np.clip(placed, -1e15, 1e15, out=points[chunk], casting="same_kind")
 
-        map_threads(embed, row_chunks(len(rows), rows.shape[1], 1 << 17))
+        map_threads(embed, row_chunks(len(rows), rows.shape[1], 1 << 18))
         return points
+
+
+def _projected(rows: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The rows' coordinates around the mean, which is the last of the `axes`, and then their weighted residuals."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        placed, origin = rows @ axes, axes[:, -1] @ axes
+        squares = (1 - _ROUNDING) * (np.vecdot(rows, rows) + origin[-1]) - 2 * placed[:, -1]
+        placed -= origin
+        placed[:, -1] = np.sqrt(_RESIDUAL_WEIGHT * np.fmax(squares - np.vecdot(placed[:, :-1], placed[:, :-1]), 0))
+    return placed
 
 
 def _widened(plan: Plan, margin: float) -> Plan:

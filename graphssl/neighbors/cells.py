@@ -18,7 +18,7 @@ _ROWS_A_CELL = 128
 _CENTERS_A_CELL = 40
 _TOP_CENTERS = 256
 # For each round of k-means. The early rounds only move the centres roughly into place.
-_TRAINING_ROWS_A_CELL = (10, 10, 20, 40, 80)
+_TRAINING_ROWS_A_CELL = (8, 16, 32)
 # A point's home need only be a near cell, so few cells of the higher levels are probed for it, and fewer in k-means.
 _HOME_PROBES, _TRAINING_PROBES = 8, 3
 # Keeping a centre in a sorted list costs about as much as measuring and partitioning this many.
@@ -117,7 +117,8 @@ def _levels_over(centers: np.ndarray, rng: np.random.Generator) -> list[Cells]:
 
 def by_cell(cells: np.ndarray, n_cells: int) -> Groups:
     """The rows that list each cell, by a counting sort. Those that list -1 come after the last cell."""
-    listed = np.minimum(cells.view(np.uint32), np.uint32(n_cells)).view(np.int32).ravel()
-    starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32)
-    inverted = sparse.csr_array((np.ones(cells.size, bool), listed, starts), shape=(len(cells), n_cells + 1)).tocsc()
-    return inverted.indices, inverted.indptr[:-1]
+    from graphssl.linalg.compiled.nearest import sort_by_cell
+
+    rows, starts = np.empty(cells.size, np.int32), np.zeros(n_cells + 3, np.int32)
+    sort_by_cell(np.ascontiguousarray(cells, np.int32), rows, starts)
+    return rows, starts[:-2]

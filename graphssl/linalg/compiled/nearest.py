@@ -48,6 +48,27 @@ def squared_distances(queries: ndarray, data: ndarray, candidates: ndarray, out:
 
 
 @loop
+def sort_by_cell(cells: ndarray, rows: ndarray, starts: ndarray) -> None:
+    """List the `rows` that name each cell, and where they start. Those that name -1 come last.
+
+    `starts` must be zeros, three more than the cells.
+    """
+    n_cells = len(starts) - 3
+    for row in range(len(cells)):
+        for place in range(cells.shape[1]):
+            cell = cells[row, place]
+            starts[(n_cells if cell < 0 else cell) + 2] += 1
+    for place in range(2, len(starts)):
+        starts[place] += starts[place - 1]
+    for row in range(len(cells)):
+        for place in range(cells.shape[1]):
+            cell = cells[row, place]
+            after = (n_cells if cell < 0 else cell) + 1
+            rows[starts[after]] = row
+            starts[after] += 1
+
+
+@loop
 def keep_nearest(
     lanes: Lanes,
     count: int,
