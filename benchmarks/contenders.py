@@ -233,11 +233,3 @@ def top_products(path):
     X = _load(path)[0]
     found, seconds = _timed(lambda: sp_matmul_topn(X, X.T, 11, n_threads=cpu_count()))
     return {"seconds": seconds, "recall": _recall(path, np.split(found.indices, found.indptr[1:-1]))}
-
-
-def exact_cosine_search(path):
-    from sklearn.neighbors import NearestNeighbors
-
-    X = _load(path)[0]
-    peer = NearestNeighbors(n_neighbors=10, metric="cosine", n_jobs=-1)
-    return {"seconds": _timed(lambda: peer.fit(X).kneighbors())[1], "recall": 1.0}

@@ -194,15 +194,6 @@ def surface(options, scratch, mnist):
         report(f"200,000 points on a surface with ten labels, {solver}", results)
 
 
-def text(options, scratch, mnist):
-    path = speed_data.save(scratch / "text", *speed_data.documents(), per_class=10)
-    results = {"graphssl": measure(contenders.our_search, path, "cosine", runs=1)}
-    report(
-        "Cosine search, 50,000 × 50,000 sparse",
-        results | {"scikit-learn": measure(contenders.exact_cosine_search, path, runs=1)},
-    )
-
-
 def dask(options, scratch, mnist):
     results = {"one process": measure(contenders.ours, mnist, "matern")}
     report(
@@ -259,7 +250,6 @@ PARTS = {
         search,
         solve,
         surface,
-        text,
         dask,
         growth,
         ten_million,

@@ -167,11 +167,11 @@ def test_a_huge_outlier_leaves_the_other_lists_alone(method):
     assert np.mean(Samples.from_data(X).neighbors(5, search=method).indices[:-1] == expected) > 0.9
 
 
-def test_rows_with_long_residuals_neither_crowd_the_lists_nor_hide_from_their_copies():
+def test_rows_with_long_residuals_find_themselves_and_their_neighbors():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(4000, 6)) @ rng.normal(size=(6, 400)) / 20
-    # Too spread out for the leading components to hold, so these rows seem as near as any other.
-    X[::2] += rng.normal(size=(2000, 400)) / 10
+    X = rng.normal(size=(3000, 6)) @ rng.normal(size=(6, 900)) / 600
+    # Too spread out for the leading components to hold.
+    X[::5] += rng.normal(size=(600, 900)) / 30
     found = nearest_rows(X[:200], X, 10, search="approximate")
     assert found.indices[:, 0].tolist() == list(range(200))
     assert np.mean(found.distances <= np.sort(cdist(X[:200], X))[:, 9:10] + 1e-9) > 0.97
