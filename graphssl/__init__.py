@@ -48,6 +48,8 @@ if TYPE_CHECKING:
     from graphssl.saved.model import save_model as save_model
     from graphssl.validation import LabeledKFold as LabeledKFold
     from graphssl.workbench.bench import Workbench as Workbench
+    from graphssl.workbench.cluster.labelling import label_folder as label_folder
+    from graphssl.workbench.cluster.predicting import predict_folder as predict_folder
     from graphssl.workbench.predicting import Predicted as Predicted
     from graphssl.workbench.predicting import predict_file as predict_file
     from graphssl.workbench.snapshot import Snapshot as Snapshot
@@ -87,6 +89,8 @@ _NAMES_BY_MODULE = {
     "saved.model": ["SavedModel", "load_model", "save_model"],
     "validation": ["LabeledKFold"],
     "workbench.bench": ["Workbench"],
+    "workbench.cluster.labelling": ["label_folder"],
+    "workbench.cluster.predicting": ["predict_folder"],
     "workbench.predicting": ["Predicted", "predict_file"],
     "workbench.snapshot": ["Snapshot"],
 }

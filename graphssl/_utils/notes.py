@@ -38,6 +38,11 @@ def as_keyword(option: Option) -> str:
 _spelling: ContextVar[Callable[[Option], str]] = ContextVar("spelling", default=as_keyword)
 
 
+def present_spelling() -> Callable[[Option], str]:
+    """For another process, whose messages are to be spelt as this one's."""
+    return _spelling.get()
+
+
 @contextmanager
 def spelling(spell: Callable[[Option], str]) -> Iterator[None]:
     """Spell the options of all messages in another way than Python's."""

@@ -6,14 +6,15 @@ import os
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from graphssl._utils.wording import counted
-from graphssl.cli.messages import NOTHING_LEFT, say
+from graphssl.cli.messages import NOTHING_LEFT, list_in_full, say
 from graphssl.cli.options import (
     NEW_FILE,
+    cluster_options,
     model_options,
     open_workbench,
     out_option,
@@ -46,6 +47,13 @@ if TYPE_CHECKING:
 @click.option(
     "--save-model", type=NEW_FILE, metavar="MODEL", help="Also save a compact model, for `graphssl predict` to use."
 )
+@cluster_options
+@click.option(
+    "--sample-rows",
+    type=click.IntRange(1),
+    metavar="N",
+    help="For a folder of Parquet files, fit to at most N labelled and N other rows. The default is 100,000.",
+)
 def label(
     source: TableOptions,
     model: ModelOptions,
@@ -55,17 +63,27 @@ def label(
     review: ReviewOptions,
     report: Path | None,
     save_model: Path | None,
+    **cluster: Any,
 ) -> None:
     """Fill in the missing labels of a table.
 
     Writes the rows and columns of FILE (CSV, TSV, Parquet, xlsx, JSON, SQLite, RIS or fastText), and adds the columns
     `predicted` and `confidence`. Numbers get a 90% interval instead, in `predicted_low` and `predicted_high`. FILE may
-    also be a folder of pictures or text files, whose subfolders name the labelled classes.
+    also be a folder of pictures or text files, whose subfolders name the labelled classes, or a folder of Parquet files
+    of any size.
     For a network, add --edges, or give a .graphml or .gml file as FILE. The summary goes to standard error.
     """
+    from graphssl.io.tables.parquet_folder import is_parquet_folder
     from graphssl.workbench.export import Files
 
     out = None if out == Path("-") else out
+    if any(cluster.values()) or is_parquet_folder(source.file):
+        from graphssl.workbench.cluster.labelling import label_parts
+
+        if model.verbose:
+            list_in_full()
+        label_parts(source, model, review, Files(out, graphml, report, store, save_model), say, **cluster)
+        return
     # A wrong name is refused before a large table is read.
     files = Files(out, graphml, report, store, save_model)
     files.check(source, model, None)

@@ -207,9 +207,22 @@ reading_options = _together(
 )
 out_option = click.option(
     "--out",
-    type=NEW_FILE,
+    type=click.Path(path_type=Path),
     help="The .csv, .tsv, .parquet, .xlsx or .jsonl file to write, or a .json file for Label Studio to import. By "
-    "default, CSV is printed.",
+    "default, CSV is printed. For a folder of Parquet files, the folder to write.",
+)
+cluster_options = _together(
+    click.option(
+        "--workers",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Share a folder of Parquet files among N processes on this machine. Needs the extra `dask`.",
+    ),
+    click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Share it among the workers of this Dask scheduler, which must see the same files.",
+    ),
 )
 
 table_options = _option_group(

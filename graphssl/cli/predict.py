@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from graphssl.cli.messages import list_in_full, say
-from graphssl.cli.options import EXISTING_FILE, FILE_OR_FOLDER, out_option, reading_options
+from graphssl.cli.options import EXISTING_FILE, FILE_OR_FOLDER, cluster_options, out_option, reading_options
 
 
 @click.command()
@@ -19,6 +19,7 @@ from graphssl.cli.options import EXISTING_FILE, FILE_OR_FOLDER, out_option, read
 @click.option("--image-model", metavar="NAME", help="The same for pictures.")
 @click.option("--vectors", type=EXISTING_FILE, help="The features as a .npy file, if the model was fitted to such.")
 @reading_options
+@cluster_options
 @click.option("--verbose", is_flag=True, help="Print long lists in full.")
 def predict(
     saved: Path,
@@ -27,6 +28,8 @@ def predict(
     text_model: str | None,
     image_model: str | None,
     verbose: bool,
+    workers: int | None,
+    scheduler: str | None,
     **options: Any,
 ) -> None:
     """Label new rows with a model from `label --save-model`.
@@ -37,12 +40,17 @@ def predict(
     """
     import graphssl
     from graphssl._utils.atomic import check_outputs
+    from graphssl.io.tables.parquet_folder import is_parquet_folder
 
     out = None if out == Path("-") else out
-    check_outputs([out], [saved])
+    in_parts = workers or scheduler or is_parquet_folder(file)
+    check_outputs([] if in_parts else [out], [saved])
     if verbose:
         list_in_full()
     model = graphssl.load_model(saved, text_model=text_model, image_model=image_model)
-    found = graphssl.predict_file(model, file, out or sys.stdout.buffer, **options)
+    if in_parts:
+        found = graphssl.predict_folder(model, file, out, workers=workers, scheduler=scheduler, **options)
+    else:
+        found = graphssl.predict_file(model, file, out or sys.stdout.buffer, **options)
     sys.stdout.flush()
     say(model.summary(), *found.notes, *([f"Wrote {out}."] if out else []))

@@ -6,6 +6,7 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
+from graphssl._utils.dask_client import connected, import_distributed, send
 from graphssl.comparison.content import Content
 from graphssl.comparison.trials import Built, Failure, Finished, Trial, run_trial
 
@@ -23,25 +24,14 @@ def on_joblib(jobs: Iterable[Job], content: Content, n_jobs: int | None) -> Iter
 
 def on_dask(jobs: Iterable[Job], content: Content, client: Any) -> Iterator[Finished]:
     """Run trials through a `distributed.Client`, or through a scheduler at an address."""
-    try:
-        import dask
-        import distributed
-    except ImportError as error:
-        raise ValueError(
-            'A cluster needs Dask. Install the extra: `pip install ".[dask]"` in graphssl\'s folder.'
-        ) from error
-
+    distributed = import_distributed()
     with ExitStack() as cleanup:
-        if not isinstance(client, distributed.Client):
-            client = cleanup.enter_context(distributed.Client(client, set_as_default=False))
+        client = cleanup.enter_context(connected(client))
         shared: dict[int, Any] = {}
 
         def share(value: Any) -> Any:
-            # Send the value as a task's result. Scattered data is lost with its worker, but the scheduler reruns a
-            # task.
             if value is not None and id(value) not in shared:
-                with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-                    shared[id(value)] = client.submit(_itself, value, pure=False), value
+                shared[id(value)] = send(client, value), value
             return None if value is None else shared[id(value)][0]
 
         running = {
@@ -54,7 +44,3 @@ def on_dask(jobs: Iterable[Job], content: Content, client: Any) -> Iterator[Fini
             except distributed.KilledWorker:
                 reason = "Each worker that tried it died, perhaps for lack of memory."
                 yield dict.fromkeys(running[future].solvers, Failure(reason))
-
-
-def _itself(value: Any) -> Any:
-    return value

@@ -35,7 +35,7 @@ class Predictor:
     """A saved model with its codings. `chosen` has any pretrained models that the user named, by the column's kind."""
 
     def __init__(self, contents: Contents, chosen: Mapping[str, str]) -> None:
-        self.contents, load = contents, Loader(chosen)
+        self.contents, self.chosen, load = contents, chosen, Loader(chosen)
         self._codings = [
             column.coding(load) if isinstance(column, TextColumn | ImageColumn) else column.coding()
             for column in contents.inputs.columns

@@ -15,7 +15,7 @@ from graphssl.tasks.spelling import class_name, first_spelling, may_mean_no_labe
 from graphssl.weak.votes import Votes
 
 MAX_SOURCES, MAX_NAMES = 2000, 500
-_ABSTAINING = ("", "abstain", "unknown")
+ABSTAINING = ("", "abstain", "unknown")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Ballots:
         return [
             at
             for at, cell in enumerate(map(_text, self.cells))
-            if counts[at + 1] and (cell in real or not (may_mean_no_label(cell) or fold(cell) in _ABSTAINING))
+            if counts[at + 1] and (cell in real or not (may_mean_no_label(cell) or fold(cell) in ABSTAINING))
         ]
 
     @property

@@ -47,7 +47,7 @@ class OpenTable:
     """
 
     def __init__(self, data: Dataset, source: TableOptions, log: LabelLog, stamp: Any, seed: int) -> None:
-        index = source.frame.index if source.frame is not None and source.id is None else None
+        index = getattr(source.frame, "index", None) if source.id is None else None
         self.rows = Rows(data, index, seed, partial(row_keys, data, data.table, log, source))
         self.data, self.stamp, self.ids, self.is_task_open = data, stamp, self.rows.ids, self.rows.is_task_open
         self.known, self.is_audited, self.audit_fact = data.labels.part(slice(0)), data.audit.is_marked, 0

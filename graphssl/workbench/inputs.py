@@ -47,7 +47,8 @@ def read_tables(
             table.find(target)
         others.append(table)
     if options.frame is not None:
-        return [finished(read_frame(options.frame, options.file), reading), *others]
+        table = options.frame if isinstance(options.frame, Table) else read_frame(options.frame, options.file)
+        return [finished(table, reading), *others]
     if options.file.is_dir() and not needs_target:
         return [folder(options.file, reading), *others]
     if needs_target:

@@ -12,6 +12,7 @@ from graphssl._utils.notes import Option, OptionError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from graphssl.io.tables.table import Table
     from graphssl.tasks import TaskName
 
 DEFAULT_TARGET = "label"
@@ -51,7 +52,7 @@ class TableOptions:
     dates: str | None = None
     sheet: str | None = None
     header_row: int | None = None
-    frame: "pd.DataFrame | None" = None
+    frame: "pd.DataFrame | Table | None" = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from graphssl.encoding.cells import is_text
 from graphssl.encoding.codings import Kind
 from graphssl.io.tables.numbers import usual_unit
 from graphssl.io.tables.typed import ColumnType
+from graphssl.saved.contents import Contents
 from graphssl.saved.model import write_model
 from graphssl.saved.teaching import Spelling, teach
 from graphssl.workbench.snapshot import Snapshot
@@ -14,6 +15,10 @@ from graphssl.workbench.snapshot import Snapshot
 
 def save_snapshot(snapshot: Snapshot, path: Path) -> str:
     """Write the file, and return the sentence on its agreement with the snapshot's model."""
+    return write_model(snapshot_contents(snapshot), path)
+
+
+def snapshot_contents(snapshot: Snapshot) -> Contents:
     data, fitted = snapshot.data, snapshot.model
     table, target = data.table, data.labels
     numbers = {source for source, kind in zip(data.sources or (), data.kinds, strict=False) if kind == Kind.NUMBER}
@@ -25,4 +30,4 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> str:
         spelling = replace(spelling, cells=ColumnType.of(cells, None, verbatim=True).convert(cells))
     elif data.task == "tags":
         spelling = replace(spelling, separator=target.kind.form.separator)  # type: ignore[attr-defined]
-    return write_model(teach(fitted, spelling), path)
+    return teach(fitted, spelling)

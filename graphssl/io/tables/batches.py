@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,9 @@ from graphssl.io.tables.text_layout import find_layout
 from graphssl.io.tables.text_list import list_layout
 from graphssl.io.tables.typed import ColumnType
 from graphssl.io.tables.writing import Output
+
+if TYPE_CHECKING:
+    import pyarrow.parquet as pq
 
 BATCH_BYTES = 2_000_000
 # Text often shrinks so much when it is compressed.
@@ -88,15 +92,19 @@ def can_stream_to(path: Path | None) -> bool:
     return path is None or format_suffix(path) not in (".xlsx", ".json")
 
 
+def batch_size(file: "pq.ParquetFile") -> int:
+    """Rows that hold pictures or long texts are large."""
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
+    return min(rows_per_batch(file.schema_arrow.types), 1 + _PARQUET_BYTES // (1 + row_bytes))
+
+
 def _parquet_batches(path: Path, options: ReadOptions) -> Iterator[Table]:
     try:
         with open_parquet(path) as file:
-            schema, groups, start = file.schema_arrow, map(file.metadata.row_group, range(file.num_row_groups)), 1
+            schema, start = file.schema_arrow, 1
             check_distinct(schema.names)
-            # Rows that hold pictures or long texts are large.
-            row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in groups), default=0)
-            size = min(rows_per_batch(schema.types), 1 + _PARQUET_BYTES // (1 + row_bytes))
-            for batch in filter(len, file.iter_batches(size)):
+            for batch in filter(len, file.iter_batches(batch_size(file))):
                 cells = pa.Table.from_batches([batch]).replace_schema_metadata(schema.metadata)
                 yield finished(Table(path, cells, start + np.arange(len(cells))), options)
                 start += len(cells)

@@ -14,6 +14,7 @@ from graphssl.encoding.images import PICTURE_SUFFIXES
 from graphssl.io.tables.delimited import reading_text
 from graphssl.io.tables.folder_classes import find_classes
 from graphssl.io.tables.folder_metadata import read_metadata, with_metadata
+from graphssl.io.tables.parquet_folder import is_parquet_folder
 from graphssl.io.tables.records import MOST_CHARACTERS, too_large
 from graphssl.io.tables.table import ReadOptions, Table, TableError, fold
 from graphssl.io.tables.text_list import TEXT_COLUMN
@@ -40,6 +41,11 @@ def read_folder(folder: Path, path_column: str, target: str, options: ReadOption
     # Pictures may each have a caption or an annotation beside them.
     are_texts = len(texts) > _TEXTS_PER_PICTURE * len(pictures)
     items, noun = (texts, "text file") if are_texts else (pictures, "picture")
+    if not items and is_parquet_folder(folder):
+        raise TableError(
+            f"{folder} is a folder of Parquet files, which only `label` and `predict` take, as their FILE. Join them "
+            "into one file."
+        )
     if not items:
         raise TableError(
             f"The folder {folder} holds no pictures and no .txt files. Give such a folder, or a table's file."
