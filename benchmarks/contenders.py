@@ -130,14 +130,14 @@ def ours_on_dask(path, n_chunks):
     return {"seconds": seconds, "error": error_percent(labels, truth, y), "recall": _recall(path, lists)}
 
 
-def graphlearning_methods(path, draws):
+def graphlearning_methods(path, draws, names=("laplace", "poisson")):
     """One graph serves both methods and every draw. Each time is the graph's plus one solve's."""
     import graphlearning
 
     X, truth, _ = _load(path)
     W, graph_seconds = _timed(graphlearning.weightmatrix.knn, X, 10)
     results = {}
-    for method in (graphlearning.ssl.laplace, graphlearning.ssl.poisson):
+    for method in (getattr(graphlearning.ssl, name) for name in names):
         runs = [_timed(method(W).fit_predict, np.flatnonzero(y >= 0), y[y >= 0]) for y in draws]
         errors = [error_percent(labels, truth, y) for (labels, _), y in zip(runs, draws, strict=True)]
         results[method.__name__] = {"seconds": graph_seconds + runs[0][1], "error": np.mean(errors)}

@@ -67,8 +67,9 @@ def dense(options, scratch, mnist):
         X, truth = load(options.large, build.__name__)
         path = speed_data.save(scratch / build.__name__, X.astype(np.float32), truth, per_class=10)
         results = {"GraphClassifier": measure(contenders.ours, path, "matern")}
-        peer = measure(contenders.graphlearning_methods, path, [np.load(path / "y.npy")], runs=1)
-        results |= {f"graphlearning {method}": peer[method] | {"GB": peer["GB"]} for method in ("laplace", "poisson")}
+        # Its Poisson solver takes minutes on Shuttle, and on the pictures as long as Laplace.
+        peer = measure(contenders.graphlearning_methods, path, [np.load(path / "y.npy")], ["laplace"], runs=1)
+        results["graphlearning laplace"] = peer["laplace"] | {"GB": peer["GB"]}
         report(f"{build.__name__}, {X.shape[0]:,} × {X.shape[1]:,}, features to labels", results)
 
 
