@@ -94,7 +94,7 @@ def accuracy(arguments, scratch):
     found = []
     for folder in arguments.data:
         for kind, name, table, truth, encoder in data_sets(folder, scratch):
-            if kind in (arguments.kinds or [kind]):
+            if kind in (arguments.kinds or [kind]) and name in (arguments.sets or [name]):
                 trials = [trial(kind, table, truth, encoder, seed, scratch / "m") for seed in range(arguments.draws)]
                 found.append({"kind": kind, "set": name, **pd.DataFrame(trials).mean()})
                 print(
@@ -179,6 +179,7 @@ def main():
     parser.add_argument("part", choices=["accuracy", "cost"])
     parser.add_argument("data", type=Path, nargs="+", help="folders with tables/, vectors/, text/ and images/")
     parser.add_argument("--kinds", nargs="+", help="only these, such as tables or texts")
+    parser.add_argument("--sets", nargs="+", help="only these, such as churn")
     parser.add_argument("--draws", type=int, default=2)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

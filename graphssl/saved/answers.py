@@ -21,6 +21,7 @@ from graphssl.saved.archive import Name, Record, Vector, require
 from graphssl.tasks import Classes, Numbers, Tags
 from graphssl.tasks.number_scale import NumberScale
 from graphssl.tasks.numbers import shown_intervals
+from graphssl.tasks.tag_cells import numbers_in, split_tags
 from graphssl.tasks.tag_forms import TagForm
 from graphssl.tasks.tags import best_threshold
 
@@ -107,13 +108,19 @@ class ClassAnswers(_Named):
 
 
 class TagAnswers(_Named):
-    """p = sigmoid(sharpness · logit(score) + offset). `form` is that of `predict`, or numpy's kind of its matrix."""
+    """p = sigmoid(sharpness · logit(score) + offset). `form` is that of `predict`, or numpy's kind of its matrix.
+
+    A file that had lists of 0 and 1 gets such lists, with the texts `around` their entries. If it had a column for
+    each tag, those are the `tag_columns`.
+    """
 
     task: Literal["tags"] = "tags"
     offset: float
     threshold: float
     form: Literal["list", "set", "text", "b", "i", "u", "f"]
     separator: str = Field(min_length=1, max_length=10)
+    around: list[Name] = Field(max_length=MOST_NAMES + 1)
+    tag_columns: list[Name] = Field(max_length=MOST_NAMES)
 
     @classmethod
     def fit(cls, scores: np.ndarray, targets: np.ndarray, form: TagForm, **fields: Any) -> Self:
@@ -127,6 +134,7 @@ class TagAnswers(_Named):
         sharpness, floor = np.exp(logs)
         fields["threshold"] = best_threshold(expit(_log_odds(scores, sharpness, floor, offset)))
         fields["form"] = getattr(form.kind, "kind", None) or {list: "list", set: "set", str: "text"}[form.kind]
+        fields["around"] = form.template.split("{}") if form.template else []
         return cls(**fields, sharpness=sharpness, floor=floor, offset=offset, separator=form.separator)
 
     @cached_property
@@ -142,10 +150,20 @@ class TagAnswers(_Named):
     def columns(self, estimates: np.ndarray) -> Columns:
         values = self.values(estimates)
         confidence = np.where(values, estimates, 1 - estimates).prod(axis=1)
-        return {PREDICTED: pa.array(self.labels.texts(values), pa.string()), CONFIDENCE: _shown(confidence)}
+        texts = self.labels.texts(values)
+        if self.around:
+            lists = {text: self._as_list(split_tags(text, self.separator)) for text in set(texts)}
+            texts = np.array(list(map(lists.get, texts)))
+        return {PREDICTED: pa.array(texts, pa.string()), CONFIDENCE: _shown(confidence)}
 
     def counts(self, estimates: np.ndarray) -> np.ndarray:
         return self.values(estimates).sum(axis=0)
+
+    def tags_in(self, cell: str) -> list[Any]:
+        return np.flatnonzero(numbers_in(cell) or []).tolist() if self.around else split_tags(cell, self.separator)
+
+    def _as_list(self, tags: list[str]) -> str:
+        return self.around[0] + "".join(f"{str(at) in tags:d}{text}" for at, text in enumerate(self.around[1:]))
 
 
 class NumberAnswers(Record):

@@ -29,7 +29,7 @@ class Tally:
         n_unfamiliar: How many were unlike the rows of the fit.
         n_unreadable: How many had a picture that could not be read.
         counts: How many of the others got each class or tag.
-        below: How many lay below each cut of the `Profile`.
+        below: How many of the others lay below each cut of the `Profile`.
         unseen: For each column, how many had a category that the fit did not see, or lacked a date that it always had.
     """
 
@@ -77,9 +77,11 @@ class Profile(Record):
         one that chance gives to any of k cuts in under α of the files: √(ln(2k / α) (1/n + 1/m) / 2), by Hoeffding's
         inequality for n old rows and m new ones.
         """
-        gaps = np.r_[np.abs(tally.below / tally.n_rows - self.shares), tally.unseen / tally.n_rows]
+        if not (n_read := tally.n_rows - tally.n_unreadable):
+            return {}
+        gaps = np.r_[np.abs(tally.below / n_read - self.shares), tally.unseen / n_read]
         names = [*(sources[at] for at in self.signals), *columns]
-        chance = np.sqrt(np.log(2 * max(len(gaps), 1) / _FALSE_ALARMS) * (1 / self.n_rows + 1 / tally.n_rows) / 2)
+        chance = np.sqrt(np.log(2 * max(len(gaps), 1) / _FALSE_ALARMS) * (1 / self.n_rows + 1 / n_read) / 2)
         found: dict[str, float] = {}
         for at in np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps > max(_LEAST_SHIFT, chance))]:
             found.setdefault(names[at], float(gaps[at]))

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphssl._utils.notes import Option
 from graphssl._utils.wording import listed
 from graphssl.encoding.categories import OneHot, category_keys
 from graphssl.encoding.cells import CellError, Cells, as_text, holds_text, is_text, plain_numbers, unread
@@ -94,8 +95,11 @@ def read_rows(table: Table, inputs: Inputs, codings: Sequence[Coding], conventio
             elif is_empty.any():
                 is_empty &= coding.is_empty(cells)
         except CellError as error:
-            row = table.row_names[error.row]
-            raise TableError(f"Row {row} of column {table.title(position)!r} in {table.path} {error}") from None
+            place = f"Row {table.row_names[error.row]} of column {table.title(position)!r} in {table.path}"
+            orders = f" To settle the order, pass {Option('dates', 'day-first')} or {Option('dates', 'month-first')}."
+            raise TableError(
+                f"{place} {error}{orders if table.layout and at in conventions.day_first else ''}"
+            ) from None
         except (pa.ArrowNotImplementedError, pa.ArrowTypeError):
             raise TableError(
                 f"Column {table.title(position)!r} of {table.path} holds {cells.type}, unlike that of the fit."

@@ -58,8 +58,9 @@ class Predictor:
                 columns = {name: pc.if_else(is_read, cells, None) for name, cells in columns.items()}
             parts.append(columns)
             sizes = len(is_read), int(is_unfamiliar.sum()), int(np.sum(~is_read))
-            below = self.contents.profile.count_below(signals)
-            tallies.append(Tally(*sizes, answers.counts(estimates[is_read]), below, rows.is_unseen.sum(axis=1)))
+            below = self.contents.profile.count_below(signals[is_read] if rows.unreadable else signals)
+            unseen = (rows.is_unseen & is_read).sum(axis=1)
+            tallies.append(Tally(*sizes, answers.counts(estimates[is_read]), below, unseen))
         columns = {name: pa.concat_arrays([part[name] for part in parts]) for name in parts[0]}
         return columns, reduce(operator.add, tallies)
 

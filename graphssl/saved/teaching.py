@@ -1,8 +1,10 @@
 """From a fitted estimator to the contents of a saved model (distillation)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from graphssl._utils.arrays import Features, in_memory
 from graphssl._utils.chunks import using_threads
 from graphssl.encoding import TableEncoder
 from graphssl.encoding.codings import BLOCK_KINDS
+from graphssl.encoding.dates import Times
 from graphssl.encoding.encoded import Encoded
 from graphssl.encoding.text import Text
 from graphssl.estimators.estimator import SemiSupervisedEstimator
@@ -27,6 +30,7 @@ from graphssl.saved.contents import Contents, Inputs, Origin
 from graphssl.saved.drift import Profile
 from graphssl.saved.space import Space
 from graphssl.saved.student import Centers, Student
+from graphssl.tasks.tag_forms import TagForm
 
 _MOST_ROWS, _FAVOURED_LABELS = 20_000, 2000
 _FOLDS, _ENOUGH_TESTED = 5, 600
@@ -44,14 +48,16 @@ class Spelling:
         decimal: The file's decimal mark.
         units: The unit of each column of numbers that has one, by its name.
         cells: The classes as the file writes them.
-        separator: What stands between its tags.
+        tags: The form of its tags.
+        tag_columns: The names of its columns of labels, if each tag has one.
     """
 
     target: str = "label"
     decimal: Any = None
     units: Mapping[str, str] = field(default_factory=dict)
     cells: pa.Array | None = None
-    separator: str | None = None
+    tags: TagForm | None = None
+    tag_columns: Sequence[str] = ()
 
 
 def teach(estimator: Any, spelling: Spelling | None = None) -> Contents:
@@ -146,13 +152,25 @@ def _columns(
         places = enumerate(zip(names, medians, strict=True))
         columns += [NumberColumn(name=str(name), position=at, medians=m, marks_gaps=False) for at, (name, m) in places]
         return columns, features
-    codings, outputs = encoder._codings, encoder._outputs
+    codings, outputs = dict(encoder._codings), {at: encoder._outputs[at] for at in encoder._codings}
     order = sorted(codings, key=lambda at: encoder.feature_kinds_[outputs[at][0]] in BLOCK_KINDS)
     n_entries = sum(coding.words.axes.size for coding in codings.values() if isinstance(coding, Text))
     for at in order:
+        if isinstance(coding := codings[at], Times):
+            codings[at], outputs[at] = _without_unused_cycles(coding, features, outputs[at])
         name, first = encoder._names[at], features[:, outputs[at][0]]
         columns.append(column_of(codings[at], first, n_entries, {"name": name, "position": at}, units.get(name, "")))
     return columns, features[:, np.concatenate([outputs[at] for at in order])]
+
+
+def _without_unused_cycles(coding: Times, features: np.ndarray, outputs: Any) -> tuple[Times, np.ndarray]:
+    """A fit to files of different periods may set a cycle's sine and cosine to zero, and a new row must lack it too."""
+    coding, n_cycles = copy(coding), len(coding.cycles)
+    is_used = np.ones(len(outputs), dtype=bool)
+    varies = np.ptp(features[:, outputs[1 : 1 + 2 * n_cycles]], axis=0).reshape(n_cycles, 2).any(axis=1)
+    is_used[1 : 1 + 2 * n_cycles] = varies.repeat(2)
+    coding.cycles, coding.medians = list(compress(coding.cycles, varies)), coding.medians[: 1 + 2 * varies.sum()]
+    return coding, np.asarray(outputs)[is_used]
 
 
 def _untaught(scaled: Features, points: np.ndarray, targets: np.ndarray, seed: int) -> list[np.ndarray]:
@@ -190,10 +208,8 @@ def _answers(
     fields = {"names": names, "kind": classes.dtype.kind, "shares": np.clip(estimator.class_shares_, 0, 1)}
     try:
         if estimator.task_ == "tags":
-            form = labels.task.form
-            return TagAnswers.fit(
-                scores, targets, form._replace(separator=spelling.separator or form.separator), **fields
-            )
+            form = (spelling.tags or labels.task.form)._replace(kind=labels.task.form.kind)
+            return TagAnswers.fit(scores, targets, form, tag_columns=spelling.tag_columns, **fields)
         right = targets[np.arange(len(rows)), scores.argmax(axis=1)]
         if is_spread.any() and np.isfinite(error := estimator.error_estimate_):
             implied = 1 - estimator.label_distributions_.max(axis=1)[~labels.is_known].mean()

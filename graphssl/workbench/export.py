@@ -14,7 +14,7 @@ from graphssl._utils.atomic import check_outputs
 from graphssl._utils.notes import Option, OptionError
 from graphssl.io.tables.compression import format_suffix
 from graphssl.io.tables.folder import paths_from
-from graphssl.io.tables.formats import JSON_LINES, PARQUET, can_write
+from graphssl.io.tables.formats import FORMATS, JSON_LINES, PARQUET, can_write
 from graphssl.io.tables.reading import read_table
 from graphssl.io.tables.result_columns import (
     CONFIDENCE,
@@ -76,6 +76,8 @@ class Files(NamedTuple):
         check_table_name(self.out)
         if self.model and has_network(source):
             raise ValueError(NEEDS_EDGES)
+        if self.model and format_suffix(self.model) in FORMATS:
+            raise OptionError(f"{self.model} is named like a table, and a model is none. End its name in .graphssl.")
         if self.report and self.report.suffix.lower() not in (".html", ".htm"):
             raise OptionError(f"{self.report} must end in .html.")
         check_outputs(self, [source.vectors, source.edges, log, *options.learn_from])

@@ -28,7 +28,6 @@ from graphssl.saved.drift import Tally
 from graphssl.saved.model import PathLike, SavedModel, checked_matrix
 from graphssl.saved.new_rows import Conventions
 from graphssl.saved.predictor import Batch, Predictor
-from graphssl.tasks.tag_cells import split_tags
 from graphssl.workbench.earlier.record import read_record, record_column
 from graphssl.workbench.export import check_table_name
 from graphssl.workbench.features.features import load_vectors
@@ -133,6 +132,8 @@ def predict_file(
 
     following = results()
     _, added = next(following)
+    if added[PREDICTED].null_count == len(first):
+        raise TableError(f"No picture of {file} could be read. A relative path must lead from the table's folder.")
     record = read_record(first)
     earlier = EarlierResults(record.columns if record else []).beside(first.names, added)
     shown = Overlay.of(first, {0: paths_from(path.parent, first.column(0), file)}) if path and file.is_dir() else first
@@ -141,11 +142,13 @@ def predict_file(
     if path is None:
         n_guarded = output.write_text(out, added)  # type: ignore[arg-type]
     else:
-        if path.suffix.lower() == ".xlsx" and target is None:
-            # A workbook has a column in which to correct the predictions.
-            added = {contents.origin.target: pa.nulls(len(first), added[PREDICTED].type)} | added
+        review = _review(predictor, added[PREDICTED])
+        if path.suffix.lower() == ".xlsx":
+            # A workbook has the columns in which to correct the predictions.
+            absent = [name for name in review.tag_columns or [review.target] if not first.matches(name)]
+            added = dict.fromkeys(absent, pa.nulls(len(first), added[PREDICTED].type)) | added
         output.check(path, len(added))
-        n_guarded = output.write(path, added, _review(predictor, added[PREDICTED]))
+        n_guarded = output.write(path, added, review)
     assert tally is not None
     notes = [*first.notes, *describe_tally(predictor, tally, str(file)), *output.describe_changes(n_guarded)]
     return Predicted(tally.n_rows, tally.n_unfamiliar, predictor.drift(tally), notes)
@@ -200,12 +203,13 @@ def _review(predictor: Predictor, predicted: pa.Array) -> Review:
     answers = contents.answers
 
     def predictions() -> list[list[object] | None]:
-        separator = answers.separator if answers.task == "tags" else None
         cells = predicted.to_pylist()
-        return [None if cell is None else [*split_tags(cell, separator)] if separator else [cell] for cell in cells]
+        return [None if cell is None else answers.tags_in(cell) if answers.task == "tags" else [cell] for cell in cells]
 
     classes = pa.array(answers.cells if isinstance(answers, ClassAnswers) else [], predicted.type)
     content = next(
         (column.name for column in reversed(contents.inputs.columns) if column.kind in ("text", "image")), None
     )
-    return Review(contents.origin.target, classes, np.zeros(len(predicted), bool), (), content, predictions)
+    tag_columns = answers.tag_columns if answers.task == "tags" else []
+    is_labelled = np.zeros(len(predicted), bool)
+    return Review(contents.origin.target, classes, is_labelled, tag_columns, content, predictions, ignores_labels=True)

@@ -29,5 +29,6 @@ def snapshot_contents(snapshot: Snapshot) -> Contents:
         cells = target.cells(fitted.classes_.tolist())
         spelling = replace(spelling, cells=ColumnType.of(cells, None, verbatim=True).convert(cells))
     elif data.task == "tags":
-        spelling = replace(spelling, separator=target.kind.form.separator)  # type: ignore[attr-defined]
+        form = target.kind.form  # type: ignore[attr-defined]
+        spelling = replace(spelling, tags=form, tag_columns=target.titles if target.titles[1:] else ())
     return teach(fitted, spelling)

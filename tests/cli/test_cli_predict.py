@@ -167,7 +167,7 @@ def test_bad_input_gets_one_message_and_no_output(model, tmp_path):
         assert message in refused(*arguments, "--out", out)
     assert not out.exists()
     assert "would overwrite" in refused(model, new, "--out", new)
-    assert "would overwrite" in refusal(new, "--save-model", new)
+    assert "would overwrite" in refusal(new := new.rename(tmp_path / "a.dat"), "--save-model", new)
 
 
 def test_drift_is_told_with_its_columns(model, tmp_path, small_batches):
@@ -226,3 +226,66 @@ def test_a_model_of_vectors_takes_vectors(tmp_path):
 def test_a_network_is_refused_before_any_work(tmp_path):
     members, edges = WINE.with_name("karate_members.csv"), WINE.with_name("karate_ties.csv")
     assert "fit without the edges" in refusal(members, "--edges", edges, "--save-model", tmp_path / "m")
+
+
+def test_a_model_is_not_written_over_a_table(tmp_path):
+    other = save(tmp_path / "next_month.csv", "mine")
+    assert ".graphssl" in refusal(WINE, "--target", "cultivar", "--save-model", other)
+    assert other.read_text() == "mine"
+
+
+def test_an_error_about_dates_names_the_option(model, tmp_path):
+    rows = [[*ROWS[0][:3], day, "ok"] for day in ("25/01/2024", "01/25/2024")]
+    assert "--dates" in refused(model, save(tmp_path / "a.csv", [HEADER, *rows]))
+
+
+def tagged(n_tags):
+    """Two groups of rows. The first has the tags 0 and 2, and the second has the last tag."""
+    marks = np.zeros((2, n_tags), int)
+    marks[0, [0, 2]] = marks[1, -1] = 1
+    return pd.DataFrame({"x": np.arange(40) % 2 * 9 + np.linspace(0, 1, 40).round(3)}), marks[np.arange(40) % 2]
+
+
+def test_lists_of_0_and_1_are_predicted_as_such(tmp_path):
+    table, marks = tagged(12)
+    cells = list(map(str, marks.tolist()))
+    table.assign(label=cells[:20] + [None] * 20).to_csv(tmp_path / "a.csv", index=False)
+    graphssl.Workbench(tmp_path / "a.csv", "label", builder="knn").save_model(tmp_path / "m")
+    assert column(parse(run("predict", tmp_path / "m", tmp_path / "a.csv").stdout), "predicted") == cells
+    run("predict", tmp_path / "m", tmp_path / "a.csv", "--out", tmp_path / "o.json")
+    [prediction] = json.loads((tmp_path / "o.json").read_text())[0]["predictions"]
+    assert prediction["result"][0]["value"] == {"choices": ["0", "2"]}
+
+
+def test_a_workbook_for_a_model_of_tag_columns_gets_them_all(tmp_path):
+    table, marks = tagged(4)
+    table.to_csv(tmp_path / "new.csv", index=False)
+    table.join(pd.DataFrame(marks[:20], columns=list("abcd"))).to_csv(tmp_path / "a.csv", index=False)
+    graphssl.Workbench(tmp_path / "a.csv", list("abcd"), builder="knn").save_model(tmp_path / "m")
+    for name in "o.xlsx", "o.json":
+        run("predict", tmp_path / "m", tmp_path / "new.csv", "--out", tmp_path / name)
+    assert pd.read_excel(tmp_path / "o.xlsx").columns[:6].tolist() == ["x", *"abcd", "predicted"]
+    assert json.loads((tmp_path / "o.json").read_text())[0]["predictions"][0]["result"][0]["from_name"] == "label"
+
+
+def test_tasks_keep_the_labels_that_the_file_had(model, tmp_path):
+    new = save(tmp_path / "a.csv", [[*HEADER, "class"], [*ROWS[0], "mine"], [*ROWS[1], ""]])
+    run("predict", model, new, "--out", tmp_path / "o.json")
+    assert [task["data"]["class"] for task in json.loads((tmp_path / "o.json").read_text())] == ["mine", None]
+
+
+def test_label_studios_export_has_a_row_for_each_task_whatever_its_size(model, tmp_path, small_batches):
+    rows = [[*row, "a", f"{at}{who}", who, "1"] for at, row in enumerate(ROWS[:40]) for who in "12"]
+    new = save(tmp_path / "a.csv", [[*HEADER, "class", "annotation_id", "annotator", "lead_time"], *rows])
+    assert column(parse(run("predict", model, new).stdout), "predicted") == TRUTH[:40]
+
+
+def test_a_time_of_year_that_the_fit_left_out_does_not_count(tmp_path):
+    table = tagged(4)[0]
+    for name, year in ("old", 2023), ("new", 2025):
+        table["day"] = pd.date_range(f"{year}-01-01", periods=40)
+        table.assign(label=list("ab" * 20) if name == "old" else None).to_csv(tmp_path / f"{name}.csv", index=False)
+    options = "--target", "label", "--learn-from", tmp_path / "old.csv", "--save-model", tmp_path / "m"
+    assert "Did not use the time passed" in label(tmp_path / "new.csv", *options).stderr
+    rows = pd.DataFrame({"x": 0.5, "day": pd.date_range("2025-03-01", periods=4, freq="13W")})
+    assert np.ptp(graphssl.load_model(tmp_path / "m").predict_proba(rows), axis=0).max() < 1e-6

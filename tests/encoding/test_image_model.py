@@ -81,6 +81,13 @@ def test_a_saved_model_labels_a_folder_and_leaves_a_broken_picture_blank(here):
     table = table.drop("photos/broken0.png")
     assert table["predicted"].tolist() == truth(table.index)
     assert graphssl.load_model("m").predict(["photos/china2.png"]).tolist() == ["china"]
+    paths = [*table.index, *["gone.png"] * 200]
+    with pytest.warns(UserWarning, match="Could not read"):
+        assert not graphssl.load_model("m").drift(paths)
+    (here / "gone.csv").write_text("path\ngone.png\n")
+    result = CliRunner().invoke(main, ["predict", "m", "gone.csv", "--out", "o.csv"])
+    assert "No picture of gone.csv could be read" in result.stderr
+    assert not (here / "o.csv").exists()
 
 
 def test_the_vector_is_the_models_pooled_output_at_length_one(photos):

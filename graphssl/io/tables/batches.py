@@ -12,13 +12,14 @@ import pyarrow as pa
 
 from graphssl.encoding.cells import as_text, without_missing
 from graphssl.io.parquet import open_parquet, rows_per_batch
-from graphssl.io.tables import delimited, json_reader
+from graphssl.io.tables import delimited, json_reader, label_studio
 from graphssl.io.tables.compression import format_suffix, is_compressed
 from graphssl.io.tables.formats import JSON_LINES, PARQUET, readable_format
 from graphssl.io.tables.formula_guard import without_guards
 from graphssl.io.tables.grid import title_notes, trim
 from graphssl.io.tables.reading import check_distinct, finished, read_by_any_name
 from graphssl.io.tables.records import text_lines
+from graphssl.io.tables.result_columns import as_result_name
 from graphssl.io.tables.table import MissingHeaderError, ReadOptions, RecordLayout, Table, TableError, TextLayout
 from graphssl.io.tables.text_layout import find_layout
 from graphssl.io.tables.text_list import list_layout
@@ -113,13 +114,15 @@ def _parquet_batches(path: Path, options: ReadOptions) -> Iterator[Table]:
 
 
 def _find_layout(path: Path, names: Sequence[str], options: ReadOptions) -> tuple[TextLayout, list[str]] | None:
-    """None for a list of sentences without a header."""
+    """None for a list of sentences without a header, and for Label Studio's export, whose rows are joined by task."""
     with delimited.reading_text(path, options.encoding, whole=False) as encoding:
 
         def find(name: str | None) -> tuple[TextLayout, list[str]] | None:
             as_list = list_layout(path, name, encoding, options.header_row)
             layout, header = as_list or find_layout(path, name, encoding, options.header_row)
-            return None if as_list and not layout.has_header else (delimited.with_quoting(path, layout, header), header)
+            if (as_list and not layout.has_header) or label_studio.SIGNATURE.issubset(map(as_result_name, header)):
+                return None
+            return delimited.with_quoting(path, layout, header), header
 
         for name in names:
             with suppress(MissingHeaderError):

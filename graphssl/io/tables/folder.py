@@ -67,7 +67,9 @@ def read_folder(folder: Path, path_column: str, target: str, options: ReadOption
         f"{found}, described in {listed([table.path.relative_to(folder).as_posix() for table in metadata])}."
         if metadata
         else f"{found}: {len(items) - n_loose:,} in {counted(n_classes, 'subfolder')} named as classes, and "
-        f"{n_loose:,} without a class.",
+        f"{n_loose:,} without a class."
+        if n_classes
+        else f"{found}, none in a subfolder that names a class.",
         *layout_notes,
     ]
     used = {*items, *(table.path.relative_to(folder) for table in metadata)}

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ MOST_LEVELS = 100
 # Fields are refused as columns if they would make a table of more cells than this, nearly all of them blank.
 _MOST_SPARSE_CELLS, _LEAST_FILLED = 10_000_000, 0.02
 _START = re.compile(r"\S")
+_NESTED = {dict, list}
 
 Record = dict[str, Any]
 
@@ -37,7 +38,7 @@ def read_json(path: Path, target: str | None, options: ReadOptions) -> Table:
 def table_of_text(text: str, path: Path, target: str | None, n_lines: int = 0, n_records: int = 0) -> Table:
     """The same for a file's text, or for a part of it that follows so many lines and records."""
     is_lines = format_suffix(path) in JSON_LINES
-    records, notes = _records(list(_values(text, path, n_lines)), path, target, n_records)
+    records, notes = _records(list(_values(text, path, n_lines)), path, target, n_records, len(text))
     if not records:
         raise TableError(f"{path} has no records.")
     if all(isinstance(record.get("data"), dict) for record in records) and label_studio.are_tasks(records):
@@ -80,8 +81,10 @@ def _too_deep() -> str:
     return f"is nested more than {MOST_LEVELS} levels deep. Flatten it."
 
 
-def _records(values: list[Any], path: Path, target: str | None, n_before: int) -> tuple[list[Record], list[str]]:
-    """The records, and a note if they are only a part of the file."""
+def _records(
+    values: list[Any], path: Path, target: str | None, n_before: int, n_characters: int
+) -> tuple[list[Record], list[str]]:
+    """The records of a text of `n_characters`, and a note if they are only a part of the file."""
     notes: list[str] = []
     if len(values) == 1 and isinstance(values[0], dict) and format_suffix(path) not in JSON_LINES:
         values, notes = _in_object(values[0], path, target)
@@ -95,7 +98,8 @@ def _records(values: list[Any], path: Path, target: str | None, n_before: int) -
                 f"Record {number} of {path} is {str(value)[:40]!r}, but each must be an object with named fields, such "
                 'as {"text": "Hello", "label": "greeting"}.'
             )
-        _check_size(value, f"Record {number} of {path}")
+        if n_characters > MOST_CHARACTERS or not _NESTED.isdisjoint(map(type, value.values())):
+            _check_size(value, f"Record {number} of {path}")
     return values, notes
 
 
@@ -130,7 +134,7 @@ def _check_size(record: Record, place: str) -> None:
         size += len(inner) + sum(len(each) for each in inner if type(each) is str)
         if size > MOST_CHARACTERS:
             raise too_large(place)
-        if not (level := [each for each in inner if type(each) in (dict, list)]):
+        if not (level := [each for each in inner if type(each) in _NESTED]):
             return
     raise TableError(f"{place} {_too_deep()}")
 
@@ -181,7 +185,7 @@ def _fields(records: Sequence[Record]) -> dict[tuple[str, ...], list[Any]] | Non
         return None
     found: dict[tuple[str, ...], list[Any]] = {}
     for key in keys:
-        values = [record.get(key) for record in records]
+        values = list(map(dict.get, records, repeat(key)))
         # Label Studio writes several choices as an object with only this field.
         is_nested = all(each is None or (type(each) is dict and list(each) != ["choices"]) for each in values)
         inner = _fields([each or {} for each in values]) if is_nested and any(values) else None

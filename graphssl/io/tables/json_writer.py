@@ -51,7 +51,7 @@ def _write(texts: Iterable[str], writing: Writing) -> int:
 
 def _dumps(record: Record) -> str:
     try:
-        return json.dumps(record, ensure_ascii=False, allow_nan=False, default=_as_text)
+        return _encode(record)
     except ValueError:
         return _dumps(_finite(record))
 
@@ -73,28 +73,40 @@ def _as_text(value: Any) -> str:
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False, default=_as_text).encode
+
+
 def _values(cells: pa.Array) -> list[Any]:
     return pictures_in(cells) if is_pictures(cells.type) else cells.to_pylist()
 
 
 def _records(output: Output, writing: Writing) -> Iterator[Record]:
     names, layout = output.names(writing.added), output.table.layout
-    rows = chain.from_iterable(zip(*map(_values, batch), strict=True) for batch in output.typed_batches(writing.added))
+    batches = output.typed_batches(writing.added)
     if not isinstance(layout, RecordLayout):
-        yield from (dict(zip(names, cells, strict=True)) for cells in rows)
+        yield from (dict(zip(names, cells, strict=True)) for cells in _rows(batches))
         return
     edited = {at: set(rows) for at, rows in output.edited.items()}
+    # A record has its own cells, so only the edited and the added ones are needed.
+    needed = [*map(output.kept.index, edited), *range(len(output.kept), len(names))]
+    rows = _rows([batch[at] for at in needed] for batch in batches)
     listed = cache(writing.review.predictions)
     gone = {layout.keys[at] for at in output.earlier.replaced}
     renamed = {output.table.names[at]: name for at, name in output.earlier.renamed.items()}
     for row, (old, cells) in enumerate(zip(layout.records, rows, strict=True)):
-        record = {renamed.get(key, key): value for key, value in old.items() if (key,) not in gone}
-        for at in (at for at in edited if row in edited[at]):
-            label = cells[output.kept.index(at)]
-            # Lists that each had one entry were read as plain cells.
-            is_cell = layout.has_lists and label is not None and not isinstance(label, list)
-            record = _with(record, layout.keys[at], _in_form(listed()[row] if is_cell else label, layout))
-        yield record | dict(zip(writing.added, cells[len(output.kept) :], strict=True))
+        record = old
+        if renamed or gone:
+            record = {renamed.get(key, key): value for key, value in old.items() if (key,) not in gone}
+        for at, label in zip(edited, cells, strict=False):
+            if row in edited[at]:
+                # Lists that each had one entry were read as plain cells.
+                is_cell = layout.has_lists and label is not None and not isinstance(label, list)
+                record = _with(record, layout.keys[at], _in_form(listed()[row] if is_cell else label, layout))
+        yield record | dict(zip(writing.added, cells[len(edited) :], strict=True))
+
+
+def _rows(batches: Iterable[list[pa.Array]]) -> Iterator[tuple[Any, ...]]:
+    return chain.from_iterable(zip(*map(_values, batch), strict=True) for batch in batches)
 
 
 def _with(record: Record, keys: Sequence[str], value: Any) -> Record:
@@ -111,15 +123,18 @@ def _tasks(output: Output, writing: Writing) -> Iterator[Record]:
     review, layout = writing.review, output.table.layout
     tasks = layout.tasks if isinstance(layout, RecordLayout) else None
     control = _Control(tasks or [], output, review)
-    labels = review.predictions()
+    labels, label_columns = review.predictions(), (review.target, *review.tag_columns)
     edited = set(chain.from_iterable(rows for at, rows in output.edited.items() if at == output.target))
     for row, record in enumerate(_records(output, writing)):
         task = dict(tasks[row]) if tasks else {}
-        data = {key: value for key, value in record.items() if key not in (review.target, *review.tag_columns)}
+        data = {key: value for key, value in record.items() if key not in label_columns}
         if tasks:
             own = task["data"]
             data = {key: value for key, value in data.items() if key in own or key != "id"}
             data = {key if key in own else key.removeprefix(SHADOWED): value for key, value in data.items()}
+        if review.ignores_labels:
+            given = task.get("data", record)
+            data |= {key: given[key] for key in label_columns if key in given}
         label = labels[row]
         result = None if label is None else [control.result(label)]
         annotations = objects(task.pop("annotations", None) or task.pop("completions", None))

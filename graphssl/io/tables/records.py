@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphssl.encoding.cells import PICTURES, whole_characters
 from graphssl.encoding.images import picture_type
@@ -22,6 +23,7 @@ from graphssl.io.tables.text_size import WAY_OUT, checked_size
 MOST_CHARACTERS = 16_000_000
 # Python's objects take about so many times the room of the text or the database that they come from.
 GROWTH = 8
+_IMAGE = "data:image/"
 
 
 def too_large(place: str) -> TableError:
@@ -38,7 +40,7 @@ def text_lines(path: Path, encoding: str, *, are_records: bool = True, whole: bo
         for number, line in enumerate(iter(partial(file.readline, MOST_CHARACTERS + 1 if are_records else -1), ""), 1):
             if are_records and len(line) > MOST_CHARACTERS:
                 raise too_large(f"Line {number} of {path}")
-            if line[:200].count("\0") > min(len(line), 200) / 3:
+            if "\0" in line and line[:200].count("\0") > min(len(line), 200) / 3:
                 raise UnicodeError  # UTF-16 without a byte-order mark is valid UTF-8.
             yield line.removeprefix("\ufeff")
 
@@ -49,12 +51,19 @@ def as_table(columns: Mapping[str, Sequence[Any]]) -> pa.Table:
 
 def as_column(values: Sequence[Any]) -> pa.Array:
     """Values of any types as a column. Empty text and NaN are blank, and the bytes of pictures are `PICTURES`."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds in ({int}, {float}, {int, float}, {bool}) or (kinds == {str} and "" not in values):
+        # Most columns are this plain, and need no work for each cell.
+        with suppress(pa.ArrowInvalid, OverflowError, UnicodeEncodeError):
+            cells = pa.array(values, from_pandas=True)
+            if cells.null_count < len(cells) and not (kinds == {str} and pc.all(pc.starts_with(cells, _IMAGE)).as_py()):
+                return cells
     values = [None if value == "" or value != value else value for value in values]
     filled = [value for value in values if value is not None]
     kinds = set(map(type, filled))
     if kinds == {list}:
         return _lists(values)
-    if kinds == {str} and all(text.startswith("data:image/") for text in filled):
+    if kinds == {str} and all(text.startswith(_IMAGE) for text in filled):
         with suppress(ValueError, IndexError):
             return _pictures([text and base64.b64decode(text.split(";base64,")[1]) for text in values])
     if kinds == {bytes} and picture_type(filled[0]):

@@ -19,6 +19,7 @@ class Review:
         tag_columns: The columns that hold the labels, if each tag has one.
         content: The name of the column of text or pictures that a reviewer looks at, if there is one.
         predictions: Gives for each row its class, its number or its tags as a list, or None.
+        ignores_labels: Whether the table's labels were not read, so that their columns are data like any other.
     """
 
     target: str
@@ -27,3 +28,4 @@ class Review:
     tag_columns: Sequence[str] = ()
     content: str | None = None
     predictions: Callable[[], Sequence[list[Any] | None]] = list
+    ignores_labels: bool = False
