@@ -78,9 +78,10 @@ class _Column(Record):
 
 
 class _Imputed(_Column):
-    """A gap gets the `medians`, and with `marks_gaps` a 1 in a last feature."""
+    """A gap gets the `medians`, and with `marks_gaps` a 1 in a last feature. `has_gaps` is whether the fit had any."""
 
     medians: Vector
+    has_gaps: bool
     marks_gaps: bool
 
     @property
@@ -130,7 +131,6 @@ class TimeColumn(_Imputed):
     day_first: bool | None
     zone: Name | None
     period: tuple[float, float]
-    has_gaps: bool
 
     def coding(self) -> Times:
         return self._restored(Times, origin=self.origin, cycles=self.cycles, day_first=self.day_first, zone=self.zone)
@@ -219,10 +219,10 @@ def column_of(coding: Coding, first: np.ndarray, n_entries: int, place: Mapping[
     if isinstance(coding, OneHot):
         return CategoryColumn(**place, keys=list(coding.index), has_other=coding.is_pooled)
     assert isinstance(coding, Numbers | Vectors | Ranks | Times)
-    place = {**place, "medians": coding.medians, "marks_gaps": coding.marks_gaps}
+    place = {**place, "medians": coding.medians, "has_gaps": coding.n_gaps > 0, "marks_gaps": coding.marks_gaps}
     if isinstance(coding, Times):
         settings = {name: getattr(coding, name) for name in ("origin", "cycles", "day_first", "zone")}
-        return TimeColumn(**place, **settings, period=(first.min(), first.max()), has_gaps=coding.n_gaps > 0)
+        return TimeColumn(**place, **settings, period=(first.min(), first.max()))
     if isinstance(coding, Ranks):
         return RankColumn(**place, ranks=coding.ranks)
     return VectorColumn(**place) if isinstance(coding, Vectors) else NumberColumn(**place, unit=unit)

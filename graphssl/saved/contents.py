@@ -93,7 +93,7 @@ class Contents(Record):
         else:
             require(inputs.n_columns == space.width if space.used is None else inputs.n_columns > space.used.max())
         require(len(self.landmarks.means.steps) == space.width)
-        require(len(self.student.relevance) == sum(part.n_coordinates for part in space.parts))
+        require(self.student.n_coordinates == sum(part.n_coordinates for part in space.parts))
         require(len(self.student.intercepts) == self.answers.n_outputs)
         require((self.profile.signals < len(space.signal_features())).all())
         return self

@@ -30,7 +30,7 @@ class Tally:
         n_unreadable: How many had a picture that could not be read.
         counts: How many of the others got each class or tag.
         below: How many of the others lay below each cut of the `Profile`.
-        unseen: For each column, how many had a category that the fit did not see, or lacked a date that it always had.
+        unseen: For each column, how many had a category that the fit did not see, or lacked a value that it always had.
     """
 
     n_rows: int

@@ -91,7 +91,7 @@ class SavedModel:
     """A model from `load_model`, which labels each new row by itself.
 
     Its methods take what the estimator was fitted to: a pandas, Polars or Arrow table, a list of texts or of pictures'
-    paths, an array or a sparse matrix. A list of dicts serves as a table. Columns are found by name, in any order.
+    paths, an array or a sparse matrix. A dict serves as a row, and a list of them as a table. Columns are found by name.
 
     Attributes:
         task_: "classes", "numbers" or "tags".
@@ -193,6 +193,8 @@ class SavedModel:
             return Batch(checked_matrix(X, self.n_features_in_, "X"))
         if sparse.issparse(X):
             X = X.toarray()
+        elif isinstance(X, dict):
+            X = pd.DataFrame(X if all(map(pd.api.types.is_list_like, X.values())) else [X])
         elif isinstance(X, list) and X and isinstance(X[0], dict):
             X = pd.DataFrame(X)
         source = InMemory(X, expects_sentences=len(self._inputs.columns) == 1)

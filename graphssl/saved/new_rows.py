@@ -104,10 +104,10 @@ def read_rows(table: Table, inputs: Inputs, codings: Sequence[Coding], conventio
             raise TableError(
                 f"Column {table.title(position)!r} of {table.path} holds {cells.type}, unlike that of the fit."
             ) from None
+        # A gap looks like the most ordinary value, and so does a date or a rank that cannot be read.
+        if not getattr(column, "has_gaps", True) and (values[0] == column.medians[0]).any():  # type: ignore[union-attr]
+            is_unseen[at] = coding.is_empty(cells)
         if isinstance(column, TimeColumn):
-            # Dates in a form that cannot be read are gaps, which must not pass in silence.
-            if not column.has_gaps and len(imputed := np.flatnonzero(values[0] == column.medians[0])):
-                is_unseen[at, imputed] = coding.is_empty(cells.take(imputed))
             values[0] = values[0].clip(*column.period)
         parts.append(values)
     return NewRows(np.vstack(parts, dtype=float).T, is_empty, is_unseen, unreadable)

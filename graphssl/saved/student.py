@@ -5,24 +5,29 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 from scipy import linalg, sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
+from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from graphssl._utils.arrays import Features
 from graphssl._utils.chunks import row_chunks
 from graphssl.linalg.pca import principal_axes
 from graphssl.plugin.trees import BaggedTrees
-from graphssl.saved.archive import Matrix, Record, Rounded, Vector, require
+from graphssl.saved.archive import Matrix, Positions, Record, Rounded, Vector, require
 
 # So that no row is saved, a centre is the mean of at least this many.
 _LEAST_ROWS = 3
 _CENTERS, _CENTERS_AN_OUTPUT, _MOST_CENTERS = 1000, 20, 2000
 _RIDGES = 10.0 ** np.arange(-4, 2)
 _TREES, _TREE_ROWS, _TREE_OUTPUTS = 20, 3000, 8
+# Steps do nothing for the many coordinates of a text or a picture.
+_LEAVES, _LEAF_ROWS, _MOST_STEPPED = 16, 10, 250
+# Steps are chosen on the rows that then judge them, so they must bring the error down to this share.
+_CLEAR_GAIN = 0.7
 # The kernel's values for so many pairs stay in the processor's cache.
 _PAIRS_AT_ONCE = 1 << 17
 
@@ -68,14 +73,39 @@ class Centers(Record):
         return np.ascontiguousarray(-2 * self.means.values.T), row_norms(self.means.values, squared=True)
 
 
+class Steps(Record):
+    """The splits of one small tree, each as a further coordinate that is 0 or the `height`.
+
+    A kernel is smooth, so it blurs a sharp rule such as that any rain at all makes a rainy day.
+    """
+
+    positions: Positions
+    cuts: Vector
+    height: float = Field(ge=0, le=100)
+
+    @classmethod
+    def of(cls, points: np.ndarray, targets: np.ndarray, seed: int) -> Self:
+        grown = DecisionTreeRegressor(max_leaf_nodes=_LEAVES, min_samples_leaf=_LEAF_ROWS, random_state=seed)
+        tree = grown.fit(points, targets).tree_
+        # An even split then varies as much as an average coordinate.
+        is_split, height = tree.feature >= 0, 2 * np.sqrt(points.var(axis=0).mean())
+        return cls(positions=tree.feature[is_split], cuts=tree.threshold[is_split], height=height)
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        if not len(self.cuts):
+            return points
+        return np.hstack([points, (points[:, self.positions] > self.cuts) * np.float32(self.height)])
+
+
 class Student(Record):
     """Ridge regression on a Laplacian kernel's values at some centres, and on the coordinates.
 
-    f(x) = Σ_j a_j exp(−‖z − c_j‖ / 2) + B z + b, where z = w ∘ x. The `weights` are the a_j above B. The `relevance` w
-    is even, or else follows each coordinate's importance in randomised trees. Generalised cross-validation chooses
-    between the two, and the ridge.
+    f(x) = Σ_j a_j exp(−‖z − c_j‖ / 2) + B z + b, where z = w ∘ [x, steps(x)]. The `weights` are the a_j above B. The
+    `relevance` w is even, or else follows each coordinate's importance in randomised trees. Generalised
+    cross-validation chooses between the two, whether to have any `steps`, and the ridge.
     """
 
+    steps: Steps
     relevance: Vector
     centers: Centers
     weights: Matrix
@@ -84,19 +114,33 @@ class Student(Record):
     @classmethod
     def taught(cls, points: np.ndarray, targets: np.ndarray, seed: int) -> Self:
         """Fit to targets of shape (rows, outputs). The rows are in random order."""
-        choices = np.ones(points.shape[1]), _relevance(points[:_TREE_ROWS], targets[:_TREE_ROWS], seed)
-        return min((cls._fitted(points, targets, each, seed) for each in choices), key=lambda fit: fit[1])[0]
+        rows, goals, width = points[:_TREE_ROWS], targets[:_TREE_ROWS], points.shape[1]
+        if goals.shape[1] > _TREE_OUTPUTS:
+            goals = goals @ principal_axes(goals - goals.mean(axis=0), _TREE_OUTPUTS)
+        plain = Steps(positions=np.zeros(0, int), cuts=np.zeros(0), height=0)
+        fits = [
+            cls._fitted(points, targets, plain, each, seed) for each in (np.ones(width), _relevance(rows, goals, seed))
+        ]
+        best, least = min(fits, key=lambda fit: fit[1])
+        if width > _MOST_STEPPED:
+            return best
+        steps = Steps.of(rows, goals, seed)
+        stepped, error = cls._fitted(points, targets, steps, _relevance(steps(rows), goals, seed), seed)
+        return stepped if error < _CLEAR_GAIN * least else best
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        points, n_centers = points * self.relevance.astype(np.float32), len(self.centers)
+        points, n_centers = self.steps(points) * self.relevance.astype(np.float32), len(self.centers)
         scores = points @ self.weights[n_centers:] + self.intercepts
         for rows in self.centers.chunks(points):
             scores[rows] += _kernel(self.centers, points[rows]) @ self.weights[:n_centers]
         return scores
 
     @classmethod
-    def _fitted(cls, points: np.ndarray, targets: np.ndarray, relevance: np.ndarray, seed: int) -> tuple[Self, float]:
+    def _fitted(
+        cls, points: np.ndarray, targets: np.ndarray, steps: Steps, relevance: np.ndarray, seed: int
+    ) -> tuple[Self, float]:
         """A student, and its error by generalised cross-validation."""
+        points = steps(points)
         relevance = relevance / (np.sqrt(points.var(axis=0) @ relevance**2) or 1)
         points, n_rows, means = points * relevance.astype(np.float32), len(points), targets.mean(axis=0)
         centers = Centers.of(points, np.clip(_CENTERS_AN_OUTPUT * targets.shape[1], _CENTERS, _MOST_CENTERS), seed)
@@ -113,13 +157,20 @@ class Student(Record):
         residuals = np.maximum(total - (2 - spectrum / shrunk) / shrunk @ np.sum(products**2, axis=1), 0)
         errors = residuals / np.maximum(n_rows - 1 - np.sum(spectrum / shrunk, axis=1), 1e-9) ** 2
         weights = axes @ (products / shrunk[errors.argmin(), :, None])
-        student = cls(relevance=relevance, centers=centers, weights=weights, intercepts=means - sums / n_rows @ weights)
+        intercepts = means - sums / n_rows @ weights
+        student = cls(steps=steps, relevance=relevance, centers=centers, weights=weights, intercepts=intercepts)
         return student, errors.min()
+
+    @property
+    def n_coordinates(self) -> int:
+        return len(self.relevance) - len(self.steps.cuts)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(self.weights.shape == (len(self.centers) + len(self.relevance), len(self.intercepts)))
         require(len(self.centers.means.steps) == len(self.relevance))
+        require(len(self.steps.positions) == len(self.steps.cuts))
+        require(((self.steps.positions >= 0) & (self.steps.positions < self.n_coordinates)).all())
         return self
 
 
@@ -132,8 +183,6 @@ def _kernel(centers: Centers, points: np.ndarray) -> np.ndarray:
 
 def _relevance(points: np.ndarray, targets: np.ndarray, seed: int) -> np.ndarray:
     """Weights under which each coordinate's variance follows its importance. A nearly constant one is not magnified."""
-    if targets.shape[1] > _TREE_OUTPUTS:
-        targets = targets @ principal_axes(targets - targets.mean(axis=0), _TREE_OUTPUTS)
     share = 0.3 if points.shape[1] < 100 else 0.1
     trees = BaggedTrees.grow("random", _TREES, points, targets, seed, max_features=share, min_samples_leaf=5)
     importances, variances = np.maximum(trees.importances(), 0), points.var(axis=0)

@@ -150,7 +150,10 @@ def _columns(
         names = () if sparse.issparse(features) else getattr(estimator, "feature_names_in_", ())
         medians = np.median(features, axis=0)[:, None] if len(names) else ()
         places = enumerate(zip(names, medians, strict=True))
-        columns += [NumberColumn(name=str(name), position=at, medians=m, marks_gaps=False) for at, (name, m) in places]
+        columns += [
+            NumberColumn(name=str(name), position=at, medians=m, has_gaps=False, marks_gaps=False)
+            for at, (name, m) in places
+        ]
         return columns, features
     codings, outputs = dict(encoder._codings), {at: encoder._outputs[at] for at in encoder._codings}
     order = sorted(codings, key=lambda at: encoder.feature_kinds_[outputs[at][0]] in BLOCK_KINDS)

@@ -94,6 +94,8 @@ def predict_file(
         ...     graphssl.predict_file(graphssl.load_model(path), file, out).n_rows
         4
     """
+    if not isinstance(model, SavedModel):
+        raise TypeError(f"predict_file takes a model from load_model, not a {type(model).__name__}.")
     predictor, file, vectors = model._predictor, Path(file), None if vectors is None else Path(vectors)
     contents, path = predictor.contents, Path(out) if isinstance(out, str | os.PathLike) else None
     for name, value in ("dates", dates), ("decimal", reading.get("decimal")):

@@ -289,3 +289,10 @@ def test_a_time_of_year_that_the_fit_left_out_does_not_count(tmp_path):
     assert "Did not use the time passed" in label(tmp_path / "new.csv", *options).stderr
     rows = pd.DataFrame({"x": 0.5, "day": pd.date_range("2025-03-01", periods=4, freq="13W")})
     assert np.ptp(graphssl.load_model(tmp_path / "m").predict_proba(rows), axis=0).max() < 1e-6
+
+
+def test_the_sheet_with_the_models_columns_is_read(model, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"class": ["a"], "meaning": ["light"]}).to_excel(book, sheet_name="legend", index=False)
+        pd.DataFrame(ROWS[:9], columns=HEADER).to_excel(book, sheet_name="rows", index=False)
+    assert column(parse(run("predict", model, tmp_path / "a.xlsx").stdout), "predicted") == TRUTH[:9]

@@ -180,3 +180,18 @@ def test_a_fit_to_weak_labels_alone_is_saved_without_their_votes(through):
     votes = pd.DataFrame({name: np.where(rng.random(150) < 0.4, truth, None) for name in ("rule", "crowd")})
     model = through(graphssl.AutoGraphClassifier().fit(TABLE, weak=votes))
     assert np.mean(model.predict(NEW) == NEW_TRUTHS["classes"]) > 0.95
+
+
+def test_a_sharp_rule_in_a_skewed_column_is_kept(through):
+    rng = np.random.default_rng(0)
+    rain = np.where(rng.random(900) < 0.5, 0, 0.1 + rng.exponential(1, 900) ** 3)
+    X, truth = np.column_stack([rain, rng.normal(size=(900, 3))]), (rain > 0).astype(int)
+    model = through(graphssl.GraphClassifier().fit(X[:500], truth[:500]))
+    assert np.mean(model.predict(X[500:]) == truth[500:]) > 0.99
+
+
+def test_a_dict_is_a_row_and_a_gap_in_a_column_that_had_none_is_unfamiliar(through):
+    table = pd.DataFrame(POINTS, columns=list("abcd"))
+    model = through(graphssl.GraphClassifier().fit(table, BLOBS))
+    row = table.iloc[np.abs(POINTS[:, 0] - np.median(POINTS[:, 0])).argmin()].to_dict()
+    assert [model.results(each)["unfamiliar"].item() for each in (row, row | {"a": np.nan})] == [False, True]

@@ -55,7 +55,10 @@ def open_batches(path: Path, names: Sequence[str], options: ReadOptions) -> Batc
 
 
 def read_whole(path: Path, names: Sequence[str], options: ReadOptions) -> Table:
+    """The first of the `names` is the labels', which a sheet without the other columns may have too."""
     table = read_by_any_name(path, names, options)
+    if names[1:] and not any(map(table.matches, names[1:])):
+        table = read_by_any_name(path, names[1:], options)
     return table if isinstance(table.cells, pa.Table) else replace(table, cells=table.cells.read())
 
 
