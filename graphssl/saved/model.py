@@ -91,7 +91,7 @@ class SavedModel:
     """A model from `load_model`, which labels each new row by itself.
 
     Its methods take what the estimator was fitted to: a pandas, Polars or Arrow table, a list of texts or of pictures'
-    paths, an array or a sparse matrix. A dict serves as a row, and a list of them as a table. Columns are found by name.
+    paths, an array or a sparse matrix. A dict is a row, and a list of them a table. Columns are found by name.
 
     Attributes:
         task_: "classes", "numbers" or "tags".

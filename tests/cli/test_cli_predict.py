@@ -167,7 +167,8 @@ def test_bad_input_gets_one_message_and_no_output(model, tmp_path):
         assert message in refused(*arguments, "--out", out)
     assert not out.exists()
     assert "would overwrite" in refused(model, new, "--out", new)
-    assert "would overwrite" in refusal(new := new.rename(tmp_path / "a.dat"), "--save-model", new)
+    new = new.rename(tmp_path / "a.dat")
+    assert "would overwrite" in refusal(new, "--save-model", new)
 
 
 def test_drift_is_told_with_its_columns(model, tmp_path, small_batches):
