@@ -54,13 +54,18 @@ def against_peers(start, X, truth, votes, n_labels):
     gain = 1 - (100 - ours) / (100 - max(by_votes, by_labels))
     figures = [
         ours,
-        accuracy(start.transduction_, truth, [None] * len(truth)),
         by_votes,
         by_labels,
         snorkel,
         max(dawid_skene),
     ]
     return [*(f"{each:.1f}" for each in figures), f"{gain:.0%}", f"{held * len(DRAWS):.0f}"]
+
+
+def without_labels(start, X, truth, votes, n_labels):
+    """Here a row without a vote gets the class with the most votes."""
+    by_votes = peers.majority(votes, np.full(len(truth), None), 0)
+    return [f"{100 * np.mean(each == truth):.1f}" for each in (start.transduction_, by_votes)]
 
 
 def with_bad_sources(start, X, truth, votes, n_labels):
@@ -140,8 +145,9 @@ def speed():
 ON_SETS = {
     "accuracy": (
         against_peers,
-        ["graphssl", "No labels", "Votes alone", "Labels alone", "Snorkel", "Dawid-Skene", "Fewer errors", "Holds"],
+        ["graphssl", "Votes alone", "Labels alone", "Snorkel", "Dawid-Skene", "Fewer errors", "Holds"],
     ),
+    "alone": (without_labels, ["graphssl", "Majority"]),
     "harm": (with_bad_sources, ["Noise", "Always wrong", "Classes swapped", "Ten copies", "Holds, of 20"]),
     "suggest": (with_suggestions, ["Random", "Suggested", "Sources off, random", "Sources off, suggested"]),
 }

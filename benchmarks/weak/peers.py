@@ -23,11 +23,12 @@ def as_codes(votes, y):
 
 
 def majority(votes, y, seed):
-    """Ties are broken at random. A row without a vote gets the commonest class of the labels."""
+    """Ties are broken at random. A row without a vote gets the commonest class of the labels, or else of the votes."""
     classes, codes, labels = as_codes(votes, y)
     counts = (codes[:, :, None] == np.arange(len(classes))).sum(axis=1)
     winners = (counts + np.random.default_rng(seed).random(counts.shape) / 2).argmax(axis=1)
-    return classes[np.where(counts.any(axis=1), winners, np.bincount(labels[labels >= 0]).argmax())]
+    usual = labels[labels >= 0] if (labels >= 0).any() else codes[codes >= 0]
+    return classes[np.where(counts.any(axis=1), winners, np.bincount(usual).argmax())]
 
 
 def snorkel(codes, labels, n_classes):

@@ -15,8 +15,8 @@ _ROUNDS, _ROUNDS_FOR_CONTENT = 2, 4
 _LABELS_WEIGHT, _FEEDBACK = 0.45, 0.8
 # No single vote makes a class more than ten times less likely.
 _DOUBT = 0.1
-# How far the class shares move, in each round, toward those that the beliefs imply.
-_SHARES_STEP = 0.3
+# How far the class shares move in each round toward those that the beliefs imply, with labels and without.
+_SHARES_STEP, _SHARES_STEP_ALONE = 0.3, 0.99
 _MATCHED_ROWS, _MATCHING_STEPS = 5000, 12
 
 
@@ -63,7 +63,8 @@ def infer(votes: Votes, space: RowSpace, codes: np.ndarray, shares: np.ndarray, 
             odds = by_features + own
             context = _without_each_source(votes, odds, ratios, shares)
             if not are_shares_given:
-                shares = shares + _SHARES_STEP * (probabilities(_some(odds) + np.log(shares)).mean(axis=0) - shares)
+                implied = probabilities(_some(odds) + np.log(shares)).mean(axis=0)
+                shares = shares + (_SHARES_STEP if len(labeled) else _SHARES_STEP_ALONE) * (implied - shares)
     return Opinions(own, smoothed, beliefs, shares)
 
 
