@@ -4,11 +4,12 @@ In a workbook, `_x000D_` stands for the character U+000D, and `_x005F_x000D_` fo
 writes nor reads these escapes, but it drops each `x005F_`, after which the two cannot be told apart.
 """
 
+import gc
 import re
 import warnings
 import zipfile
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import iterparse
@@ -25,6 +26,18 @@ from openpyxl.xml.constants import SHARED_STRINGS
 _UNFIT = r"\x00-\x08\x0b-\x1f\ufffe\uffff"
 _TO_ESCAPE = re.compile(rf"[{_UNFIT}]|_(?=x[0-9A-Fa-f]{{4}}[_{_UNFIT}])")
 _CHANGED_BY_SAVING = re.compile(rb"x005F_|&#13;|&#x0*[dD];")
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Pause the garbage collector, which would go through a large sheet's cells again and again as they are made."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def escaped(text: str) -> str:

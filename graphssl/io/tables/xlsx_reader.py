@@ -33,7 +33,7 @@ from graphssl.io.tables.grid import (
     title_notes,
 )
 from graphssl.io.tables.table import ReadOptions, SheetLayout, Table, TableError, fold
-from graphssl.io.tables.xlsx_cells import open_workbook, stored_cells, unescaped
+from graphssl.io.tables.xlsx_cells import open_workbook, stored_cells, unescaped, without_collection
 from graphssl.io.tables.xlsx_parts import has_formulas, merged_ranges
 from graphssl.io.tables.xlsx_review import CLASSES_SHEET
 
@@ -44,6 +44,7 @@ _FAR = {"row": 1000, "column": 100}
 Rows = dict[int, dict[int, Any]]
 
 
+@without_collection()
 def read_workbook(path: Path, target: str | None, options: ReadOptions) -> Table:
     """Read the first sheet that has the target column. A formula gives the value that was saved with it."""
     with _reading(path) as book:

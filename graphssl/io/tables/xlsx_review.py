@@ -35,9 +35,15 @@ def row_fills(review: Review, added: Mapping[str, pa.Array]) -> dict[int, Patter
 
 def highlight(sheet: Any, rows: Sequence[int], columns: Sequence[int], fills: Mapping[int, PatternFill]) -> None:
     """Move the highlights of an earlier run to the rows that are now to be checked. The user's own colours stay."""
+    # Asking each cell for its fill would take longer than reading the file.
+    ours = {
+        at
+        for at, fill in enumerate(sheet.parent._fills)
+        if fill.fill_type == "solid" and str(fill.fgColor.rgb)[2:] in _COLORS.values()
+    }
     for position, row in enumerate(rows):
-        for cell in (sheet.cell(row, column) for column in columns):
-            if cell.fill.fill_type == "solid" and str(cell.fill.fgColor.rgb)[2:] in _COLORS.values():
+        for cell in (sheet.cell(row, column) for column in columns) if ours or position in fills else ():
+            if cell._style and cell._style.fillId in ours:
                 cell.fill = PatternFill()
             if position in fills and cell.fill.fill_type is None:
                 cell.fill = fills[position]

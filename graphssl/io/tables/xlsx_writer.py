@@ -22,7 +22,7 @@ from graphssl.io.tables.review import Review
 from graphssl.io.tables.table import SheetLayout, Table, TableError
 from graphssl.io.tables.typed import NUMBER
 from graphssl.io.tables.xlsx_carried import save_with_parts
-from graphssl.io.tables.xlsx_cells import escaped, load_for_saving, unescaped
+from graphssl.io.tables.xlsx_cells import escaped, load_for_saving, unescaped, without_collection
 from graphssl.io.tables.xlsx_parts import extended_validations
 from graphssl.io.tables.xlsx_review import CLASSES_SHEET, row_fills
 
@@ -53,6 +53,7 @@ def check_fits(table: Table, n_more: int) -> None:
                 )
 
 
+@without_collection()
 def update_workbook(
     table: Table,
     path: Path,
@@ -89,7 +90,7 @@ def update_workbook(
     for name, column in places.items():
         values = _values(added[name])
         for row, value in zip(rows, [name, *values], strict=True):
-            if "TRUE" in (cell := sheet.cell(row, column)).number_format:
+            if (cell := sheet.cell(row, column)).has_style and "TRUE" in cell.number_format:
                 # The column of an earlier run held true and false, and this one may hold numbers.
                 cell.number_format = "General"
             _put(cell, value)
