@@ -19,6 +19,8 @@ _LONG_RANGE_STIFFNESS = 10
 # polynomial term, and a smaller ε needs more terms. Beyond these limits, solving again for each fold is cheaper.
 _KERNEL_LABELS = 400
 _KERNEL_EPSILON = 0.003
+# A fold costs hundreds of products for each class, so more classes justify more labels, until the matrix is too large.
+_KERNEL_LABELS_A_CLASS, _MOST_KERNEL_LABELS = 10, 3000
 # From this many rows on, those few labels lie far apart, and their kernel matrix is also the fastest way to solve.
 _KERNEL_ROWS = 30_000
 
@@ -71,9 +73,11 @@ class Matern(Solver):
     def solve(self, graph: Graph, samples: Samples) -> Solution:
         graph = _with_weight_floor(graph)
         long_range = self.needs_long_range(graph, samples)
-        has_kernel = not long_range and len(samples.labeled) <= _KERNEL_LABELS and self.epsilon >= _KERNEL_EPSILON
+        most_labels = np.clip(_KERNEL_LABELS_A_CLASS * samples.n_classes, _KERNEL_LABELS, _MOST_KERNEL_LABELS)
+        has_kernel = not long_range and len(samples.labeled) <= most_labels and self.epsilon >= _KERNEL_EPSILON
         kernel = KernelForm(graph, samples, self.epsilon) if has_kernel else None
-        scores = kernel.mean(self.tol) if kernel and samples.n_rows >= _KERNEL_ROWS else None
+        are_far_apart = len(samples.labeled) <= _KERNEL_LABELS and samples.n_rows >= _KERNEL_ROWS
+        scores = kernel.mean(self.tol) if kernel and are_far_apart else None
         return Solution(
             self._solve_precision(graph, samples, long_range) if scores is None else scores,
             details={"long_range": long_range},

@@ -69,6 +69,14 @@ def test_materns_closed_form_equals_solving_without_each_label():
     np.testing.assert_allclose(solver.run(graph, samples).left_out(), expected, atol=0.03)
 
 
+@pytest.mark.parametrize(("n_classes", "is_closed"), [(3, False), (50, True)])
+def test_matern_keeps_its_closed_form_for_many_labels_if_the_classes_are_many(n_classes, is_closed):
+    X = np.random.default_rng(0).normal(size=(600, 10))
+    samples = graphssl.Samples.from_data(X, np.where(np.arange(600) < 450, np.arange(600) % n_classes, -1))
+    solution = graphssl.make_solver("matern").run(graphssl.make_builder("knn").run(samples), samples)
+    assert (solution.left_out is not None) == is_closed
+
+
 def test_materns_kernel_form_gives_the_same_scores(monkeypatch):
     W, y = random_connected_graph(3000), np.where(np.arange(3000) % 100 == 0, np.arange(3000) % 3, -1)
     expected = propagate(W, y, tol=1e-8).scores
