@@ -38,7 +38,8 @@ def _reported(make_bar: Callable[[str, int | None], Any] | None) -> Iterator[Non
 
 
 def _in_terminal(description: str, total: int | None) -> tqdm:
-    return tqdm(desc=description, total=total, delay=_SECONDS_BEFORE_DRAWING, leave=False)
+    # Steps differ in cost, so the time left comes from the mean pace, and not from the latest.
+    return tqdm(desc=description, total=total, delay=_SECONDS_BEFORE_DRAWING, leave=False, smoothing=0)
 
 
 class _NoBar(nullcontext):

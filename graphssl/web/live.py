@@ -3,6 +3,7 @@
 import contextvars
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -16,6 +17,8 @@ T = TypeVar("T")
 
 # How often to look for labels from other processes, and for a change of the table's file.
 _POLL_SECONDS = 1.0
+# The pace of work is judged only after this long.
+_SECONDS_TO_JUDGE = 2
 _MOST_NOTICES = 20
 
 
@@ -73,7 +76,7 @@ class Live:
 
     def state(self) -> dict[str, Any]:
         phase = "ready" if self.desk else "failed" if self.failure else "opening"
-        work = [{"what": each.what, "done": each.done, "total": each.total} for each in self.work]
+        work = [each.state() for each in self.work]
         own = {"revision": self.revision, "phase": phase, "failure": self.failure, "notices": self.notices}
         return own | {"table": self.table, "file": self.file, "work": work} | (self.desk.state() if self.desk else {})
 
@@ -140,6 +143,12 @@ class _Work:
 
     def __init__(self, live: Live, what: str, total: int | None) -> None:
         self._live, self.what, self.done, self.total = live, what, 0, total
+        self._started = time.monotonic()
+
+    def state(self) -> dict[str, Any]:
+        spent = time.monotonic() - self._started
+        left = spent * (self.total / self.done - 1) if self.total and self.done and spent >= _SECONDS_TO_JUDGE else None
+        return {"what": self.what, "done": self.done, "total": self.total, "seconds_left": left}
 
     def __enter__(self) -> "_Work":
         self._live.work.append(self)

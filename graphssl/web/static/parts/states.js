@@ -5,10 +5,18 @@ import { server } from "../state/server.js";
 export const Empty = ({ title, children }) => html`
   <div class="state"><h2>${title}</h2>${children}</div>`;
 
+function timeLeft(seconds) {
+  if (seconds < 55) return `${5 * Math.max(1, Math.ceil(seconds / 5))} seconds`;
+  const minutes = Math.round(seconds / 60);
+  return minutes === 1 ? "a minute" : `${minutes} minutes`;
+}
+
 export function Busy({ title }) {
   const work = server.use().work.at(-1);
   const bar = work?.total ? html`<progress max=${work.total} value=${work.done} />` : html`<progress />`;
-  return html`<div class="state busy" role="status"><h2>${title}</h2>${bar}<p>${work?.what}</p></div>`;
+  // A screen reader would read out each new estimate.
+  const left = work?.seconds_left > 0 && html`<span aria-live="off">: about ${timeLeft(work.seconds_left)} left</span>`;
+  return html`<div class="state busy" role="status"><h2>${title}</h2>${bar}<p>${work?.what}${left}</p></div>`;
 }
 
 export const Problem = ({ error }) => error && html`<p class="problem" role="alert">${error.message}</p>`;
