@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from graphssl import TableEncoder
-from graphssl.encoding.pretrained import text_model
+from graphssl.encoding.pretrained import precision, text_model
 from graphssl.encoding.pretrained.text_model import TextModel
 
 pytestmark = [
@@ -43,7 +43,7 @@ def tiny(folder, seed=0, half=None, **options):
 def _exact_vectors(monkeypatch):
     """Random weights make all texts alike, and these tests tell the models apart by the vectors as they come."""
     monkeypatch.setattr(text_model, "_MOST_IN_COMMON", np.inf)
-    monkeypatch.setattr(text_model, "_has_bfloat16", lambda: False)
+    monkeypatch.setattr(precision, "has_bfloat16", lambda: False)
 
 
 def expected(model, texts, prompt=""):
@@ -117,6 +117,22 @@ def test_a_renamed_copy_keeps_the_prompt_of_its_card_for_each_piece_of_a_long_te
     total = expected(model, pieces, "query: ").sum(axis=0)
     np.testing.assert_allclose(copy.embed(["".join(pieces)])[0], total / np.linalg.norm(total), atol=1e-5)
     assert "with its prompt 'query: '" in copy.describe()
+
+
+def test_only_the_ends_of_a_very_long_text_are_read(tmp_path, monkeypatch):
+    model = tiny(tmp_path)
+    monkeypatch.setattr(text_model, "_MOST_TOKENS", 6)
+    texts = [f"red green red {'my ' * middle} blue green blue" for middle in (1, 40, 9000)]
+    ends = expected(model, ["red green red blue green blue"] * 3)
+    np.testing.assert_allclose(TextModel(tmp_path).embed(texts), ends, atol=1e-5)
+
+
+def test_each_text_gets_its_own_vector_whatever_its_batch(tmp_path, monkeypatch):
+    model, rng = tiny(tmp_path), np.random.default_rng(0)
+    monkeypatch.setattr(text_model, "_TOKENS_AT_ONCE", 20)
+    monkeypatch.setattr(text_model, "_TEXTS_SORTED_AT_ONCE", 15)
+    texts = [" ".join(rng.choice(WORDS[8:], rng.integers(1, 12))) for _ in range(40)]
+    np.testing.assert_allclose(TextModel(tmp_path).embed(texts), expected(model, texts), atol=1e-5)
 
 
 @pytest.mark.parametrize("half", ["float16", "bfloat16"])

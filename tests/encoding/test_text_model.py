@@ -7,6 +7,7 @@ import pytest
 from sklearn.preprocessing import normalize
 
 from graphssl import AutoGraphClassifier, TableEncoder, cache_folder, load_model, save_model
+from graphssl.encoding.pretrained import text_model
 from graphssl.encoding.pretrained.text_model import DEFAULT_TEXT_MODEL, TextModel
 
 # Importing PyTorch is slow, so one worker runs all the tests that need it.
@@ -20,15 +21,21 @@ def model():
     return TextModel(DEFAULT_TEXT_MODEL)
 
 
-def test_the_vectors_are_the_librarys(model):
+@pytest.fixture(scope="module")
+def plain():
+    """The library's own model, in float32."""
+    return pytest.importorskip("sentence_transformers").SentenceTransformer(DEFAULT_TEXT_MODEL)
+
+
+def test_the_vectors_are_the_librarys(model, plain):
     """Apart from their origin, and from rounding on a CPU with bfloat16."""
-    own = model._model().encode(["query: " + text for text in TEXTS]) - model.origin
+    own = plain.encode(["query: " + text for text in TEXTS]) - model.origin
     assert (np.diag(model.embed(TEXTS) @ normalize(own).T) > 0.999).all()
 
 
-def test_unrelated_texts_are_nearly_orthogonal_though_the_model_makes_them_alike(model):
+def test_unrelated_texts_are_nearly_orthogonal_though_the_model_makes_them_alike(model, plain):
     texts = ["Penguins huddle to keep warm", "The invoice is overdue", "Tighten the bolt", "A sonnet has 14 lines"]
-    pairs, own, vectors = np.triu_indices(4, 1), model._model().encode(texts, prompt="query: "), model.embed(texts)
+    pairs, own, vectors = np.triu_indices(4, 1), plain.encode(texts, prompt="query: "), model.embed(texts)
     assert (own @ own.T)[pairs].min() > 0.65
     assert abs(vectors @ vectors.T)[pairs].max() < 0.35
 
@@ -69,13 +76,14 @@ def test_an_interrupted_run_resumes_and_a_second_one_loads_no_model(model, monke
         encoded.extend(contents)
         return encode(loaded, contents)
 
-    monkeypatch.setattr(model, "batch_size", 2)
+    monkeypatch.setattr(text_model, "_TOKENS_AT_ONCE", 1)
     monkeypatch.setattr(model, "_encode", interrupted)
     with pytest.raises(KeyboardInterrupt):
         model.embed(texts)
+    rest = set(texts) - set(encoded)
     encoded.clear()
     vectors = model.embed(texts)
-    assert encoded == texts[4:]
+    assert sorted(encoded) == sorted(rest)
     monkeypatch.setattr(TextModel, "_load", None)
     np.testing.assert_array_equal(TextModel(DEFAULT_TEXT_MODEL).embed(texts), vectors)
     assert not any(b"ticket" in path.read_bytes() for path in cache_folder().glob("vectors-*"))
@@ -89,10 +97,10 @@ def test_names_work_without_a_shared_word_and_a_pickle_holds_no_weights(model):
     assert pickle.loads(saved).predict(["Has the package been sent?"]).tolist() == ["shipping"]
 
 
-def test_a_folder_serves_as_a_model_until_it_changes(model, tmp_path):
-    model._model().save(str(tmp_path))
+def test_a_folder_serves_as_a_model_until_it_changes(model, plain, tmp_path):
+    plain.save(str(tmp_path))
     from_folder = TextModel(tmp_path)
-    np.testing.assert_allclose(from_folder.embed(TEXTS), model.embed(TEXTS), atol=1e-5)
+    np.testing.assert_allclose(from_folder.embed(TEXTS), model.embed(TEXTS), atol=5e-3)
     (tmp_path / "config.json").write_text("{}")
     with pytest.raises(ValueError, match="has changed"):
         pickle.loads(pickle.dumps(from_folder)).embed(["a text that is not in the cache"])

@@ -13,19 +13,21 @@ from graphssl import progress
 from graphssl._utils.notes import Option
 from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
 from graphssl.encoding.pretrained.pictures import Picture, UnreadableError, opened, opened_file, read_tiles
+from graphssl.encoding.pretrained.precision import mixed_precision, prepared
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 DEFAULT_IMAGE_MODEL = "facebook/dinov2-small"
 _USUAL_SIDE = 224
-_TILES_AT_ONCE = 16
+# Larger batches outgrow the CPU's cache, and are slower.
+_TILES_AT_ONCE = 8
 
 
 class ImageModel(PretrainedModel):
     """The model sees the whole picture. One that is cut into tiles gets the mean of their vectors."""
 
-    library, noun, batch_size = "transformers", "image", 32
+    library, noun = "transformers", "image"
     probe = b"blank", None
     alternative = (
         "If you have vectors of the pictures from elsewhere, pass them as an estimator's X, or as",
@@ -69,7 +71,10 @@ class ImageModel(PretrainedModel):
         if needed := [name for name in missing if not name.startswith("pooler.")]:
             raise ValueError(f"it has no weights for {needed[0]}")
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        return _Network(processor, model.to(device).eval(), has_pooler=not missing)
+        return _Network(processor, prepared(model.to(device).eval()), has_pooler=not missing)
+
+    def _batches(self, model: "_Network", contents: Sequence[Picture | None]) -> list[np.ndarray]:
+        return np.array_split(np.arange(len(contents)), -(-len(contents) // _TILES_AT_ONCE))
 
     def _encode(self, model: "_Network", contents: Sequence[Picture | None]) -> list[np.ndarray | None]:
         """None among the contents stands for a blank picture."""
@@ -109,10 +114,10 @@ class _Network:
         import torch
 
         inputs = self.processor(tiles, do_resize=False, do_center_crop=False, return_tensors="pt").to(self.model.device)
-        with torch.inference_mode():
+        with torch.inference_mode(), mixed_precision():
             # A model of both text and images, such as CLIP, has a method for the images alone.
             output = getattr(self.model, "get_image_features", self.model)(**inputs)
-        return (output if torch.is_tensor(output) else self._pooled(output)).flatten(1).cpu().numpy()
+        return (output if torch.is_tensor(output) else self._pooled(output)).flatten(1).float().cpu().numpy()
 
     def _pooled(self, output: Any) -> Any:
         if getattr(output, "pooler_output", None) is None:

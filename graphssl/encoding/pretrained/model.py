@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
@@ -23,7 +23,7 @@ from graphssl.encoding.pretrained.cache import VectorCache, cache_folder
 
 INSTALL_THE_EXTRA = 'Install graphssl with its extra `models`, as in pip install ".[models]" in a clone'
 # Raise this whenever a content gets another vector from the same model, so that no earlier vector is served.
-_RECIPE = 2
+_RECIPE = 3
 
 
 class ModelError(ValueError):
@@ -50,8 +50,6 @@ class PretrainedModel(ABC):
     """What to do without the model: the start of a sentence, and the option that ends it."""
     main_files: ClassVar[tuple[str, ...]] = ("config.json",)
     """Every model has at least one of these files."""
-    batch_size: ClassVar[int]
-    """How many contents are encoded between two writes to the cache."""
     probe: ClassVar[tuple[bytes, Any]]
     """The key of a small content, and that content. Its vector gives the `width`, which the cache then remembers."""
 
@@ -80,6 +78,10 @@ class PretrainedModel(ABC):
     def _encode(self, model: Any, contents: Sequence[Any]) -> Sequence[np.ndarray | None]:
         """A vector for each content, or None for one that cannot be read."""
 
+    @abstractmethod
+    def _batches(self, model: Any, contents: Sequence[Any]) -> Iterable[np.ndarray]:
+        """The positions of the contents that are encoded together, between two writes to the cache."""
+
     def _read_settings(self) -> None:  # noqa: B027
         """Read what the model's files say about its use, without loading it."""
 
@@ -102,8 +104,8 @@ class PretrainedModel(ABC):
         if missing:
             model = self._model()
             with progress.bar(f"Encoding {self.noun}s", len(missing)) as bar:
-                for start in range(0, len(missing), self.batch_size):
-                    batch_keys, batch = zip(*missing[start : start + self.batch_size], strict=True)
+                for positions in self._batches(model, [content for _, content in missing]):
+                    batch_keys, batch = zip(*(missing[at] for at in positions), strict=True)
                     encoded = zip(batch_keys, self._encode(model, batch), strict=True)
                     new = {key: vector for key, vector in encoded if vector is not None}
                     if not all(np.isfinite(vector).all() for vector in new.values()):

@@ -1,8 +1,7 @@
 """Sentence vectors, through the library sentence-transformers."""
 
 import os
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from graphssl._utils.notes import Option
 from graphssl.encoding.language import language_shares
 from graphssl.encoding.pretrained.cache import content_key
 from graphssl.encoding.pretrained.model import ModelError, PretrainedModel
+from graphssl.encoding.pretrained.precision import mixed_precision, prepared
 from graphssl.encoding.pretrained.prompts import find_prompt
 from graphssl.neighbors import unit_rows
 
@@ -27,6 +27,13 @@ _ITS_LANGUAGES = (
 _NEARLY_ALL = 0.9
 # Room for the model's special tokens, and for a word that is cut in two and then takes more tokens.
 _SPARE_TOKENS = 8
+# Two passes of the default model. Fewer tokens cost accuracy, and no limit makes a book take minutes.
+_MOST_TOKENS = 1000
+# A text is cut to this before its tokens are counted. Few tokens are as long as 16 characters.
+_MOST_CHARACTERS = 16 * _MOST_TOKENS
+# Larger batches outgrow the CPU's cache, and are slower.
+_TOKENS_AT_ONCE = 1024
+_TEXTS_SORTED_AT_ONCE = 4096
 # These share no subject, so the mean of their vectors is what a model puts into every text.
 _UNRELATED = (
     "The river floods the valley every spring.",
@@ -50,7 +57,7 @@ _MOST_IN_COMMON = 0.5
 
 
 class TextModel(PretrainedModel):
-    """A text that is too long for the model is cut into even pieces, and gets the mean of their vectors.
+    """A long text loses its middle. If the rest is too long for the model, it gets the mean of its pieces' vectors.
 
     Some models, such as E5, give even unrelated texts a cosine of 0.75. Beside the words' features, the differences
     between their vectors would hardly count, so the common part is subtracted.
@@ -60,7 +67,7 @@ class TextModel(PretrainedModel):
         origin: The mean vector of unrelated texts, or None if it makes up less than half of their squared length.
     """
 
-    library, noun, batch_size = "sentence_transformers", "text", 512
+    library, noun = "sentence_transformers", "text"
     alternative = "To use the words alone, pass", Option("text_model", None)
     main_files = ("modules.json", "config.json")
     probe = content_key(b"a"), "a"
@@ -81,11 +88,7 @@ class TextModel(PretrainedModel):
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """Vectors of length one, of shape (texts, width)."""
-        # Texts of one length share a batch without padding.
-        order = np.argsort([-len(text) for text in texts], kind="stable")
-        ordered = [texts[at] for at in order]
-        found = self.vectors([content_key(text.encode()) for text in ordered], ordered)
-        vectors = np.array(found, dtype=np.float32)[np.argsort(order)]
+        vectors = np.array(self.vectors([content_key(text.encode()) for text in texts], texts), dtype=np.float32)
         return vectors if self.origin is None else unit_rows(vectors - self.origin)
 
     def title(self) -> str:
@@ -112,18 +115,28 @@ class TextModel(PretrainedModel):
     def _load(self, **options: Any) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        model = SentenceTransformer(self.name, **options)
-        # A model may be saved in float16 or bfloat16, in which most CPUs are very slow.
-        return model.float() if model.device.type == "cpu" else model
+        return prepared(SentenceTransformer(self.name, **options))
+
+    def _batches(self, model: Any, contents: Sequence[str]) -> Iterator[np.ndarray]:
+        """Texts with about as many tokens share a batch, so that little of it is padding."""
+        for start in range(0, len(contents), _TEXTS_SORTED_AT_ONCE):
+            sizes = _sizes(model, [self.prompt + text for text in contents[start : start + _TEXTS_SORTED_AT_ONCE]])
+            order = np.argsort(sizes, kind="stable")
+            cuts = np.flatnonzero(np.diff(np.cumsum(sizes[order]) // _TOKENS_AT_ONCE)) + 1
+            batches = np.split(start + order, cuts)
+            # In the order of their lengths, the pace so far would say little about the time left.
+            yield from (batches[at] for at in np.random.default_rng(0).permutation(len(batches)))
 
     def _encode(self, model: Any, contents: Sequence[str]) -> list[np.ndarray]:
-        import torch
-
         pieces = [_pieces(model, text, self.prompt) for text in contents]
         flat = [piece for parts in pieces for piece in parts]
-        with torch.autocast("cpu", torch.bfloat16, enabled=_has_bfloat16()):
+        with mixed_precision():
             vectors = model.encode(
-                flat, prompt=self.prompt or None, batch_size=64, normalize_embeddings=True, show_progress_bar=False
+                flat,
+                prompt=self.prompt or None,
+                batch_size=len(flat),
+                normalize_embeddings=True,
+                show_progress_bar=False,
             )
         sums = np.add.reduceat(vectors.astype(np.float32), np.cumsum([0, *map(len, pieces[:-1])]))
         return list(unit_rows(sums))
@@ -140,22 +153,35 @@ def default_for(texts: pa.Array) -> str | None:
     return MULTILINGUAL_TEXT_MODEL if known > 1 - _NEARLY_ALL else None
 
 
-def _has_bfloat16() -> bool:
-    """Whether the CPU multiplies in bfloat16, which is then about three times as fast. An older PyTorch cannot say."""
-    import torch
+def _sizes(model: Any, texts: list[str]) -> np.ndarray:
+    """About how many tokens of each text the model reads."""
+    from transformers import PreTrainedTokenizerBase
 
-    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    if not isinstance(getattr(model, "tokenizer", None), PreTrainedTokenizerBase):
+        return np.ones(len(texts), int)  # A model of static word vectors pads nothing.
+    starts = [text[: _MOST_CHARACTERS // 4] for text in texts]
+    return np.array(list(map(len, model.tokenizer(starts, truncation=True, max_length=_MOST_TOKENS)["input_ids"])))
 
 
 def _pieces(model: Any, text: str, prompt: str) -> list[str]:
-    limit = (model.max_seq_length or sys.maxsize) - _SPARE_TOKENS
-    # No token is shorter than a byte.
-    if len((prompt + text).encode()) <= limit:
+    """The text without the middle that exceeds `_MOST_TOKENS`, in even pieces that fit the model."""
+    if not np.isfinite(model.max_seq_length or np.inf):
         return [text]
-    limit = max(1, limit - len(model.tokenizer.tokenize(prompt)))
-    spans = model.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)[
-        "offset_mapping"
-    ]
-    n_pieces = max(1, -(-len(spans) // limit))
-    cuts = [0, *(spans[len(spans) * piece // n_pieces][0] for piece in range(1, n_pieces)), len(text)]
+    limit = model.max_seq_length - _SPARE_TOKENS
+    # No token is shorter than a byte.
+    if len((prompt + text).encode()) <= min(limit, _MOST_TOKENS):
+        return [text]
+    if len(text) > _MOST_CHARACTERS:
+        text = f"{text[: _MOST_CHARACTERS // 2]} {text[-_MOST_CHARACTERS // 2 :]}"
+    starts = _token_starts(model, text)
+    if len(starts) > _MOST_TOKENS:
+        text = f"{text[: starts[_MOST_TOKENS // 2]]} {text[starts[-_MOST_TOKENS // 2] :]}"
+        starts = _token_starts(model, text)
+    n_pieces = max(1, -(-len(starts) // max(1, limit - len(model.tokenizer.tokenize(prompt)))))
+    cuts = [0, *(starts[len(starts) * piece // n_pieces] for piece in range(1, n_pieces)), len(text)]
     return [text[start:stop] for start, stop in pairwise(cuts)]
+
+
+def _token_starts(model: Any, text: str) -> list[int]:
+    tokens = model.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+    return [start for start, _ in tokens["offset_mapping"]]
