@@ -23,7 +23,7 @@ from graphssl.encoding.pretrained.cache import VectorCache, cache_folder
 
 INSTALL_THE_EXTRA = 'Install graphssl with its extra `models`, as in pip install ".[models]" in a clone'
 # Raise this whenever a content gets another vector from the same model, so that no earlier vector is served.
-_RECIPE = 3
+_RECIPE = 2
 
 
 class ModelError(ValueError):

@@ -88,7 +88,7 @@ class TextModel(PretrainedModel):
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """Vectors of length one, of shape (texts, width)."""
-        vectors = np.array(self.vectors([content_key(text.encode()) for text in texts], texts), dtype=np.float32)
+        vectors = np.array(self.vectors([_key(text.encode()) for text in texts], texts), dtype=np.float32)
         return vectors if self.origin is None else unit_rows(vectors - self.origin)
 
     def title(self) -> str:
@@ -151,6 +151,11 @@ def default_for(texts: pa.Array) -> str | None:
         return DEFAULT_TEXT_MODEL
     known = sum(shares.get(language, 0) for language in _ITS_LANGUAGES.split())
     return MULTILINGUAL_TEXT_MODEL if known > 1 - _NEARLY_ALL else None
+
+
+def _key(text: bytes) -> bytes:
+    """A text's key in the cache. That of one which may be cut also depends on the limit. No UTF-8 has the byte FF."""
+    return content_key(text if len(text) <= _MOST_TOKENS else b"%d\xff%b" % (_MOST_TOKENS, text))
 
 
 def _sizes(model: Any, texts: list[str]) -> np.ndarray:
