@@ -25,7 +25,7 @@ from openpyxl.xml.constants import SHARED_STRINGS
 # XML forbids these characters, but for the carriage return, which its parsers turn into a line feed.
 _UNFIT = r"\x00-\x08\x0b-\x1f\ufffe\uffff"
 _TO_ESCAPE = re.compile(rf"[{_UNFIT}]|_(?=x[0-9A-Fa-f]{{4}}[_{_UNFIT}])")
-_CHANGED_BY_SAVING = re.compile(rb"x005F_|&#13;|&#x0*[dD];")
+_CHANGED_BY_SAVING = re.compile(rb"x005F_"), re.compile(rb"&#(13|x0*[dD]);")
 
 
 @contextmanager
@@ -83,7 +83,8 @@ def stored_cells(sheet: Any, *, formulas: bool = False) -> Generator[ReadOnlyCel
 def load_for_saving(path: Path) -> openpyxl.Workbook:
     """A whole workbook with the values of its formulas, in which each text is escaped as it must be saved."""
     with zipfile.ZipFile(path) as archive:
-        needs_repair = any(_CHANGED_BY_SAVING.search(archive.read(name)) for name in archive.namelist())
+        parts = map(archive.read, archive.namelist())
+        needs_repair = any(pattern.search(part) for part in parts for pattern in _CHANGED_BY_SAVING)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         book = openpyxl.load_workbook(path, data_only=True, rich_text=True)
         if needs_repair:

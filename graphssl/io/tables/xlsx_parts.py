@@ -43,12 +43,13 @@ def has_formulas(path: Path) -> bool:
     """Whether any cell has a formula. Searching the XML is far quicker than parsing it."""
     # LibreOffice saves the values true and false as formulas.
     formula = re.compile(rb"<(\w+:)?f( [^>]*)?>(?!(TRUE|FALSE)\(\)</)")
-    return any(formula.search(xml, 0, xml.rfind(b"sheetData>")) for _, xml in _sheets(path))
+    cells = (xml[xml.find(b"sheetData>") : xml.rfind(b"sheetData>")] for _, xml in _sheets(path))
+    return any((b"<f" in xml or b":f" in xml) and formula.search(xml) for xml in cells)
 
 
 def merged_ranges(path: Path, sheet: str) -> list[CellRange]:
     """A sheet's merged cells, which openpyxl gives only by loading every cell of the workbook."""
-    xml = next(xml for title, xml in _sheets(path) if title == sheet)
+    xml = next(xml.rpartition(b"sheetData")[2] for title, xml in _sheets(path) if title == sheet)
     return [CellRange(ref.decode()) for ref in re.findall(rb"""<(?:\w+:)?mergeCell\s+ref=["']([^"']+)""", xml)]
 
 
