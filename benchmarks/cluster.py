@@ -73,7 +73,7 @@ def run(arguments, place, kills):
                     ):
                         each.kill()
                         kills = False
-            time.sleep(0.1)
+            time.sleep(0.25)
     if process.returncode or kills:
         raise SystemExit("No worker was caught at work." if kills else (place / "said.txt").read_text())
     return time.perf_counter() - start, sum(used.values()), max(peaks.values()) * 1024 / 1e9

@@ -3,7 +3,15 @@
 import multiprocessing
 from multiprocessing import forkserver
 
-MODULES = ["graphssl.comparison.trials", "graphssl.io.store", "ladybug", "distributed", "dask.array"]
+MODULES = [
+    "graphssl.comparison.trials",
+    "graphssl.io.store",
+    "graphssl.workbench.cluster.labelling",
+    "graphssl.cli",
+    "ladybug",
+    "distributed",
+    "dask.array",
+]
 
 
 def start_fork_server():

@@ -21,7 +21,7 @@ from graphssl.saved.archive import Matrix, Positions, Record, Rounded, Vector, r
 
 # So that no row is saved, a centre is the mean of at least this many.
 _LEAST_ROWS = 3
-_CENTERS, _CENTERS_AN_OUTPUT, _MOST_CENTERS = 1000, 20, 2000
+_CENTERS, _CENTERS_AN_OUTPUT, _MOST_CENTERS, _LARGE = 1000, 20, 2000, 3000
 _RIDGES = 10.0 ** np.arange(-4, 2)
 _TREES, _TREE_ROWS, _TREE_OUTPUTS = 20, 3000, 8
 # Steps do nothing for the many coordinates of a text or a picture.
@@ -128,6 +128,10 @@ class Student(Record):
         stepped, error = cls._fitted(points, targets, steps, _relevance(steps(rows), goals, seed), seed)
         return stepped if error < _CLEAR_GAIN * least else best
 
+    def enlarged(self, points: np.ndarray, targets: np.ndarray, seed: int) -> Self:
+        """One of the same form with more centres, which takes more rows to teach and more time to apply."""
+        return self._fitted(points, targets, self.steps, self.relevance, seed, _LARGE)[0]
+
     def __call__(self, points: np.ndarray) -> np.ndarray:
         points, n_centers = self.steps(points) * self.relevance.astype(np.float32), len(self.centers)
         scores = points @ self.weights[n_centers:] + self.intercepts
@@ -137,13 +141,14 @@ class Student(Record):
 
     @classmethod
     def _fitted(
-        cls, points: np.ndarray, targets: np.ndarray, steps: Steps, relevance: np.ndarray, seed: int
+        cls, points: np.ndarray, targets: np.ndarray, steps: Steps, relevance: np.ndarray, seed: int, size: int = 0
     ) -> tuple[Self, float]:
         """A student, and its error by generalised cross-validation."""
         points = steps(points)
         relevance = relevance / (np.sqrt(points.var(axis=0) @ relevance**2) or 1)
         points, n_rows, means = points * relevance.astype(np.float32), len(points), targets.mean(axis=0)
-        centers = Centers.of(points, np.clip(_CENTERS_AN_OUTPUT * targets.shape[1], _CENTERS, _MOST_CENTERS), seed)
+        size = size or int(np.clip(_CENTERS_AN_OUTPUT * targets.shape[1], _CENTERS, _MOST_CENTERS))
+        centers = Centers.of(points, size, seed)
         width = len(centers) + points.shape[1]
         gram, products, sums = np.zeros((width, width)), np.zeros((width, len(means))), np.zeros(width)
         for rows in row_chunks(n_rows, width, 1 << 22):

@@ -32,7 +32,7 @@ from graphssl.saved.space import Space
 from graphssl.saved.student import Centers, Student
 from graphssl.tasks.tag_forms import TagForm
 
-_MOST_ROWS, _FAVOURED_LABELS = 20_000, 2000
+MOST_ROWS, _ROWS_TO_ENLARGE, _FAVOURED_LABELS = 20_000, 60_000, 2000
 _FOLDS, _ENOUGH_TESTED = 5, 600
 _LANDMARKS, _USUAL_QUANTILE = 128, 0.99
 # As in `Familiarity`: in few dimensions, an ordinary row in a tail would otherwise look far. Rows have a length near 1.
@@ -60,7 +60,7 @@ class Spelling:
     tag_columns: Sequence[str] = ()
 
 
-def teach(estimator: Any, spelling: Spelling | None = None) -> Contents:
+def teach(estimator: Any, spelling: Spelling | None = None, is_large: bool = False) -> Contents:
     """Teach a student the estimator's results for its own rows, and test it on rows that it was not taught."""
     encoder = None
     if isinstance(estimator, Pipeline) and len(estimator) == 2 and isinstance(estimator[0], TableEncoder):
@@ -70,7 +70,7 @@ def teach(estimator: Any, spelling: Spelling | None = None) -> Contents:
     if encoder is not None:
         encoded = encoded._replace(encoder=encoder, scaler=encoder._scaler)
     with using_threads(estimator.n_jobs):
-        return _teach(estimator, encoded, spelling or Spelling())
+        return _teach(estimator, encoded, spelling or Spelling(), is_large)
 
 
 def _check(estimator: Any) -> None:
@@ -89,13 +89,13 @@ def _check(estimator: Any) -> None:
         raise ValueError(f"A saved model holds at most {MOST_NAMES:,} classes or tags.")
 
 
-def _teach(estimator: Any, encoded: Encoded, spelling: Spelling) -> Contents:
+def _teach(estimator: Any, encoded: Encoded, spelling: Spelling, is_large: bool) -> Contents:
     labels, seed = estimator._results.labels, estimator._rows.seed % 2**32
     rng = np.random.default_rng(seed)
     # A sample must not lose a rare class's labels, but many labels would make it unlike the other rows.
     draws = rng.random(len(labels))
     is_favoured = labels.is_known & (draws * labels.is_known.sum() < _FAVOURED_LABELS)
-    rows = rng.permutation(np.argsort(draws - is_favoured)[:_MOST_ROWS])
+    rows = rng.permutation(np.argsort(draws - is_favoured)[: _ROWS_TO_ENLARGE if is_large else MOST_ROWS])
     features = in_memory(estimator._rows.features[np.sort(rows)])[np.argsort(np.argsort(rows))]
     columns, features = _columns(estimator, encoded, features, spelling.units)
     blocks = [(column.kind, column.width) for column in columns if isinstance(column, TextColumn | ImageColumn)]
@@ -105,7 +105,7 @@ def _teach(estimator: Any, encoded: Encoded, spelling: Spelling) -> Contents:
     is_number = estimator.task_ == "numbers"
     targets = estimator._scale(estimator.transduction_)[:, None] if is_number else estimator.label_distributions_
     targets = targets[rows].astype(float)
-    tested, scores, distances = _untaught(scaled, points, targets, seed)
+    tested, scores, distances = _untaught(scaled, points, targets, seed, is_large)
     answers = _answers(estimator, spelling, scores, targets, rows[tested], targets[tested], rng)
     predicted = answers.values(answers.estimates(scores, np.ones(len(scores))))
     is_watched = np.ones(signals.shape[1], dtype=bool)
@@ -132,7 +132,7 @@ def _teach(estimator: Any, encoded: Encoded, spelling: Spelling) -> Contents:
             columns=columns,
         ),
         space=space,
-        student=Student.taught(points, targets, seed),
+        student=_student(points, targets, seed, is_large),
         answers=answers,
         landmarks=Centers.of(scaled, _LANDMARKS, seed),
         gap=max(np.quantile(distances, _USUAL_QUANTILE, method="higher"), _LEAST_GAP),
@@ -176,13 +176,18 @@ def _without_unused_cycles(coding: Times, features: np.ndarray, outputs: Any) ->
     return coding, np.asarray(outputs)[is_used]
 
 
-def _untaught(scaled: Features, points: np.ndarray, targets: np.ndarray, seed: int) -> list[np.ndarray]:
+def _student(points: np.ndarray, targets: np.ndarray, seed: int, is_large: bool) -> Student:
+    usual = Student.taught(points[:MOST_ROWS], targets[:MOST_ROWS], seed)
+    return usual.enlarged(points, targets, seed) if is_large else usual
+
+
+def _untaught(scaled: Features, points: np.ndarray, targets: np.ndarray, seed: int, is_large: bool) -> list[np.ndarray]:
     """Cross-validate until enough rows are tested. Return them, their scores and their distances from a landmark."""
     found, everyone = [], np.arange(len(points))
     for fold in np.array_split(everyone, min(_FOLDS, len(points))):
         if fold[0] < _ENOUGH_TESTED:
             others = np.delete(everyone, fold)
-            student = Student.taught(points[others], targets[others], seed)
+            student = _student(points[others], targets[others], seed, is_large)
             landmarks = Centers.of(scaled[others], _LANDMARKS, seed)
             found.append((fold, student(points[fold]), landmarks.nearest(scaled[fold])))
     return list(map(np.concatenate, zip(*found, strict=True)))

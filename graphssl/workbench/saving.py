@@ -18,7 +18,7 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> str:
     return write_model(snapshot_contents(snapshot), path)
 
 
-def snapshot_contents(snapshot: Snapshot) -> Contents:
+def snapshot_contents(snapshot: Snapshot, is_large: bool = False) -> Contents:
     data, fitted = snapshot.data, snapshot.model
     table, target = data.table, data.labels
     numbers = {source for source, kind in zip(data.sources or (), data.kinds, strict=False) if kind == Kind.NUMBER}
@@ -31,4 +31,4 @@ def snapshot_contents(snapshot: Snapshot) -> Contents:
     elif data.task == "tags":
         form = target.kind.form  # type: ignore[attr-defined]
         spelling = replace(spelling, tags=form, tag_columns=target.titles if target.titles[1:] else ())
-    return teach(fitted, spelling)
+    return teach(fitted, spelling, is_large)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import psutil
@@ -11,8 +12,11 @@ import pyarrow.parquet as pq
 import pytest
 from cli_helpers import QUICK, failure, label, refusal, run
 from distributed import Client
+from warm_processes import start_fork_server
 
 import graphssl
+from graphssl.saved import student
+from graphssl.workbench.cluster import compact
 from graphssl.workbench.cluster import folder as folders
 from graphssl.workbench.cluster.workers import local_cluster
 
@@ -119,6 +123,7 @@ def test_of_too_many_labels_all_are_kept_and_a_rare_class_is_learned(tmp_path):
         ([["none", "1", "2"][at % 3] for at in range(N_ROWS)], "?", ()),
         ([["a;b", "b", "c"][at % 3] for at in range(N_ROWS)], None, ()),
         ([[["a", "b"], ["b"], []][at % 3] for at in range(N_ROWS)], None, ()),
+        ([[[1, 0], [0, 1], [1, 1]][at % 3] for at in range(N_ROWS)], None, ()),
         (["maybe" if at % 3 else "yes" for at in range(N_ROWS)], "open", ("--unlabeled", "open")),
     ],
 )
@@ -156,6 +161,16 @@ def test_votes_count_outside_the_sample(tmp_path, task):
     rows = table().drop_columns("y").set_column(1, "x", noise).append_column("crowd", pa.array(TRUTH))
     label(save(tmp_path / "in", rows), *SMALL, "--weak", "crowd", "--task", task, "--out", tmp_path / "out")
     assert np.mean(read(tmp_path / "out")["predicted"] == TRUTH) > 0.95
+
+
+def test_a_larger_model_is_taught_where_the_usual_one_falls_short(tmp_path, monkeypatch):
+    monkeypatch.setattr(compact, "MOST_ROWS", 50)
+    for name, value in ("_CENTERS", 1), ("_MOST_CENTERS", 1), ("_MOST_STEPPED", 0):
+        monkeypatch.setattr(student, name, value)
+    groups = np.arange(N_ROWS) % 8
+    rows = table(groups % 2, np.arange(N_ROWS) < 48).set_column(1, "x", [table()["x"].to_numpy() % 1 + 9.0 * groups])
+    label(save(tmp_path / "in", rows.drop_columns("y")), *SMALL[:3], 200, "--out", tmp_path / "out")
+    assert np.mean(read(tmp_path / "out")["predicted"] == groups % 2) > 0.99
 
 
 def test_rows_are_suggested_without_any_label(tmp_path):
@@ -229,6 +244,22 @@ def test_what_cannot_work_is_refused_by_name(labelled, tmp_path):
     assert os.listdir(tmp_path) == ["mixed"]
 
 
+@pytest.fixture
+def forking():
+    start_fork_server()
+    with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
+        yield
+
+
+@pytest.mark.usefixtures("forking")
+def test_own_workers_predict_as_one_process_does(labelled, tmp_path):
+    predict = "predict", labelled[0] / "model", labelled[0] / "in", "--out"
+    run(*predict, tmp_path / "alone")
+    run(*predict, tmp_path / "shared", "--workers", 1)
+    assert contents(tmp_path / "shared") == contents(tmp_path / "alone")
+
+
+@pytest.mark.usefixtures("forking")
 def test_a_cluster_gives_the_same_files_though_a_worker_dies(labelled, tmp_path):
     place, marker, threads = labelled[0], tmp_path / "killed", os.environ.get("MKL_NUM_THREADS")
 

@@ -35,7 +35,7 @@ class Piece(NamedTuple):
         groups: The row groups.
         in_file: The number of rows before them in the file.
         n_rows: The number of their rows.
-        n_bytes: Their unpacked size.
+        n_bytes: About their size in memory.
         start: The number of rows before them in the folder.
         number: The number of pieces before this one.
     """
@@ -159,13 +159,15 @@ def _read_footer(place: tuple[Path, Path], path: Path) -> _Footer:
         for at, group in enumerate(groups):
             if not group.num_rows:
                 continue
-            chunks = map(group.column, range(group.num_columns)) if empty else ()
+            chunks = list(map(group.column, range(group.num_columns)))
+            # A value that Parquet's dictionary codes in a few bits takes several bytes once it is read.
+            n_bytes = sum(max(each.total_uncompressed_size, 4 * each.num_values) for each in chunks)
             empty -= {each.path_in_schema for each in chunks if not _is_all_null(each.statistics, group.num_rows)}
             if piece.n_rows >= PIECE_ROWS or piece.n_bytes >= _PIECE_BYTES:
                 pieces.append(piece)
                 piece = Piece(path, piece.size, [], piece.in_file + piece.n_rows, 0, 0)
             piece.groups.append(at)
-            piece = piece._replace(n_rows=piece.n_rows + group.num_rows, n_bytes=piece.n_bytes + group.total_byte_size)
+            piece = piece._replace(n_rows=piece.n_rows + group.num_rows, n_bytes=piece.n_bytes + n_bytes)
     return _Footer(schema, empty, [*pieces, piece] if piece.n_rows else [])
 
 

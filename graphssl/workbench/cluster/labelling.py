@@ -20,9 +20,9 @@ from graphssl.io.tables.writing import Output
 from graphssl.saved.contents import Contents
 from graphssl.saved.model import PathLike, describe_agreement, write_model
 from graphssl.workbench.bench import Workbench
+from graphssl.workbench.cluster.compact import compact_model
 from graphssl.workbench.cluster.folder import Folder, Piece, find_files, open_folder
 from graphssl.workbench.cluster.output import Layout, check_output, staged
-from graphssl.workbench.cluster.predicting import Portable
 from graphssl.workbench.cluster.results import HAS_AUDIT, Counts, Labeller, Share
 from graphssl.workbench.cluster.sample import Choice, Sampler, default_size, label_keys
 from graphssl.workbench.cluster.voting import Voting
@@ -33,7 +33,6 @@ from graphssl.workbench.log_file import log_path
 from graphssl.workbench.model import make_method
 from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, ReviewOptions, TableOptions, read_options
 from graphssl.workbench.predicting import Predicted
-from graphssl.workbench.saving import snapshot_contents
 from graphssl.workbench.votes import source_titles
 
 _SKEW = 0.1
@@ -136,9 +135,8 @@ def label_parts(
         say(f"Found {counted(n_rows, 'row')} in {counted(len(paths), 'Parquet file')}.", *notes)
         say(*_describe_sample(data, choice, n_rows), *export.snapshot.notes())
         say(*export.outcome.verdict)
-        contents = snapshot_contents(export.snapshot) if data.can_learn else None
-        chosen = {kind: name for kind, name in [("text", source.text_model), ("image", source.image_model)] if name}
-        portable = Portable.of(contents, chosen, sample, source.dates) if contents else None
+        portable = compact_model(export.snapshot, sample, source, len(sample) == n_rows) if data.can_learn else None
+        contents = portable.contents if portable else None
         voting = Voting.taught(export.snapshot, portable, sample, sources) if portable and sources else None
         added = {name: _plain(cells) for name, cells in export.outcome.columns.items() if name != RECORD}
         target, counts = data.target, Counts()
@@ -240,9 +238,10 @@ def _describe_sample(data: Dataset, choice: Choice, n_rows: int) -> list[str]:
     others = counted(len(choice.others), "random row") + " of the others"
     if n_voted := len(np.setdiff1d(choice.voted, choice.others)):
         others += f", with {n_voted:,} more that have a vote"
-    lines = [f"Took a sample of {labels} and {others}. These figures are the sample's:"]
+    taken = f"{labels} and {others}" if len(choice.others) else labels
+    lines = [f"Took a sample of {taken}. These figures are the sample's:"]
     if n_labels / len(data.table) - choice.n_labels / n_rows > _SKEW and data.task != "numbers":
-        lines.insert(0, "The sample has far more than its share of the labels, so its shares lean toward theirs.")
+        lines.insert(0, "Labelled rows are far commoner in the sample than in the folder, which may skew its shares.")
     return lines
 
 
@@ -255,9 +254,10 @@ def _describe_rest(data: Dataset, contents: Contents, voting: Voting | None, n_u
         contents = contents.model_copy(update={"origin": origin})
     difference = contents.origin.difference
     gap = f"{float(f'{difference:.3g}'):,.10g}" if data.task == "numbers" else f"{100 * difference:.1f} points"
+    bound = f" So their error is at worst about {gap} above the sample's, and usually far less." if difference else ""
     return [
-        f"A compact model of the sample labelled the other {counted(n_rest, 'row')}. {describe_agreement(contents)} "
-        f"So their error may be up to about {gap} above the sample's."
+        f"A compact model of the sample labelled the other {counted(n_rest, 'row')}. {describe_agreement(contents)}"
+        + bound
     ]
 
 

@@ -64,6 +64,8 @@ def predict_folder(
         ...     graphssl.predict_folder(graphssl.load_model(path), parts, out).n_rows
         4
     """
+    if not isinstance(model, SavedModel):
+        raise TypeError(f"predict_folder takes a model from load_model, not a {type(model).__name__}.")
     predictor, source = model._predictor, Path(folder)
     contents = predictor.contents
     if reading.pop("vectors", None) or not contents.inputs.columns:

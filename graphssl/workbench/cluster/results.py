@@ -18,7 +18,6 @@ from graphssl.io.targets.class_codes import with_class_names
 from graphssl.io.targets.numbers import read_numbers
 from graphssl.io.targets.target import Target
 from graphssl.saved.answers import ClassAnswers, Columns, TagAnswers
-from graphssl.tasks.tag_cells import split_tags
 from graphssl.workbench.cluster.folder import Piece
 from graphssl.workbench.cluster.output import Layout, Staging
 from graphssl.workbench.cluster.predicting import Portable
@@ -131,7 +130,7 @@ class Labeller:
             return columns
         texts, codes = distinct_texts(columns[PREDICTED])
         if isinstance(answers, TagAnswers):
-            labels = [target.kind.joined(split_tags(text, answers.separator)) if text else None for text in texts]
+            labels = [target.kind.joined(answers.tags_in(text)) if text else None for text in texts]
         else:
             assert isinstance(answers, ClassAnswers)
             classes = dict(zip(as_text(pa.array(answers.cells)).to_pylist(), answers.names, strict=True))

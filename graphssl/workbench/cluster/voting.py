@@ -16,6 +16,7 @@ from graphssl.io.tables.result_columns import PROBABILITY
 from graphssl.io.tables.table import Table
 from graphssl.saved.answers import ClassAnswers, Columns, TagAnswers
 from graphssl.tasks.tags import best_threshold
+from graphssl.workbench.cluster.compact import unlabelled_rows
 from graphssl.workbench.cluster.predicting import Portable
 from graphssl.workbench.snapshot import Snapshot
 
@@ -51,14 +52,10 @@ class Voting:
     @classmethod
     def taught(cls, snapshot: Snapshot, model: Portable, sample: Table, sources: Sequence[str]) -> Self | None:
         """None if the sample has hardly a row without a label."""
-        data, answers = snapshot.data, model.contents.answers
+        answers, (table, targets) = model.contents.answers, unlabelled_rows(snapshot, sample, _MOST_ROWS)
         assert isinstance(answers, ClassAnswers | TagAnswers)
-        free = np.flatnonzero(~data.given[data.rows])
-        chosen = np.random.default_rng(snapshot.options.seed).permutation(free)[:_MOST_ROWS]
-        if not (n_tested := int(_TESTED_SHARE * len(chosen))):
+        if not (n_tested := int(_TESTED_SHARE * len(table))):
             return None
-        rows, targets = data.rows[chosen], snapshot.model.label_distributions_[chosen].astype(float)
-        table = replace(sample, cells=sample.cells.take(rows), row_numbers=sample.row_numbers[rows])
         votes, n_votes = {}, 0
         for name in sources:
             cells = [cell for cell in distinct_texts(table.cells[name])[0] if cell]
