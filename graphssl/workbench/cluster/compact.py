@@ -12,10 +12,10 @@ from graphssl.workbench.options import TableOptions
 from graphssl.workbench.saving import snapshot_contents
 from graphssl.workbench.snapshot import Snapshot
 
-# The share of the rows that the usual model may lose, and how many rows show that.
-_MOST_REGRET, _TESTED_ROWS = 0.0025, 5000
-# A large model is three times slower. It gains little where the differences are the full model's own noise.
-_CLEAR_GAIN = 0.85
+_TESTED_ROWS = 5000
+# A large model is three times slower. It pays if the usual one loses this share of the rows, and the full model's class
+# leads by this much where the two differ. Differences between likely classes are mostly the full model's own noise.
+_MOST_REGRET, _CLEAR_LEAD = 0.0025, 0.3
 
 
 def compact_model(snapshot: Snapshot, sample: Table, source: TableOptions, is_whole: bool) -> Portable:
@@ -27,10 +27,8 @@ def compact_model(snapshot: Snapshot, sample: Table, source: TableOptions, is_wh
         bar.update()
         # Votes would count as regret, though no model of the features could follow them.
         can_grow = not (is_whole or data.votes) and data.task == "classes" and np.sum(~data.given) > MOST_ROWS
-        if can_grow and _regret(snapshot, sample, model) > _MOST_REGRET:
-            large = snapshot_contents(snapshot, is_large=True)
-            if large.origin.difference < _CLEAR_GAIN * model.contents.origin.difference:
-                return Portable.of(large, chosen, sample, source.dates)
+        if can_grow and _falls_short(snapshot, sample, model):
+            return Portable.of(snapshot_contents(snapshot, is_large=True), chosen, sample, source.dates)
     return model
 
 
@@ -43,8 +41,9 @@ def unlabelled_rows(snapshot: Snapshot, sample: Table, n: int) -> tuple[Table, n
     return table, snapshot.model.label_distributions_[chosen].astype(float)
 
 
-def _regret(snapshot: Snapshot, sample: Table, model: Portable) -> float:
-    """The accuracy that is lost, by the full model's probabilities. To confuse two likely classes costs little."""
+def _falls_short(snapshot: Snapshot, sample: Table, model: Portable) -> bool:
+    """A row's regret is the accuracy that it loses, by the full model's probabilities."""
     table, probabilities = unlabelled_rows(snapshot, sample, _TESTED_ROWS)
     predicted = model.predictor.estimates(model.batch(table)).argmax(axis=1)
-    return float(np.mean(probabilities.max(axis=1) - probabilities[np.arange(len(table)), predicted]))
+    regrets = probabilities.max(axis=1) - probabilities[np.arange(len(table)), predicted]
+    return regrets.mean() > _MOST_REGRET and regrets[regrets > 0].mean() > _CLEAR_LEAD
