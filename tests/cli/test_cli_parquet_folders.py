@@ -1,6 +1,7 @@
 """`label` and `predict` on folders of Parquet files, in this process and on a local cluster."""
 
 import os
+import warnings
 from pathlib import Path
 
 import dask
@@ -18,7 +19,7 @@ import graphssl
 from graphssl.saved import student
 from graphssl.workbench.cluster import compact
 from graphssl.workbench.cluster import folder as folders
-from graphssl.workbench.cluster.workers import local_cluster
+from graphssl.workbench.cluster.workers import Workers, local_cluster
 
 N_ROWS = 600
 SMALL = ("--id", "id", "--sample-rows", 80)
@@ -242,6 +243,12 @@ def test_what_cannot_work_is_refused_by_name(labelled, tmp_path):
     (mixed / "z.parquet").write_text("cut short")
     assert "z.parquet cannot be read" in refusal(mixed, *out)
     assert os.listdir(tmp_path) == ["mixed"]
+
+
+def test_the_warnings_of_many_parts_are_few():
+    with pytest.warns(UserWarning, match=r"^part \d$") as caught:
+        list(Workers().map("", lambda word, at: warnings.warn(f"{word} {at}", stacklevel=1), "part", range(9)))
+    assert len(caught) == 5
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Where the work on a folder's pieces runs: in this process, on a local cluster, or on a scheduler's workers."""
 
 import logging
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
@@ -10,9 +11,12 @@ from graphssl._utils.chunks import single_threaded_blas, using_threads
 from graphssl._utils.dask_client import connected, import_distributed, send
 from graphssl._utils.notes import Option, OptionError, present_spelling, spelling
 from graphssl._utils.parameters import check_integer
+from graphssl.comparison.caught_warnings import caught_warnings
 
 Result = TypeVar("Result")
 _SECONDS_FOR_A_WORKER = 120
+# Each of thousands of batches may warn of its own rows.
+_MOST_WARNINGS = 5
 _LOCAL_SETTINGS = {
     # Dask would set these variables in the calling process too, whose fit would then use one core.
     "distributed.nanny.pre-spawn-environ": {},
@@ -34,10 +38,14 @@ class Workers:
         self, description: str, function: Callable[[Any, Any], Result], shared: Any, items: Sequence[Any]
     ) -> Iterator[tuple[int, Result]]:
         """Yield each item's position and `function(shared, item)`, in any order. A call may be run more than once."""
+        warned = list[str]()
         with progress.bar(description, total=len(items)) as bar:
-            for found in (self._on_cluster if self._client else _in_turn)(function, shared, items):
-                yield found
+            for at, (result, messages) in (self._on_cluster if self._client else _in_turn)(function, shared, items):
+                yield at, result
+                warned = sorted({*warned, *messages})[:_MOST_WARNINGS]
                 bar.update()
+        for message in warned:
+            warnings.warn(message.partition(": ")[2], stacklevel=2)
 
     def _on_cluster(self, function: Any, shared: Any, items: Sequence[Any]) -> Iterator[tuple[int, Any]]:
         client, distributed = self._client, import_distributed()
@@ -120,7 +128,7 @@ def _unpack_and_run(common: _Opaque, item: _Opaque) -> Any:
         return _run(function, shared, item.value)
 
 
-def _run(function: Any, shared: Any, item: Any) -> Any:
+def _run(function: Any, shared: Any, item: Any) -> tuple[Any, list[str]]:
     # The order of a sum, and so its last digit, must not depend on the machine's cores.
-    with using_threads(1), single_threaded_blas(), progress.shown(False):
-        return function(shared, item)
+    with using_threads(1), single_threaded_blas(), progress.shown(False), caught_warnings() as messages:
+        return function(shared, item), messages
