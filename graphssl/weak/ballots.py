@@ -41,7 +41,7 @@ class Ballots:
         if table.columns.has_duplicates:
             raise ValueError(f"Two sources are named {table.columns[table.columns.duplicated()][0]!r}.")
         cells: dict[Any, int] = {}
-        positions = np.empty(table.shape, np.int32)
+        positions = np.empty(table.shape, np.int32, order="F")
         for source, (_, column) in enumerate(table.items()):
             if column.dtype == object and isinstance(next(iter(column.dropna()), None), COLLECTIONS):
                 column = column.map(lambda cell: tuple(cell) if isinstance(cell, COLLECTIONS) else cell)
@@ -54,20 +54,25 @@ class Ballots:
         return replace(self, positions=np.where(rows[:, None] < 0, UNLABELED, self.positions[rows]))
 
     @cached_property
+    def counts(self) -> np.ndarray:
+        """How often each source has each cell, of shape (sources, cells)."""
+        size = len(self.cells) + 1
+        return np.array([np.bincount(column + 1, minlength=size)[1:] for column in self.positions.T])
+
+    @cached_property
     def cast(self) -> list[int]:
         """The positions of the cells that are votes, and that some row has."""
-        counts = np.bincount(self.positions.ravel() + 1, minlength=len(self.cells) + 1)
-        real = set(map(_text, self.real))
+        counts, real = self.counts.sum(axis=0), set(map(_text, self.real))
         return [
             at
             for at, cell in enumerate(map(_text, self.cells))
-            if counts[at + 1] and (cell in real or not (may_mean_no_label(cell) or fold(cell) in ABSTAINING))
+            if counts[at] and (cell in real or not (may_mean_no_label(cell) or fold(cell) in ABSTAINING))
         ]
 
     @property
     def abstentions(self) -> list[Any]:
         """The cells that are not blank, and are read as no vote."""
-        used = np.flatnonzero(np.bincount(self.positions.ravel() + 1)[1:])
+        used = np.flatnonzero(self.counts.sum(axis=0))
         return [self.cells[at] for at in np.setdiff1d(used, self.cast) if _text(self.cells[at])]
 
     def as_labels(self) -> np.ndarray:
@@ -115,8 +120,7 @@ class Reading:
     @property
     def counts(self) -> np.ndarray:
         """How often each source names each class or tag, of shape (sources, names)."""
-        size = len(self.says)
-        return np.array([np.bincount(column % size, minlength=size) for column in self.ballots.positions.T]) @ self.says
+        return self.ballots.counts @ self.says[:-1]
 
     def on_classes(self, codes: np.ndarray, seed: int) -> Votes:
         """The votes among the `names` at these positions."""

@@ -47,11 +47,14 @@ class Votes:
     """
 
     def __init__(self, codes: np.ndarray, n_classes: int, seed: int) -> None:
+        codes = np.ascontiguousarray(codes)
         is_cast = codes >= 0
         keys = (codes + n_classes * np.arange(codes.shape[1], dtype=np.int32))[is_cast]
         counts = np.bincount(keys, minlength=n_classes * codes.shape[1])
         sources, said = np.divmod(np.flatnonzero(counts), n_classes)
         columns, starts = (np.cumsum(counts > 0, dtype=np.int32) - 1)[keys], np.r_[0, np.cumsum(is_cast.sum(axis=1))]
+        # scipy would otherwise widen every index.
+        starts = starts.astype(np.int32) if len(keys) < 2**31 else starts
         self.answers = sparse.csr_array((np.ones(len(keys), np.float32), columns, starts), (len(codes), len(said)))
         self._counts, self._face = counts[counts > 0], np.eye(n_classes)[said]
         self.sources = np.unique(sources, return_inverse=True)[1]
@@ -63,7 +66,9 @@ class Votes:
         )
         drawn = [rng.choice(own, size, replace=False) for own, size in zip(rows, self._n_probes, strict=True)]
         self.probes = np.concatenate([said[:0], *drawn]), np.repeat(np.arange(len(said)), self._n_probes)
-        shares = sparse.csr_array((1 / self._n_probes[self.probes[1]], self.probes[::-1]), by_answer.shape[::-1])
+        shares = sparse.csr_array(
+            (1 / self._n_probes[self.probes[1]], np.array(self.probes[::-1], np.int32)), by_answer.shape[::-1]
+        )
         sample = rng.permutation(len(codes))[: np.clip(_SAMPLED_CELLS // len(counts), 20, 1000)]
         places, own = self.answers[sample].nonzero()
         self.sample = sample, np.full((self.sources.max(initial=0) + 1, len(sample)), -1)

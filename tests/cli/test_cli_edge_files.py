@@ -97,7 +97,7 @@ def test_one_workbook_may_hold_the_nodes_and_the_edges(tmp_path):
 
 def test_the_fast_reader_skips_comments_too(read, monkeypatch):
     monkeypatch.setattr(delimited, "LARGE_FILE_BYTES", 0)
-    monkeypatch.setattr(delimited, "_read_any", None)
+    monkeypatch.setattr(delimited, "any_batches", None)
     assert weights(read("# A network\n# FromNodeId\tToNodeId\n7\t8\n#7\t9\n8\t9\n")) == PLAIN
 
 

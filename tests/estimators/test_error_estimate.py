@@ -30,7 +30,7 @@ def test_the_interval_is_narrow_and_mostly_holds_for_random_labels():
 
 def test_the_hard_rows_that_suggest_picks_do_not_inflate_the_estimate():
     excess = []
-    for seed in range(4):
+    for seed in range(12):
         X, y, truth = blobs(n_rows=600, per_class=5, spacing=3, seed=seed)
         for _ in range(3):
             rows = GraphClassifier().fit(X, y).suggest(25)
