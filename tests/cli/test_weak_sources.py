@@ -131,7 +131,7 @@ def test_votes_follow_a_rename_also_after_an_export(file):
 
 
 def test_whole_numbers_as_classes_and_votes_from_another_file(file):
-    coded = TABLE.replace({"ash": 0, "elm": 1, "oak": 2})
+    coded = TABLE.replace({"ash": "0", "elm": "1", "oak": "2"})
     coded[:120].to_csv(other := file.with_name("old.csv"), index=False)
     coded[120:].drop(columns=["tree", "tree_rule"]).to_csv(file, index=False)
     work = bench(file, weak=VOTES, learn_from=other)
