@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from graphssl.cli.messages import list_in_full
-from graphssl.workbench.options import CHOICES, ModelOptions, ReviewOptions, TableOptions
+from graphssl.workbench.options import CHOICES, ModelOptions, ReviewOptions, TableOptions, as_arguments
 
 if TYPE_CHECKING:
     from graphssl.workbench.bench import Workbench
@@ -36,8 +36,7 @@ def open_workbench(source: TableOptions, model: ModelOptions, read_only: bool = 
         list_in_full()
     # The summary names such rows.
     warnings.simplefilter("ignore", graphssl.UnreachedWarning)
-    options = {name: value for name, value in (vars(source) | vars(model)).items() if value is not None}
-    return graphssl.Workbench(options.pop("file"), options.pop("targets"), read_only=read_only, **settings, **options)
+    return graphssl.Workbench(**as_arguments(source, model), read_only=read_only, **settings)
 
 
 def _together(*options: Command) -> Command:

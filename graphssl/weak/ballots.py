@@ -69,6 +69,11 @@ class Ballots:
             if counts[at] and (cell in real or not (may_mean_no_label(cell) or fold(cell) in ABSTAINING))
         ]
 
+    @cached_property
+    def is_vote(self) -> np.ndarray:
+        """Whether each cell is among the `cast`, and last False for a blank. Index it with `positions`."""
+        return np.isin(np.arange(len(self.cells) + 1), self.cast)
+
     @property
     def abstentions(self) -> list[Any]:
         """The cells that are not blank, and are read as no vote."""

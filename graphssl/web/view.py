@@ -4,7 +4,6 @@ import base64
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import PurePath
 from typing import Any
 
@@ -70,7 +69,7 @@ class View:
         """The rows in which a source votes. They include those of the audit, which must not be listed."""
         if not (votes := self.data.votes) or source not in votes.sources:
             raise ValueError(f"There is no source {source!r}.")
-        return self.data.for_table(self._is_vote[votes.positions[:, votes.sources.index(source)]], False)
+        return self.data.for_table(votes.is_vote[votes.positions[:, votes.sources.index(source)]], False)
 
     def rule_name(self, query: str, label: Any) -> str:
         """The name that such a rule has, or would have."""
@@ -126,19 +125,13 @@ class View:
         rings = {"labelled": packed(self.data.given), "has_rings": len(given) < min(len(values) / 10, 4000) + 200}
         return {"codes": codes, "names": names, "range": ends, "shades": _SHADES} | rings
 
-    @cached_property
-    def _is_vote(self) -> np.ndarray:
-        """For each distinct cell of the sources, and last for a blank."""
-        assert self.data.votes
-        return np.isin(np.arange(len(self.data.votes.cells) + 1), self.data.votes.cast)
-
     def _votes(self, row: int) -> list[dict[str, Any]]:
         """Each label that gets a vote in a row, with its sources. The commonest comes first."""
         data, at, found = self.data, np.searchsorted(self.data.rows, row), dict[Any, list[str]]()
         if not data.votes or row not in data.rows[at : at + 1]:
             return []
         cells = data.votes.positions[at]
-        for source in np.flatnonzero(self._is_vote[cells]):
+        for source in np.flatnonzero(data.votes.is_vote[cells]):
             label = data.labels.logged(data.labels.read(data.votes.cells[cells[source]]))
             found.setdefault(label, []).append(data.votes.sources[source])
         commonest = sorted(found, key=lambda label: -len(found[label]))

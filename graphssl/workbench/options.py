@@ -130,6 +130,13 @@ def read_options(file: Path, options: Mapping[str, Any]) -> tuple[TableOptions, 
     return TableOptions(**groups[TableOptions]), ModelOptions(**groups[ModelOptions])
 
 
+def as_arguments(source: TableOptions, model: ModelOptions) -> dict[str, Any]:
+    """The arguments of a `Workbench` from which `read_options` gets these options back."""
+    given = {name: value for name, value in (vars(source) | vars(model)).items() if value is not None}
+    given["table"], given["target"] = given.pop("file"), given.pop("targets")
+    return given
+
+
 def _several(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float | os.PathLike) else value
 

@@ -113,7 +113,7 @@ def each_vote(data: Dataset) -> tuple[list[Any], tuple[np.ndarray, np.ndarray, n
     """The distinct labels, and for each vote in the table the positions of its source, its row and its label."""
     assert data.votes
     positions, cast = data.votes.positions[: len(data.rows)], data.votes.cast
-    rows, sources = np.nonzero(np.isin(positions, cast))
+    rows, sources = np.nonzero(data.votes.is_vote[positions])
     labels = [data.labels.read(data.votes.cells[at]) for at in cast]
     return labels, (sources, data.rows[rows], np.searchsorted(cast, positions[rows, sources]))
 

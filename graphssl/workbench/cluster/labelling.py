@@ -31,7 +31,14 @@ from graphssl.workbench.dataset import Dataset
 from graphssl.workbench.export import Files
 from graphssl.workbench.log_file import log_path
 from graphssl.workbench.model import make_method
-from graphssl.workbench.options import DEFAULT_TARGET, ModelOptions, ReviewOptions, TableOptions, read_options
+from graphssl.workbench.options import (
+    DEFAULT_TARGET,
+    ModelOptions,
+    ReviewOptions,
+    TableOptions,
+    as_arguments,
+    read_options,
+)
 from graphssl.workbench.predicting import Predicted
 from graphssl.workbench.votes import source_titles
 
@@ -195,11 +202,9 @@ def _open_sample(
     sampler: Sampler, pool: Workers, source: TableOptions, model: ModelOptions, needs_labels: bool
 ) -> tuple[Workbench, Table, Choice]:
     """Draw again if the workbench has read a cell such as -1 otherwise than was guessed."""
-    options = {name: value for name, value in (vars(source) | vars(model)).items() if value is not None}
-    file, targets = options.pop("file"), options.pop("targets")
     while True:
         sample, choice = sampler.draw(pool)
-        work = Workbench(file, targets, read_only=True, needs_labels=needs_labels, frame=sample, **options)
+        work = Workbench(**as_arguments(source, model), read_only=True, needs_labels=needs_labels, frame=sample)
         found = _by_key(sample, sampler.names, work.snapshot(fit=False).data.given)
         guesses = zip(found.items(), sampler.are_labels(list(found)), strict=True)
         wrong = {
